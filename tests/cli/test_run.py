@@ -150,3 +150,9 @@ def test_every_kind_has_its_options_in_both_commands(shell, kind):
     assert kind in shell("run", "--help").stdout
     assert "--json" in shell("run", kind, "--help").stdout
     assert "--study" in shell("submit", kind, "--help").stdout
+
+
+def test_a_run_here_is_refused_as_a_server_would_refuse_it(shell):
+    sizes = ("--n1", 40, "--n2", 40, "--n-rep", 160)
+    refusal = shell("run", "intervals", "--p", 0.01, "--prior", "flat", *sizes, status=2)
+    assert "total or its effective size" in refusal.stderr

@@ -45,8 +45,9 @@ def run(
         kind.job(request.parameters, files=files, prior=prior, earlier=earlier)
         for prior in priors or [None]
     ]
-    for job in jobs[1:]:
-        kind.check(job)  # a prior that is refused should not cost the others' computation
+    if not check:
+        for job in jobs:  # as a server does, and before any prior costs a computation
+            kind.check(job)
 
     def answer(job: Job[Any], folder: Path | None) -> Result:
         result = kind.look_over(job) if check else _compute(kind, job)

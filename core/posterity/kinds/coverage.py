@@ -12,7 +12,8 @@ from posterity.methods.coverage import figures, wording
 from posterity.methods.coverage.audit import LEAST_DRAWS, MOST_DRAWS, Audit, Method
 from posterity.methods.coverage.selection import MOST_TESTS
 from posterity.methods.distributions import FamilyName
-from posterity.methods.intervals.studies import DFS, ERRORS, SIZES, Design
+from posterity.methods.intervals.design import DFS, ERRORS, SIZES, Design
+from posterity.methods.intervals.design_checks import check_n_rep
 from posterity.methods.levels import HIGHEST_LEVEL
 from posterity.methods.population import PRIOR_FORMS
 from posterity.options import RARE, Df, Parameters, Seed, Sides, Size
@@ -49,7 +50,7 @@ class CoverageParameters(Parameters):
     n_rep: Size | None = None
     """The replication's size, on the scale of n. By default it is the study's."""
     n1_rep: Annotated[Size | None, RARE] = None
-    """The size of the replication's first group, in place of n_rep."""
+    """The size of the replication's first group, if the study has n1 and n2."""
     n2_rep: Annotated[Size | None, RARE] = None
     """The size of the replication's second group."""
     se_rep: Annotated[Size | None, RARE] = None
@@ -77,6 +78,10 @@ def _audit(job: Job[CoverageParameters]) -> Audit:
     design = Design.single({name: options.pop(name) for name in (*SIZES, *ERRORS, *DFS)})
     assert job.prior is not None
     return Audit.of(as_effect_prior(job.prior), assumed, design, **options)
+
+
+def _check(job: Job[CoverageParameters]) -> None:
+    check_n_rep(Design.single(dict(job.parameters)), _audit(job).rules["right"].prior)
 
 
 def _compute(job: Job[CoverageParameters]) -> Result:
@@ -133,7 +138,7 @@ KIND = ShortKind(
         help="Say how large effects really are: normal:MEAN,VARIANCE, a table with weights, "
         "or a statement such as '1% of odds ratios exceed 3'.",
     ),
-    check=_audit,
+    check=_check,
     compute=_compute,
     listings=(
         Listing(

@@ -10,15 +10,17 @@ from posterity.errors import InputError
 from posterity.kind import FileSlot, Job, Listing, PriorSlot, ShortKind
 from posterity.methods.intervals import figures, stored, wording
 from posterity.methods.intervals.corrections import effect_columns
+from posterity.methods.intervals.design import scale_of
+from posterity.methods.intervals.design_checks import check_n_rep
 from posterity.methods.intervals.forecast import Question
 from posterity.methods.intervals.rows import (
     Rows,
     StudyParameters,
+    outline,
     preview_rows,
     read_rows,
     rows_if_quick,
 )
-from posterity.methods.intervals.studies import scale_of
 from posterity.methods.learning import LearningResult, report
 from posterity.methods.learning import figures as learning_figures
 from posterity.methods.learning.gathering import gather
@@ -38,7 +40,7 @@ class IntervalsParameters(StudyParameters):
     n_rep: Size | None = None
     """The replication's size, on the scale of n. By default it is the study's."""
     n1_rep: Annotated[Size | None, RARE] = None
-    """The size of the replication's first group, in place of n_rep."""
+    """The size of the replication's first group, if the study has n1 and n2."""
     n2_rep: Annotated[Size | None, RARE] = None
     """The size of the replication's second group."""
     se_rep: Annotated[Size | None, RARE] = None
@@ -84,8 +86,14 @@ def _learn(job: Job[IntervalsParameters], rows: Rows, sides: int) -> LearningRes
     return learn([tests_in(rows, sides, options.selected_below)], scale=options.scale, rho=None)
 
 
+def _check_n_rep(job: Job[IntervalsParameters], question: Question) -> None:
+    if job.parameters.n_rep is not None:
+        check_n_rep(outline(job.files.get("data"), job.parameters, question), question.prior)
+
+
 def _check(job: Job[IntervalsParameters]) -> None:
     question = _question(job)
+    _check_n_rep(job, question)
     if rows := rows_if_quick(job.files.get("data"), job.parameters, question):
         if isinstance(job.prior, LearnFromData):
             tests = tests_in(rows, question.sides, job.parameters.selected_below)
@@ -96,8 +104,8 @@ def _check(job: Job[IntervalsParameters]) -> None:
 
 def _preview(job: Job[IntervalsParameters]) -> Result:
     if "data" in job.files and job.parameters.p is None:
-        table = open_table(job.files["data"])
-        return preview_rows(table, job.parameters, _question(job))
+        _check_n_rep(job, question := _question(job))
+        return preview_rows(open_table(job.files["data"]), job.parameters, question)
     _check(job)
     return NO_FILE
 

@@ -12,6 +12,7 @@ from posterity.errors import InputError
 from posterity.kind import FileSlot, Job, Listing, PriorSlot, ShortKind
 from posterity.methods.distributions import LN10
 from posterity.methods.intervals import wording
+from posterity.methods.intervals.design import REPLICATION_SIZES
 from posterity.methods.intervals.forecast import Question
 from posterity.methods.intervals.rows import (
     Rows,
@@ -20,7 +21,6 @@ from posterity.methods.intervals.rows import (
     read_rows,
     rows_if_quick,
 )
-from posterity.methods.intervals.studies import SIZES
 from posterity.methods.planning import PlanResult, figures
 from posterity.methods.planning.sizes import LARGEST_RATIO, check_chance, plan_studies
 from posterity.notation import format_chance, format_value
@@ -149,7 +149,7 @@ def _headline(found: PlanResult, used: pd.DataFrame, reachable: pd.DataFrame) ->
             f"{ratio} times the study's size{rest}."
         )
     row = reachable.iloc[0]
-    sizes = [f"{name[:-4]} = {row[name]:,.0f}" for name in SIZES[3:] if name in row]
+    sizes = [f"{name[:-4]} = {row[name]:,.0f}" for name in REPLICATION_SIZES if name in row]
     size = f"{' and '.join(sizes)}, which is " if sizes else ""
     return f"For {goal}, a replication needs {size}{ratio} times the study's size."
 

@@ -8,7 +8,7 @@ from scipy import integrate, stats
 
 from posterity.methods.coverage import coverage
 from posterity.methods.intervals import intervals
-from posterity.methods.intervals.studies import Design
+from posterity.methods.intervals.design import Design
 from posterity.methods.population import Population
 from posterity.priors import EffectTable, MixturePrior, NormalPrior
 

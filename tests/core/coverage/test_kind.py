@@ -58,6 +58,7 @@ def test_a_learned_prior_whose_replications_differ_in_their_effect(family):
     ("options", "field", "message"),
     [
         ({"n": None}, "n", "needs the study's size"),
+        ({"n": None, "n1": 9, "n2": 9, "n_rep": 36}, "n_rep", "total or its effective size"),
         ({"prior": "flat"}, "prior", "cannot use this prior"),
         ({"p_min": 0.1, "p_max": 0.05}, "p_max", "runs from 0.1 to 0.05"),
         ({"p_min": 0.5, "best_of": 10**6}, "p_max", "practically no study"),

@@ -197,6 +197,7 @@ def test_a_statement_is_scaled_by_the_total_size():
         ({"n_rep": 10}, "n", "n_rep needs the study's size"),
         ({"n": 10, "n1": 5, "n2": 5}, "n", "not both"),
         ({"n1": 5}, "n2", "need both n1 and n2"),
+        ({"n1": 5, "n2": 5, "n_rep": 20}, "n_rep", "total or its effective size"),
         ({"n": 5, "n1_rep": 5, "n2_rep": 5}, "n1", "need the study's own n1 and n2"),
         ({"n": [10, -1]}, "n", "n is not positive at index 1"),
         ({"n": [10, 20, 30]}, None, "once for each P-value"),
@@ -225,7 +226,7 @@ def test_refusals(options, field, message):
         ({"n": 10, "df": 9, "n_rep": 25}, 24),  # one sample
         ({"n": 30, "df": 26, "n_rep": 90}, 86),  # a regression on three variables
         ({"n": 5, "df": 18, "n_rep": 15}, 58),  # two groups of 10, then of 30
-        ({"n1": 10, "n2": 10, "df": 15, "n_rep": 15}, 55),  # the same with three covariates
+        ({"n1": 10, "n2": 10, "df": 15, "n1_rep": 30, "n2_rep": 30}, 55),  # and three covariates
         ({"n1": 10, "n2": 10, "df": 15, "n1_rep": 6, "n2_rep": 60}, 61),
         ({"n": 30, "df": (2, 27), "n_rep": 60, "family": "f"}, (2, 57)),  # three groups
     ],

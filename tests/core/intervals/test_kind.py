@@ -109,7 +109,6 @@ def test_a_column_that_is_passed_over_is_named(submit, text, options, sizes, unu
     ("options", "caution"),
     [
         ({"prior": "normal:0.2,0.1", "n": 9}, "taken to lie in the observed direction"),
-        ({"n1": 9, "n2": 9, "n_rep": 40}, "n_rep was taken as an effective size"),
         ({"p": "1", "sides": 1, "n": 9}, "Took 1 one-sided P-value of 1 as"),
     ],
 )
@@ -161,6 +160,21 @@ print(*{"scipy.stats", "scipy.optimize", "matplotlib", "numba"} & set(sys.module
     assert subprocess.check_output([sys.executable, "-c", script], text=True).split() == []
 
 
-def test_a_single_size_in_a_file_of_groups_is_not_guessed_at(submit):
+@pytest.mark.parametrize(
+    ("text", "options"),
+    [
+        ("p,n1,n2,n_rep\n0.01,40,40,160\n", {}),
+        ("p,n1,n2\n0.01,40,40\n", {"n_rep": 160}),
+        (None, {"p": 0.01, "n1": 40, "n2": 40, "n_rep": 160}),
+    ],
+)
+def test_a_single_size_beside_two_groups_is_not_guessed_at(submit, text, options):
     with pytest.raises(InputError, match="total or its effective size"):
-        submit("p,n1,n2,n_rep\n0.01,40,40,160\n")
+        submit(text, **options)
+
+
+def test_a_stored_run_with_such_a_size_computes_as_it_did():
+    options = {"p": 0.05, "n1": 40, "n2": 40, "n_rep": 80}  # four times the study's 20
+    result = KIND.compute(KIND.job(options, files={}, prior=parse_prior("flat")))
+    reach = 1.959964 * np.sqrt(1 + 4)
+    assert result.tables["intervals"]["stat_upper"][0] == pytest.approx(2 * 1.959964 + reach)

@@ -14,8 +14,9 @@ from posterity.methods.coverage.rules import Rule, as_z
 from posterity.methods.coverage.selection import Selection
 from posterity.methods.distributions import FamilyName
 from posterity.methods.distributions.families import Z
+from posterity.methods.intervals.design import Design, is_on_odds_ratios, scale_of
+from posterity.methods.intervals.design_checks import check_n_rep
 from posterity.methods.intervals.posterior import components
-from posterity.methods.intervals.studies import Design, is_on_odds_ratios, scale_of
 from posterity.methods.levels import check_level
 from posterity.methods.population import Population
 from posterity.priors import EffectPrior, EffectTable, FlatPrior, OddsRatioTable, as_effect_prior
@@ -114,10 +115,12 @@ def coverage(
         0.800 0.476
     """
     sizes = {"n": n, "n1": n1, "n2": n2, "n_rep": n_rep, "n1_rep": n1_rep, "n2_rep": n2_rep}
+    design = Design.single({**sizes, "se": se, "se_rep": se_rep, "df": df, "df_rep": df_rep})
+    check_n_rep(design, as_effect_prior(prior))
     audit = Audit.of(
         prior,
         assumed,
-        Design.single({**sizes, "se": se, "se_rep": se_rep, "df": df, "df_rep": df_rep}),
+        design,
         p_max=p_max,
         p_min=p_min,
         best_of=best_of,

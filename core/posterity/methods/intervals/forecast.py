@@ -14,9 +14,11 @@ from posterity.errors import InputError, suggest
 from posterity.methods.distributions import FAMILIES, LN10, Family, FamilyName, as_log_p
 from posterity.methods.distributions.blocks import CELLS_AT_ONCE, spans
 from posterity.methods.intervals import long_tables
+from posterity.methods.intervals.design import Design, is_on_odds_ratios
+from posterity.methods.intervals.design_checks import check_design, check_n_rep, faults_in
 from posterity.methods.intervals.posterior import check_prior, components, flat_reach, update
 from posterity.methods.intervals.predictive import Predictive
-from posterity.methods.intervals.studies import Design, Studies, is_on_odds_ratios
+from posterity.methods.intervals.studies import Studies
 from posterity.methods.levels import check_level
 from posterity.priors import EffectPrior, FlatPrior, MixturePrior, as_effect_prior
 from posterity.stopping import stop_if_asked
@@ -118,7 +120,7 @@ def intervals(
         sides: Of the input. The default is 2 for z and t, and the observed direction is positive.
         n: The effective size. For a prior on odds ratios it is the total size.
         n1, n2: The sizes of two groups, cases first, in place of `n`.
-        n_rep: The replication's `n`, or its groups as `n1_rep` and `n2_rep`. By default the same.
+        n_rep: The replication's `n`; for two groups, `n1_rep` and `n2_rep`. By default the same.
         se: The estimate's standard error, for a prior on raw effects.
         se_rep: The replication's, in place of its size.
         direction: The observed effects, or just their signs, for a prior that is not symmetric.
@@ -139,6 +141,7 @@ def intervals(
     question = Question(
         prior=as_effect_prior(prior), family=family, given_sides=sides, level=level, alpha=alpha
     )
+    check_n_rep(design, question.prior)
     return question.answer(as_log_p(p, log10_p), design)
 
 
@@ -176,12 +179,12 @@ class Question:
 
     def check(self, log_p: Floats, design: Design) -> tuple[int, ...]:
         """Refuse studies of which this cannot be asked, and return the shape that they form."""
-        design.check(self.law, self.prior)
+        check_design(design, self.law, self.prior)
         try:
             shape = np.broadcast_shapes(log_p.shape, design.shape())
         except ValueError:
             raise InputError("Give each size and df once, or once for each P-value.") from None
-        for reason, applies in design.faults(self.law, self.prior).items():
+        for reason, applies in faults_in(design, self.law, self.prior).items():
             place = f" at index {np.flatnonzero(applies)[0]}" if applies.ndim else ""
             raise InputError(f"{reason}{place}.", field=reason.split()[0])
         if np.isnan(log_p).all():

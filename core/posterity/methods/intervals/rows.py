@@ -13,10 +13,11 @@ from pydantic import AfterValidator, Field, model_validator
 from posterity.arrays import Floats
 from posterity.errors import InputError
 from posterity.methods.distributions import FamilyName
+from posterity.methods.intervals.design import Design
+from posterity.methods.intervals.design_checks import check_design, faults_in
 from posterity.methods.intervals.forecast import Question
 from posterity.methods.intervals.paired_columns import PairedColumns
 from posterity.methods.intervals.size_columns import SizeColumns
-from posterity.methods.intervals.studies import Design
 from posterity.notation import count_of
 from posterity.options import RARE, Df, Sides, Size, TestsParameters
 from posterity.previews import preview_columns
@@ -92,7 +93,7 @@ class Rows:
                 field="n1_rep",
             )
         cells, left_out, warnings = self.tests.cells, self.left_out, list(self.warnings)
-        for reason, applies in self.design.faults(question.law, question.prior).items():
+        for reason, applies in faults_in(self.design, question.law, question.prior).items():
             if (rows := applies & left_out.isna()).any():
                 left_out = left_out.add_categories([reason])
                 left_out[rows] = reason
@@ -148,6 +149,13 @@ def rows_if_quick(
         return read_rows(source, options, question)
     _Columns.find(table, options, question).check()
     return None
+
+
+def outline(source: Source | None, options: StudyParameters, question: Question) -> Design:
+    """Return which sizes the options and a file's header give, without reading its rows."""
+    if source is None:
+        return Design.single(dict(options))
+    return _Columns.find(open_table(source), options, question).sizes.design()
 
 
 def table_rows(table: Table, options: TestsParameters, question: Question) -> Rows:
@@ -231,7 +239,7 @@ class _Columns:
 
     def check(self) -> None:
         try:
-            self.sizes.design().check(self.question.law, self.question.prior)
+            check_design(self.sizes.design(), self.question.law, self.question.prior)
         except InputError as error:
             message = f"{error} Each is an option, or a column of that name in {self.table.name}."
             raise InputError(message, field=error.field) from None

@@ -1,15 +1,25 @@
 """Which of a table's columns hold each row's sizes and degrees of freedom."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 from posterity.errors import InputError
+from posterity.methods.distributions import Family
+from posterity.methods.intervals.design import (
+    DFS,
+    REPLICATION_SIZES,
+    SIZES,
+    STUDY_SIZES,
+    Design,
+    is_on_odds_ratios,
+    sizes_of,
+)
 from posterity.methods.intervals.forecast import Question
-from posterity.methods.intervals.studies import DFS, SIZES, Design, is_on_odds_ratios
-from posterity.priors import MixturePrior
+from posterity.priors import EffectPrior
 from posterity.tables import PValues, Roles, Table
 
-_WAYS_TO_GIVE_A_SIZE = ((("n1", "n2"), "n"), (("n1_rep", "n2_rep"), "n_rep"))
+_LookUp = Callable[..., dict[str, str]]
+"""Given names such as `n1`, returns the columns that the table has for them."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -34,62 +44,37 @@ class SizeColumns:
         replication: Mapping[str, str],
     ) -> "SizeColumns":
         """Choose the columns. An option outranks a column, and two groups outrank a single n."""
-        prior, family = question.prior, question.law
-        wanted = prior.sizes if isinstance(prior, MixturePrior) else None
-        known = {"n": roles.columns.get("n"), "n_rep": replication.get("n")}
-        if wanted == "groups" or is_on_odds_ratios(prior):
-            known |= {"n1": roles.columns.get("n_cases"), "n2": roles.columns.get("n_controls")}
-
-        def named(*names: str) -> dict[str, str]:
-            found = {name: known.get(name) or table.first_of([name]) for name in names}
-            return {name: column for name, column in found.items() if column is not None}
-
-        sizes: dict[str, str] = {}
-        candidates: list[str] = []
-        for groups, whole in _WAYS_TO_GIVE_A_SIZE:
-            as_groups, as_whole = named(*groups), named(whole)
-            candidates += [*as_whole.values(), *as_groups.values()]
-            is_named = whole == "n" and "n" in roles.chosen and "n" in roles.columns
-            if not options.sizes.keys() & {whole, *groups}:
-                prefers_groups = len(as_groups) == 2 and wanted != "n" and not is_named
-                sizes |= as_groups if prefers_groups else as_whole or as_groups
+        look_up = _looking_up(table, question.prior, roles, replication)
+        sizes = _size_columns(look_up, options, question.prior, roles)
+        dfs = _df_columns(look_up, options, question.law, table.name)
+        candidates = look_up(*SIZES, *(name for df in DFS for name in (df, *_for_f(df))))
 
         from_reader = _sizes_from_reader(roles) - options.sizes.keys()
-        if (sizes.keys() | options.sizes.keys()) & set(SIZES[:3]):
+        if (sizes.keys() | options.sizes.keys()) & set(STUDY_SIZES):
             from_reader.discard("n")
         has_se = "se" in from_reader or "se" in options.sizes
+        is_rep_given = options.sizes.keys() & {*REPLICATION_SIZES, "se_rep"}
+        used = {roles.columns[role] for role in roles.evidence}
         # Standard errors say more exactly than sizes how much more a replication can see.
-        if has_se and "se" in replication and not options.sizes.keys() & {*SIZES[3:], "se_rep"}:
-            sizes = {name: column for name, column in sizes.items() if name in SIZES[:3]}
+        if has_se and "se" in replication and not is_rep_given:
+            sizes = {name: column for name, column in sizes.items() if name in STUDY_SIZES}
             sizes["se_rep"] = replication["se"]
-            candidates = [column for column in candidates if column != replication.get("n")]
+            if "n" in replication:
+                del candidates["n_rep"]
 
-        dfs: dict[str, tuple[str, ...]] = {}
-        for name in DFS:
-            pair = name.replace("df", "df1"), name.replace("df", "df2")
-            found = tuple((named(*pair) if family.df_count == 2 else named(name)).values())
-            candidates += named(name, *pair).values()
-            if family.df_count and found and name not in options.dfs:
-                if len(found) < family.df_count:
-                    message = f"For F, {table.name} needs both columns {pair[0]} and {pair[1]}."
-                    raise InputError(message, field=name)
-                dfs[name] = found
-
-        used = {*sizes.values(), *(column for both in dfs.values() for column in both)}
-        used |= {roles.columns[role] for role in roles.evidence}
-        unused = [column for column in candidates if column not in used]
+        used |= {*sizes.values(), *(column for both in dfs.values() for column in both)}
+        unused = [column for column in candidates.values() if column not in used]
         return cls(options=options, sizes=sizes, dfs=dfs, from_reader=from_reader, unused=unused)
 
     def by_role(self) -> dict[str, str]:
         """Return the chosen columns under the names of what they hold."""
         roles = dict(self.sizes)
         for name, columns in self.dfs.items():
-            numbered = (name.replace("df", f"df{place}") for place in (1, 2))
-            roles |= zip(numbered if len(columns) == 2 else [name], columns, strict=True)
+            roles |= zip(_for_f(name) if len(columns) == 2 else [name], columns, strict=True)
         return roles
 
     def design(self, tests: PValues | None = None) -> Design:
-        """Return the whole design. Without tests it is an outline, for `Design.check`."""
+        """Return the whole design. Without tests it is an outline, for `check_design`."""
         read = tests.cells.numbers if tests else lambda column: ()
         worked_out = {name: getattr(tests, name) if tests else () for name in self.from_reader}
         return Design(
@@ -107,6 +92,52 @@ class SizeColumns:
                 **{name: tuple(map(read, at)) for name, at in self.dfs.items()},
             },
         )
+
+
+def _looking_up(
+    table: Table, prior: EffectPrior, roles: Roles, replication: Mapping[str, str]
+) -> _LookUp:
+    known = {"n": roles.columns.get("n"), "n_rep": replication.get("n")}
+    if sizes_of(prior) == "groups" or is_on_odds_ratios(prior):
+        known |= {"n1": roles.columns.get("n_cases"), "n2": roles.columns.get("n_controls")}
+
+    def look_up(*names: str) -> dict[str, str]:
+        found = {name: known.get(name) or table.first_of([name]) for name in names}
+        return {name: column for name, column in found.items() if column is not None}
+
+    return look_up
+
+
+def _size_columns(
+    look_up: _LookUp, options: Design, prior: EffectPrior, roles: Roles
+) -> dict[str, str]:
+    sizes: dict[str, str] = {}
+    for whole, *groups in (STUDY_SIZES, REPLICATION_SIZES):
+        if not options.sizes.keys() & {whole, *groups}:
+            as_whole, as_groups = look_up(whole), look_up(*groups)
+            is_chosen = whole == "n" and "n" in roles.chosen and "n" in roles.columns
+            prefers_groups = len(as_groups) == 2 and sizes_of(prior) != "n" and not is_chosen
+            sizes |= as_groups if prefers_groups else as_whole or as_groups
+    return sizes
+
+
+def _df_columns(
+    look_up: _LookUp, options: Design, family: Family, file_name: str
+) -> dict[str, tuple[str, ...]]:
+    dfs = {}
+    for name in DFS:
+        wanted = _for_f(name) if family.df_count == 2 else (name,)
+        if family.df_count and name not in options.dfs and (found := look_up(*wanted)):
+            if len(found) < len(wanted):
+                message = f"For F, {file_name} needs both columns {' and '.join(wanted)}."
+                raise InputError(message, field=name)
+            dfs[name] = tuple(found.values())
+    return dfs
+
+
+def _for_f(df: str) -> tuple[str, ...]:
+    """Return the names of F's two columns: `df1_rep` and `df2_rep` for `df_rep`."""
+    return df.replace("df", "df1"), df.replace("df", "df2")
 
 
 def _sizes_from_reader(roles: Roles) -> set[str]:

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
+from posterity.methods.intervals.design import Design, is_on_odds_ratios, scale_of
 from posterity.methods.intervals.forecast import Question
-from posterity.methods.intervals.studies import Design, is_on_odds_ratios, scale_of
 from posterity.notation import count_of, format_chance, format_log10
 from posterity.priors import EffectTable, FlatPrior, MixturePrior, NormalPrior, OddsRatioTable
 
@@ -82,11 +82,6 @@ def cautions(question: Question, design: Design, used: pd.DataFrame) -> Iterator
         yield (
             "The prior gives no frequencies, so each odds ratio was taken at the frequency that "
             "makes it easiest to detect. For rare exposures the intervals are too hopeful."
-        )
-    if "n_rep" in design.sizes and design.has_groups_for(prior):
-        yield (
-            "n_rep was taken as an effective size, like n1 × n2 / (n1 + n2), and not as a total. "
-            "For the replication's groups, give n1_rep and n2_rep."
         )
     if question.sides == 1 and law.signed and (ones := int((used["log10_p"] == 0).sum())):
         yield (

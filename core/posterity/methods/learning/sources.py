@@ -12,10 +12,10 @@ from pydantic import Field
 from posterity.arrays import Bools, Floats
 from posterity.errors import InputError
 from posterity.methods.distributions import LN10
+from posterity.methods.intervals.design import Design
 from posterity.methods.intervals.paired_columns import PairedColumns
 from posterity.methods.intervals.rows import Rows, as_sided, with_sign
 from posterity.methods.intervals.stored import design_in
-from posterity.methods.intervals.studies import Design
 from posterity.methods.learning import fingerprints
 from posterity.methods.learning.gathering import FEWEST_TESTS
 from posterity.methods.learning.samples import Pairs, Sample, Tests, joined, z_of

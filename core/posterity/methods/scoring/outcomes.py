@@ -10,9 +10,9 @@ from posterity.arrays import Bools, Floats, Ints
 from posterity.errors import InputError
 from posterity.methods.distributions import LN10
 from posterity.methods.intervals import stored
+from posterity.methods.intervals.design import SIZE_RANGE, Design
 from posterity.methods.intervals.forecast import Question
 from posterity.methods.intervals.rows import as_sided, with_sign
-from posterity.methods.intervals.studies import SIZE_RANGE, Design
 from posterity.methods.learning import fingerprints
 from posterity.methods.learning.samples import Pairs, Tests, z_of
 from posterity.methods.scoring.matching import NO_DIRECTION, match

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from posterity.arrays import Floats
 from posterity.errors import InputError
 from posterity.methods.distributions import FamilyName
-from posterity.methods.intervals.studies import Design
+from posterity.methods.intervals.design import Design
 from posterity.methods.population import Population
 from posterity.priors import EffectPrior, MixturePrior, as_effect_prior
 
