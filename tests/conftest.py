@@ -21,7 +21,7 @@ gc.set_threshold(50_000)  # every library is loaded here, which makes each colle
 def pytest_collection_modifyitems(items):
     """Leave the quick tests to the end, so that no core waits for another's last file."""
     places = {folder: place for place, folder in enumerate(SLOWEST_FIRST)}
-    items.sort(key=lambda item: places.get(item.path.parent.name, len(places)))
+    items.sort(key=lambda item: places.get(item.nodeid.split("/")[1], len(places)))
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -1,7 +1,12 @@
 """What a user does in a browser, and what every page is held to."""
 
+import io
+
+import pandas as pd
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
+
+from tests.support.processes import PATIENCE
 
 DESKTOP, PHONE = {"width": 1280, "height": 720}, {"width": 360, "height": 740}
 RULES_OF_LOOKS = ["color-contrast", "link-in-text-block", "scrollable-region-focusable"]
@@ -15,6 +20,14 @@ def guarded_rules(app, method):
     return [
         rule for rule in rules if method in rule.methods and not rule.rule.startswith(elsewhere)
     ]
+
+
+def finished(client, kind, table=None, **options):
+    data = [] if table is None else [pd.read_csv(io.StringIO(table))]
+    run = client.submit(kind, *data, **{"study": "trial"} | options)
+    run = client.wait(run.id, timeout=PATIENCE)
+    assert run.state == "succeeded", run.error
+    return run
 
 
 def sign_in(page, token):
