@@ -1,5 +1,6 @@
 """A diff, ready for a template."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -40,7 +41,11 @@ def changed_values(diff: Diff, kind: Kind[Any] | None = None) -> dict[str, list[
     return {heading: values for heading, values in parts.items() if values}
 
 
-def changed_findings(changes: TableChanges, kind: Kind[Any]) -> ChangedFindings:
+def changed_findings(
+    changes: TableChanges, kind: Kind[Any], runs: Sequence[int]
+) -> ChangedFindings:
+    """Return the findings that changed between two runs, which have these ids."""
+    name_columns = {shown.table: shown.finding for shown in kind.listings if shown.finding}
     lists = {
         "Came": (changes.came, changes.n_came),
         "Went": (changes.went, changes.n_went),
@@ -50,7 +55,9 @@ def changed_findings(changes: TableChanges, kind: Kind[Any]) -> ChangedFindings:
     for heading, (rows, count) in lists.items():
         if shown := rows[:_ROWS_SHOWN]:
             pairs = [
-                {**(side or {}), "": row.name} for row in shown for side in (row.before, row.after)
+                {**(side or {}), name_columns[changes.table]: row.name, "under": str(run)}
+                for row in shown
+                for run, side in zip(runs, (row.before, row.after), strict=True)
             ]
             grids[heading] = Grid.of(kind, changes.table, pairs), count - len(shown)
     title = typesetting.upper_first(kind.label(changes.table))

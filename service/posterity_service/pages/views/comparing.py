@@ -37,7 +37,7 @@ def compare() -> ResponseReturnValue:
         both=both,
         notes=diff.notes,
         values=changed_values(diff, kind),
-        findings=[changed_findings(changes, kind) for changes in diff.findings],
+        findings=[changed_findings(changes, kind, ids) for changes in diff.findings],
         figure=_figure_in_common(both),
     )
 
