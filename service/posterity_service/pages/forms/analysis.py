@@ -15,7 +15,7 @@ from posterity_service.operations.kinds import kind_named
 from posterity_service.operations.requests import MOST_SIDE_BY_SIDE, checked
 from posterity_service.operations.work.requests import Question, Sensitivity, Submission
 from posterity_service.pages.addresses import row_id
-from posterity_service.pages.forms import choosing
+from posterity_service.pages.forms import choosing, uploads
 from posterity_service.pages.forms.fields import as_typed, parameters_in
 
 NO_COLUMN = "(none)"
@@ -92,6 +92,15 @@ class AnalysisForm:
 
     def dataset_id(self, slot: str) -> int | None:
         return self.typed.get(f"file.{slot}", type=row_id)
+
+    def store_uploads(self) -> None:
+        """Keep each file that this request brings as a dataset, which the form then names."""
+        for slot in self.slots:
+            if dataset := uploads.keep_as_dataset(slot.name, self.study):
+                self.typed[f"file.{slot.name}"] = str(dataset.id)
+                # The cells are stored now, and the columns that were chosen were another file's.
+                for name in (f"paste.{slot.name}", *(f"column.{role}" for role in self.roles)):
+                    self.typed.poplist(name)
 
     def submission(self, kind: Kind[Any]) -> Submission:
         files = {slot.name: id_ for slot in kind.files if (id_ := self.dataset_id(slot.name))}

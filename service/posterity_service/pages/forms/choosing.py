@@ -8,8 +8,9 @@ from posterity.kind import EarlierSlot, Kind, PriorSlot
 from posterity.kinds import get_kind, kind_names
 from posterity.priors import builtin_priors
 from posterity_client.recipes import spelling
-from posterity_client.records import Page, Run, StoredPrior, Study
+from posterity_client.records import Dataset, Page, Run, StoredPrior, Study
 from posterity_service.context import caller
+from posterity_service.operations.custody.datasets import DatasetFilter, list_datasets
 from posterity_service.operations.custody.studies import StudyFilter, list_studies
 from posterity_service.operations.priors import PriorFilter, list_priors
 from posterity_service.operations.work import runs
@@ -19,6 +20,7 @@ T = TypeVar("T")
 
 _PAGE = 500
 _RECENT_RUNS = 20
+_DATASETS_LOOKED_AT, _DATASETS_OFFERED = 200, 30
 _PLAIN_PRIORS = {"flat": "Flat: take the result at face value", "learn": "Learn it from the file"}
 _EXAMPLES = {
     "normal": "normal:0,0.04",
@@ -45,6 +47,12 @@ def all_kinds() -> list[Kind[Any]]:
 def all_studies() -> list[Study]:
     """Return the studies that the caller sees, newest first, less the archived."""
     return list(_all_pages(lambda at: list_studies(caller(), StudyFilter(limit=_PAGE, before=at))))
+
+
+def recent_datasets() -> list[Dataset]:
+    """Return the latest datasets that the caller may compute on."""
+    recent = list_datasets(caller(), DatasetFilter(limit=_DATASETS_LOOKED_AT)).items
+    return [dataset for dataset in recent if dataset.is_usable][:_DATASETS_OFFERED]
 
 
 def latest_priors() -> list[StoredPrior]:
