@@ -160,3 +160,11 @@ def test_zero_stays_the_smallest_p_value():
 def test_what_is_not_a_p_value_is_refused(p, log10_p, message):
     with pytest.raises(InputError, match=message):
         as_log_p(p, log10_p)
+
+
+def test_an_f_quantile_on_2000_df():
+    (x,) = FAMILIES["f"].isf(*arrays(math.log(0.025), 2000, 348_904))
+    # On even df, the tail is the chance of under 1,000 successes in 175,451 trials.
+    n, w = 175_451, 2000 * mp.mpf(x) / (2000 * mp.mpf(x) + 348_904)
+    tail = mp.fsum(mp.binomial(n, j) * w**j * (1 - w) ** (n - j) for j in range(1000))
+    assert float(tail) == pytest.approx(0.025, rel=1e-8)

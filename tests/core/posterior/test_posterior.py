@@ -149,3 +149,16 @@ def test_heterogeneity_allows_for_rough_standard_errors():
 def test_the_far_side_of_the_null_is_opposite_the_estimate(mean):
     result = posterior(mean=mean, se=1)
     assert [10**result.log10_prob_beyond_null, 10**result.log10_p] == pytest.approx([0.025] * 2)
+
+
+@pytest.mark.parametrize(("k", "n"), [(999, 175_450), (174_451, 175_450), (999, 10**9)])
+def test_an_interval_holds_where_scipys_beta_quantile_fails(k, n):
+    # The posterior's mass above x is the chance of at most k successes in n + 1 trials.
+    result = posterior(k, n)
+    lower, upper = result.credible_lower, result.credible_upper
+    if k > n / 2:
+        k, lower, upper = n - k, 1 - upper, 1 - lower
+    for end, mass in ((lower, 0.975), (upper, 0.025)):
+        x = mpmath.mpf(end)
+        terms = (mpmath.binomial(n + 1, j) * x**j * (1 - x) ** (n + 1 - j) for j in range(k + 1))
+        assert float(mpmath.fsum(terms)) == pytest.approx(mass, rel=1e-5)

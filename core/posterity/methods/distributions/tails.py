@@ -45,6 +45,8 @@ def chi2_isf(log_p: Floats, df: Floats) -> Floats:
 def f_isf(log_p: Floats, df1: Floats | float, df2: Floats) -> Floats:
     """Return the F statistic whose upper tail has this logarithm."""
     near = np.maximum(log_p, _LOG_SMALLEST_DIRECT_INVERSE)
+    # scipy's inverse can be far out on exactly 2,000 df, and is right a rounding error away.
+    df1, df2 = (np.where(df == 2000, np.nextafter(2000.0, math.inf), df) for df in (df1, df2))
     # The upper quantile of F is the reciprocal of the lower quantile of 1/F.
     from_above = 1 / special.fdtri(df2, df1, np.minimum(np.exp(near), 0.5))
     from_below = special.fdtri(df1, df2, _rest(near))

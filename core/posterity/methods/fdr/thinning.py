@@ -9,10 +9,10 @@ from bisect import bisect_right
 
 import numpy as np
 import pandas as pd
-from scipy import special
 
 from posterity.arrays import Floats, Ints
 from posterity.methods.distributions import LN10
+from posterity.methods.distributions.beta import beta_quantile
 from posterity.methods.distributions.blocks import spans
 from posterity.methods.fdr.discoveries import FdrResult
 from posterity.methods.fdr.ranking import ROUNDING
@@ -49,7 +49,7 @@ def quantiles(result: FdrResult) -> pd.DataFrame:
     offsets = np.unique(np.r_[np.arange(_STRONGEST_KEPT), along, up].clip(max=len(log_p) - 1))
     rank = offsets + 1
     least, median, most = np.log10(
-        special.betaincinv(rank, total - offsets, np.array([[0.025], [0.5], [0.975]]))
+        beta_quantile(rank, total - offsets, np.array([[0.025], [0.5], [0.975]]))
     )
     return pd.DataFrame(
         {"rank": rank, "log10_p": log_p[offsets] / LN10, "log10_p_null": median}

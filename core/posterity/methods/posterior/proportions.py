@@ -8,6 +8,7 @@ import numpy as np
 from scipy import special
 
 from posterity.arrays import Floats
+from posterity.methods.distributions.beta import beta_quantile
 from posterity.methods.distributions.tails import f_log_sf
 from posterity.methods.posterior.belief import Belief
 
@@ -40,7 +41,7 @@ class Beta(Belief):
         return _log_odds_above(self.a, self.b, x / (1 - x))
 
     def quantile(self, q: float) -> float:
-        return float(special.betaincinv(self.a, self.b, q))
+        return float(beta_quantile(self.a, self.b, q))
 
     def interval(self, level: float) -> tuple[float, float]:
         # With no successes, or no failures, two tails would cut off the likeliest value.
@@ -75,7 +76,7 @@ class Beta(Belief):
         return min(float(chances @ _SCORE_WEIGHTS), 1.0)
 
     def _nodes(self) -> Floats:
-        return special.betaincinv(self.a, self.b, special.ndtr(_SCORES))
+        return beta_quantile(self.a, self.b, special.ndtr(_SCORES))
 
 
 @dataclass(frozen=True)
