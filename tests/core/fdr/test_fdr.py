@@ -41,6 +41,17 @@ def test_rates_rise_with_p_and_ties_are_equal(p, pfdr, method):
     assert result.log10_q[-1] <= np.log10(result.pi0) + 1e-15
 
 
+def test_the_local_fdr_follows_p_below_1e_minus_8():
+    # A tenth of the tests are real, with z from Normal(6, 2²). Quantiles stand in for a sample.
+    null, real = (stats.norm.ppf(np.arange(0.5, count) / count) for count in (90_000, 10_000))
+    z = np.concatenate([null, 6 + 2 * real])
+    lfdr = fdr(log10_p=[*stats.norm.logsf(z) / np.log(10), -641]).lfdr
+    truth = 1 / (1 + stats.norm.pdf(z, 6, 2) / (9 * stats.norm.pdf(z)))
+    is_strong = (z > 5) & (z < 11)
+    np.testing.assert_allclose(lfdr[:-1][is_strong], truth[is_strong], rtol=0.05)
+    assert lfdr[-1] == 0
+
+
 def test_estimates_match_the_truth_of_a_simulated_scan():
     p = scan(200_000, 40_000)
     result = fdr(p)

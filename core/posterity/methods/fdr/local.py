@@ -8,7 +8,8 @@ from scipy import special
 from posterity.arrays import Floats
 from posterity.methods.distributions.blocks import in_place
 
-_CLIP = 1e-8
+_CLIP = 1e-8  # keeps P = 1 finite, and the strongest tests from widening the bandwidth
+_LEAST_PROBIT = -40  # where the null's density has underflowed
 _BANDWIDTH_FACTOR = 1.5 * 0.9  # qvalue's widening of Silverman's rule
 _BINS_PER_BANDWIDTH = 48  # linear binning then errs by about 1e-4 of the density
 _KERNEL_REACH = 8  # bandwidths
@@ -19,6 +20,9 @@ def local_fdr(ascending_log_p: Floats, pi0: float) -> Floats:
     """Return the null's share of a kernel density of the probits, made to rise with P."""
     probits = in_place(_probit, ascending_log_p.copy())
     bandwidth = _bandwidth(probits)
+    # Left in a pile at the clip, these would share one rate, and lower their neighbours' too.
+    strongest = ascending_log_p[: np.searchsorted(ascending_log_p, math.log(_CLIP))]
+    probits[: len(strongest)] = np.maximum(special.ndtri_exp(strongest), _LEAST_PROBIT)
     step = bandwidth / _BINS_PER_BANDWIDTH
     grid = probits[0] + step * np.arange(int((probits[-1] - probits[0]) / step) + 2)
     reach = _KERNEL_REACH * _BINS_PER_BANDWIDTH
