@@ -45,7 +45,8 @@ def test_the_five_journals(public_data):
     path = public_data / "pvalues/jager_leek_journals_pVals.csv.gz"
     result = run(path)
     # The interval is the profile likelihood's, as resampling alone would give a narrower one here.
-    assert "17.5% of significant results (95% interval 12.4% to 21.8%)" in result.headline
+    assert result.headline.startswith("Between 12.4% and 21.8% of significant results (95% int")
+    assert round(result.summary["swfdr"], 3) == 0.175
     assert "reports lie between 0.005 and 0.015" in result.warnings[1]
     assert (result.summary["n_used"], len(result.tables["reports"])) == (12_000, 15_653)
     assert result.summary["interval_method"] == "papers resampled"

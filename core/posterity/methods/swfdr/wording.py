@@ -15,14 +15,18 @@ _WIDE_INTERVAL = 0.3
 
 
 def headline(fit: Fit, level: float) -> str:
-    """Return the estimate, with what it counts as false."""
-    estimate = f"An estimated {fit.swfdr:.1%} of significant results"
-    if fit.interval is not None:
-        estimate += f" ({100 * level:g}% interval {fit.interval[0]:.1%} to {fit.interval[1]:.1%})"
+    """Return the share of results that are false, with what counts as false."""
+    assert fit.interval is not None
+    (lower, upper), interval = fit.interval, f"{100 * level:g}% interval"
     if isinstance(fit, SwfdrResult):
-        return f"{estimate} are false, meaning that there is no effect at all."
+        # Its likelihood is a ridge, along which chance moves the summit from end to end.
+        return (
+            f"Between {lower:.1%} and {upper:.1%} of significant results ({interval}) are false, "
+            "meaning that there is no effect at all."
+        )
     return (
-        f"{estimate} come from studies with power below 50%; at worst {fit.worst_case:.1%}, "
+        f"An estimated {fit.swfdr:.1%} of significant results ({interval} {lower:.1%} to "
+        f"{upper:.1%}) come from studies with power below 50%; at worst {fit.worst_case:.1%}, "
         "if every significant result beyond the expected number is false too."
     )
 
