@@ -157,3 +157,12 @@ def test_a_slip_in_a_list_is_named(table, write):
         doublethink(table, "y", labels={"age": "Age"})
     with pytest.raises(InputError, match=r"'sex' on row 1 .* is not a number"):
         doublethink(table, "y", types={"sex": "integer"})
+
+
+@pytest.mark.parametrize(("third", "is_code"), [(7, True), (-2, False)])
+def test_uk_biobanks_codes_for_no_answer_are_not_measurements(table, third, is_code):
+    hours = np.r_[-1, -3, third, np.random.default_rng(0).integers(5, 10, 297)]
+    meant = np.r_[np.nan, np.nan, hours[2:]] if is_code else hours
+    field = doublethink(table.assign(**{"1160-0.0": hours}), "y")
+    np.testing.assert_allclose(evidence(field), evidence(doublethink(table.assign(x=meant), "y")))
+    assert field.preparation["detail"].str.contains("no answer in 2 rows").any() == is_code

@@ -111,3 +111,12 @@ def test_a_date_with_two_readings_is_refused_until_it_is_settled(people, records
 def test_bad_diagnoses_are_named(people, records, change, options, message):
     with pytest.raises(InputError, match=message):
         doublethink(people, "y", diagnoses=records.assign(**change), **options)
+
+
+def test_uk_biobanks_stand_ins_for_a_date_are_no_date(people, records):
+    dates = pd.to_datetime(["1900-01-01", "1909-09-09", "1902-02-02"])  # the last: at birth
+    special = pd.DataFrame({"eid": [1000, 1001, 1002], "code": "I10", "date": dates})
+    early = records[(records["date"] < DEADLINE) & (records["eid"] > 1002)]
+    result = doublethink(people, "y", diagnoses=pd.concat([early, special]), before=DEADLINE)
+    assert_flags_are(result, people, pd.concat([early, special[2:]]))
+    assert "Passed over 2 diagnoses with no date." in result.warnings
