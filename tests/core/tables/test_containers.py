@@ -8,6 +8,7 @@ from dataclasses import replace
 import numpy as np
 import openpyxl
 import pytest
+from Bio import bgzf
 
 from posterity.errors import InputError
 from posterity.tables import Source, open_table, read_p_values
@@ -106,3 +107,15 @@ def test_packing_the_same_files_gives_the_same_bytes(tmp_path):
     assert (tmp_path / "first.zip").read_bytes() == (tmp_path / "second.zip").read_bytes()
     with pytest.raises(InputError, match="given twice"):
         pack([files[0], files[0]], tmp_path / "third.zip")
+
+
+@pytest.mark.parametrize("wrap", [bytes, lambda packed: archive(chr1=packed)])
+def test_a_bgzip_file_that_stops_between_blocks_is_refused(table_of, tmp_path, wrap):
+    with bgzf.BgzfWriter(tmp_path / "scan.gz") as writer:
+        writer.write(b"id,p\na,0.1\n")
+        writer.flush()
+        first_block = (tmp_path / "scan.gz").read_bytes()
+        writer.write(b"b,0.2\n")
+    assert table_of(wrap((tmp_path / "scan.gz").read_bytes())).read().n_rows == 2
+    with pytest.raises(InputError, match="cut short"):
+        table_of(wrap(first_block)).read()
