@@ -49,7 +49,12 @@ class Evidence:
     @cached_property
     def effect(self) -> Floats | None:
         """The estimate, on a scale on which 0 is no effect."""
-        return self._on_effect_scale(self._effect_role)
+        effect = self._on_effect_scale(self._effect_role)
+        ratios = self.numbers("odds_ratio") if self._has_ratios_too else None
+        if effect is None or ratios is None:
+            return effect
+        # The GWAS Catalog's harmonized files have both columns, and fill the one that applies.
+        return np.where(np.isnan(effect), _log(ratios), effect)
 
     @cached_property
     def se(self) -> Floats | None:
@@ -60,8 +65,11 @@ class Evidence:
         if self.effect is not None and lower is not None and upper is not None:
             self._refuse("ci_lower", lower > self.effect, "is above its estimate")
             self._refuse("ci_upper", upper < self.effect, "is below its estimate")
-            # One that misses its estimate is another's, such as the odds ratio's beside a beta.
+            # One that misses its estimate is another's.
             is_its_own = (lower <= self.effect) & (self.effect <= upper)
+            if self._has_ratios_too:  # and an odds ratio's may hold the beta, but is not around it
+                off_as_ratio = np.abs((_log(lower) + _log(upper)) / 2 - self.effect)
+                is_its_own &= ~(off_as_ratio < np.abs((lower + upper) / 2 - self.effect))
             return np.where(is_its_own, se_from_interval(lower, upper), np.nan)
         if self.effect is not None and self._statistic is not None:
             return np.abs(_ratio(self.effect, self._statistic))
@@ -153,6 +161,10 @@ class Evidence:
         is_only_ratio = "odds_ratio" in roles.columns and "effect" not in roles.columns
         return "odds_ratio" if is_only_ratio or "odds_ratio" in roles.evidence else "effect"
 
+    @property
+    def _has_ratios_too(self) -> bool:
+        return self._effect_role == "effect" and "odds_ratio" in self.roles.columns
+
     @cached_property
     def _statistic(self) -> Floats | None:
         return self.numbers("z" if "z" in self.roles.columns else "t")
@@ -163,6 +175,9 @@ class Evidence:
 
     def _log_p_of_other_columns(self) -> Floats | None:
         computed, logarithms = self._computed_log_p(), self.numbers("log10_p")
+        if computed is not None and self.effect is not None and "test" in self.roles.columns:
+            # A joint test has no estimate, and PLINK puts its chi-square or F in the column of z.
+            computed = np.where(np.isnan(self.effect), np.nan, computed)
         if logarithms is None:
             return computed
         given = -np.abs(logarithms) * math.log(10)
@@ -180,9 +195,10 @@ class Evidence:
         if self._statistic is not None and not self.roles.is_computed:
             # A regression on one variant; a few covariates make little difference.
             return None if self.n is None else two_sided_log_p(self._statistic, self.n - 2)
-        if (chi2 := self.numbers("chi2")) is not None and df is not None:
+        chi2_df = df if self.roles.chi2_df is None else np.array(float(self.roles.chi2_df))
+        if (chi2 := self.numbers("chi2")) is not None and chi2_df is not None:
             self._refuse("chi2", chi2 < 0, "is negative")
-            return chi2_log_sf(np.clip(chi2, 0, _LARGEST_STATISTIC), df)
+            return chi2_log_sf(np.clip(chi2, 0, _LARGEST_STATISTIC), chi2_df)
         return None if self._wald is None else two_sided_log_p(self._wald, df)
 
     def _on_effect_scale(self, role: str) -> Floats | None:
@@ -190,7 +206,7 @@ class Evidence:
         if values is None or self._effect_role == "effect":
             return values
         self._refuse(role, values < 0, "is not a ratio: it is negative")
-        return np.log(np.where((values > 0) & np.isfinite(values), values, np.nan))
+        return _log(values)
 
     def _refuse(self, role: str, is_wrong: Bools, fault: str) -> None:
         if role in self.roles.evidence and is_wrong.any():
@@ -201,6 +217,10 @@ def _rough_z(log_p: Floats) -> Floats:
     """Return the z of a two-sided P-value to within 0.003 (Abramowitz and Stegun 26.2.22)."""
     t = np.sqrt(2 * (math.log(2) - np.maximum(log_p, -_LARGEST_STATISTIC)))
     return t - (2.30753 + 0.27061 * t) / (1 + t * (0.99229 + 0.04481 * t))
+
+
+def _log(ratios: Floats) -> Floats:
+    return np.log(np.where((ratios > 0) & np.isfinite(ratios), ratios, np.nan))
 
 
 def _ratio(above: Floats, below: Floats) -> Floats:

@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 
 from posterity.arrays import Bools, Floats
 from posterity.errors import InputError, suggest
-from posterity.notation import count_of
+from posterity.notation import count_of, some_of
 from posterity.tables.cells import Cells
 from posterity.tables.evidence import Evidence
 from posterity.tables.log_p import bound_zeros
@@ -20,7 +20,10 @@ from posterity.tables.roles import Roles, assign_roles
 from posterity.tables.table import Table
 
 # The terms that PLINK and REGENIE give a variant itself. Any other is a covariate's.
-_MAIN_TESTS = ("ADD", "DOM", "REC", "HET", "GENO_2DF", "GENO", "ALLELIC")
+_MAIN_TESTS = (
+    *("ADD", "DOM", "REC", "HET", "GENO_2DF", "GENO", "ALLELIC"),
+    *("ADD-CONDTL", "DOM-CONDTL", "REC-CONDTL"),
+)
 _FEWEST_FOR_A_MEDIAN = 20
 
 MISSING_P = "no P-value"
@@ -82,7 +85,7 @@ def read_p_values(
 
     reasons = np.where(np.isnan(log_p), np.int8(0), np.int8(-1))
     reasons[arrays["has_useless_se"]] = 2
-    reasons[_other_tests(texts.get("test"), test, table.name)] = 1
+    reasons[_other_tests(texts.get("test"), test, roles, table.name)] = 1
     left_out = pd.Categorical.from_codes(reasons, pd.Index([MISSING_P, OTHER_TEST, USELESS_SE]))
     is_used = reasons < 0
     if not is_used.any():
@@ -201,15 +204,32 @@ def _settle_sign(log_p: Floats, cells: Cells, column: str) -> None:
     np.negative(log_p, out=log_p, where=positive)
 
 
-def _other_tests(column: pa.ChunkedArray | None, wanted: str | None, name: str) -> Any:
+def _other_tests(
+    column: pa.ChunkedArray | None, wanted: str | None, roles: Roles, name: str
+) -> Any:
     terms = _factor(column)
     present = [] if terms is None else list(terms.categories)
     wanted = wanted and wanted.upper()
     if wanted is not None and wanted not in present:
         message = f"{name} has no rows whose TEST is {wanted!r}. {suggest(wanted, present)}"
         raise InputError(message, field="test")
-    main = wanted or next((term for term in _MAIN_TESTS if term in present), None)
+    main = wanted or _main_test(present, roles, name)
     return [] if main is None else np.asarray(terms != main)
+
+
+def _main_test(present: list[str], roles: Roles, name: str) -> str | None:
+    """Return the term to keep, or None for a table whose column only says how a row was tested."""
+    if "ADD" in present:
+        return "ADD"
+    own = [term for term in _MAIN_TESTS if term in present]
+    candidates = own or (present if roles.format_name else [])
+    if len(candidates) > 1:
+        raise InputError(
+            f"{name} has several tests of each variant: {some_of(sorted(present))}. "
+            "Name the one to use with the option test.",
+            field="test",
+        )
+    return own[0] if own else None
 
 
 def _ids(names: pa.ChunkedArray | None, n_rows: int) -> "pd.Series[str]":

@@ -59,6 +59,8 @@ class Roles:
     """The roles that the user gave."""
     total_size: int | None
     """The study's size, if the columns' names give it."""
+    chi2_df: int | None
+    """The degrees of freedom of the chi-squares, if the layout fixes them."""
 
     @property
     def is_computed(self) -> bool:
@@ -100,6 +102,7 @@ def assign_roles(table: Table, chosen: Mapping[str, str] | None = None) -> Roles
         evidence=evidence,
         chosen=frozenset(given),
         total_size=_size_in_names(table, layout.get("size_in_names")),
+        chi2_df=layout.get("chi2_df"),
     )
 
 
@@ -109,7 +112,8 @@ def _formats() -> dict[str, Any]:
 
 
 def _fits(table: Table, layout: Mapping[str, Any]) -> bool:
-    return all(table.first_of([name]) is not None for name in layout["signature"])
+    choices = ([names] if isinstance(names, str) else names for names in layout["signature"])
+    return all(table.first_of(names) is not None for names in choices)
 
 
 def _given_columns(
