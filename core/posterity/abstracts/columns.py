@@ -8,7 +8,8 @@ from posterity.tables import Table
 
 _USUAL_NAMES = {
     "abstract": ("abstract", "abstracts", "abstractText", "Abstract Note", "AB"),
-    "id": ("pmid", "pubmedID", "paper", "paper_id", "article_id", "study", "study_id", "id"),
+    # UT is Web of Science's id. Its column ID holds keywords.
+    "id": ("pmid", "pubmedID", "paper", "paper_id", "article_id", "study", "study_id", "UT", "id"),
     "doi": ("doi",),
     "journal": ("journal", "journalTitle", "Source title", "Publication Title"),
     "year": ("year", "Publication Year", "pubYear"),

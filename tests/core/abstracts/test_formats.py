@@ -211,3 +211,8 @@ def test_real_exports(name, n_records, n_reports, public_data):
     audit = read_abstracts(public_data / "abstracts" / name)
     assert (audit.n_abstracts + len(audit.skipped), len(audit.reports)) == (n_records, n_reports)
     assert audit.reports[["id", "journal", "year", "log10_p"]].notna().all(axis=None)
+
+
+def test_web_of_sciences_keywords_are_not_ids(read):
+    rows = "J\tRISK\tLower (P = .01).\tWOS:1\nJ\tRISK\tHigher (P = .02).\tWOS:2\n"
+    assert read("PT\tID\tAB\tUT\n" + rows).reports["id"].tolist() == ["WOS:1", "WOS:2"]
