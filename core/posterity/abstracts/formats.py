@@ -14,13 +14,13 @@ from posterity.errors import InputError
 from posterity.tables import Source, Table, open_table
 from posterity.tables.archives import files_in
 from posterity.tables.limits import SMALL_BYTES
+from posterity.tables.opening import OLD_EXCEL, PARQUET, ZIP
 from posterity.tables.text import encoding_of, unpacked
 
 _FROM_PUBMED = "In PubMed, choose Save and then the format 'PubMed'."
 _FROM_EUROPE_PMC = "Ask Europe PMC's search API for format=json and resultType=core."
 _FROM_ELSEWHERE = "Export the records again as RIS, with the abstract among the fields."
 _HEAD_LENGTH = 4096
-_ZIP, _OTHER_TABLE_MARKS = b"PK\x03\x04", (b"PAR1", b"\xd0\xcf\x11\xe0")
 _PUBMED_CITATION = re.compile(r"\s*1[.:] .*?\bPMID: [0-9]", re.DOTALL)
 
 
@@ -43,11 +43,11 @@ def open_export(source: Source) -> Export | Table:
     """Open a file in a bibliographic format, or a zip archive of such, or else a table."""
     with unpacked(source) as stream:
         head = stream.read(SMALL_BYTES + 1)
-    if head.startswith(_ZIP) and (files := files_in(source)):
+    if head.startswith(ZIP) and (files := files_in(source)):
         parts = [open_export(file) for file in files]
         if any(isinstance(part, Export) for part in parts):
             return _joined(source, [as_export(part) for part in parts])
-    if not head or head.startswith((_ZIP, *_OTHER_TABLE_MARKS)):
+    if not head or head.startswith((ZIP, PARQUET, OLD_EXCEL)):
         return open_table(source)
     encoding = encoding_of(source, head)
     text = head[:_HEAD_LENGTH].decode(encoding, "replace").lstrip("\ufeff \t\r\n")

@@ -17,21 +17,7 @@ MEDLINE_START, RIS_START = "PMID-", "TY  -"
 _MEDLINE_TAG = re.compile(r"[A-Z][A-Z0-9 ]{3}-(?: |$)")
 _RIS_TAG = re.compile(r"[A-Z][A-Z0-9]  -(?: |$)")
 _RIS_JOURNALS = ("JF", "T2", "JO", "JA", "J2")
-_RIS_FIELDS = (
-    "TY",
-    "AB",
-    "N2",
-    "AN",
-    "DB",
-    "DP",
-    "DO",
-    "UR",
-    "PY",
-    "Y1",
-    "DA",
-    "UK",
-    *_RIS_JOURNALS,
-)
+_RIS_FIELDS = ("TY", "AB", "N2", "AN", "DO", "UR", "PY", "Y1", "DA", "UK", *_RIS_JOURNALS)
 _PUBMED_LINK = re.compile(r"(?:pubmed\.ncbi\.nlm\.nih\.gov|/pubmed|/MED)/([0-9]{1,9})")
 
 

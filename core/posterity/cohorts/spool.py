@@ -57,11 +57,11 @@ class _Spool(Table):
                 self._write(first // _COLUMNS_PER_SHEAF, sheaf)
         self._places = Cells.joined(places)
 
-    def _read(self, columns: Sequence[str]) -> Cells:
+    def _batches(self, columns: Sequence[str]) -> Iterator[Cells]:
         wanted = {self._sheaf_of[name] for name in columns}
         self._latest = {at: self._latest.get(at) or self._load(at) for at in wanted}
         values = [self._latest[self._sheaf_of[name]][name] for name in columns]
-        return replace(self._places, values=pa.table(values, columns))
+        yield replace(self._places, values=pa.table(values, columns))
 
     def _write(self, sheaf: int, values: pa.Table) -> None:
         sink = pa.BufferOutputStream()

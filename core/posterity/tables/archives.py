@@ -1,5 +1,6 @@
 """Several files as one table, such as a file for each chromosome. They travel as a zip archive."""
 
+import shutil
 import zipfile
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -41,8 +42,7 @@ def pack(files: Sequence[Path], archive: Path) -> None:
         for number, file in enumerate(files, 1):
             name = file.name if names.count(file.name) == 1 else f"{number}/{file.name}"
             with file.open("rb") as data, packed.open(name, "w", force_zip64=True) as member:
-                while block := data.read(2**20):
-                    member.write(block)
+                shutil.copyfileobj(data, member, 2**20)
 
 
 def files_in(source: Source) -> list[Source] | None:
@@ -101,9 +101,6 @@ class JoinedTable(Table):
             if type(part) is not type(first):
                 raise InputError(f"{part.name} and {first.name} must be in the same format.")
             yield part
-
-    def _read(self, columns: Sequence[str]) -> Cells:
-        return Cells.joined(list(self.batches(columns)))
 
     def _batches(self, columns: Sequence[str]) -> Iterator[Cells]:
         # A file with no rows, such as a chromosome without hits, is no fault here.

@@ -45,9 +45,6 @@ class TextTable(Table):
         self.columns = tuple(name for name in layout.names if name is not None)
         self.is_small = len(head) <= SMALL_BYTES
 
-    def _read(self, columns: Sequence[str]) -> Cells:
-        return Cells.joined(list(self.batches(columns)))
-
     def _batches(self, columns: Sequence[str]) -> Iterator[Cells]:
         position_of = {name: str(position) for position, name in enumerate(self._layout.names)}
         positions = [position_of[column] for column in columns]

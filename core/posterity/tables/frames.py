@@ -1,6 +1,6 @@
 """A DataFrame as a table, so that it is read by the same rules as a file."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import pandas as pd
@@ -19,9 +19,9 @@ class FrameTable(Table):
         self.is_small = False
         self._frame = frame.set_axis(self.columns, axis="columns")
 
-    def _read(self, columns: Sequence[str]) -> Cells:
+    def _batches(self, columns: Sequence[str]) -> Iterator[Cells]:
         values = pa.table({column: _as_arrow(self._frame[column]) for column in columns})
-        return Cells(self.name, values, None, ".")
+        yield Cells(self.name, values, None, ".")
 
 
 def _as_arrow(column: "pd.Series[Any]") -> pa.Array:

@@ -13,7 +13,7 @@ from posterity.tables.table import Table
 from posterity.tables.text import unpacked
 from posterity.tables.workbooks import sheet_as_text
 
-_PARQUET, _ZIP, _OLD_EXCEL = b"PAR1", b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
+PARQUET, ZIP, OLD_EXCEL = b"PAR1", b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 
 
 def open_table(source: Source, *, has_header: bool = True) -> Table:
@@ -28,12 +28,12 @@ def _open(source: Source, *, gauge: Gauge, has_header: bool) -> Table:
     with unpacked(source) as file:
         mark = file.read(4)
     table: Table
-    if mark == _PARQUET:
+    if mark == PARQUET:
         table = ParquetTable(source)
-    elif mark == _ZIP and (files := files_in(source)):
+    elif mark == ZIP and (files := files_in(source)):
         open_file = partial(_open, gauge=Gauge(source, files), has_header=has_header)
         table = JoinedTable(source, files, open_file)
-    elif mark in (_ZIP, _OLD_EXCEL):
+    elif mark in (ZIP, OLD_EXCEL):
         table = TextTable(sheet_as_text(source), gauge, has_header=has_header)
     else:
         table = TextTable(source, gauge, has_header=has_header)

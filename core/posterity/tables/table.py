@@ -64,11 +64,11 @@ class Table(ABC):
                 yield batch
         self._check_length(n_rows)
 
-    @abstractmethod
-    def _read(self, columns: Sequence[str]) -> Cells: ...
+    def _read(self, columns: Sequence[str]) -> Cells:
+        return Cells.joined(list(self.batches(columns)))
 
-    def _batches(self, columns: Sequence[str]) -> Iterator[Cells]:
-        yield self._read(columns)
+    @abstractmethod
+    def _batches(self, columns: Sequence[str]) -> Iterator[Cells]: ...
 
     def _wanted(self, columns: Iterable[str] | None) -> list[str]:
         wanted = list(dict.fromkeys(self.columns if columns is None else columns))
