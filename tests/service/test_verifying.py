@@ -1,10 +1,13 @@
 """Recomputing stored runs."""
 
+import json
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
+from posterity.result import HEAD_FILE
 from posterity_service.operations import priors
 from posterity_service.operations.custody.datasets import readable_files
 from posterity_service.operations.history import verifying
@@ -72,3 +75,12 @@ def test_damage_to_the_record_the_dataset_or_a_file_is_reported(bench):
     places = [difference.place for difference in done.differences]
     assert places == ["dataset scan.csv", "summary.n_tests", "table pi0"]
     assert [(change.name, change.before) for change in done.software] == [("numpy", "1.0")]
+
+
+@pytest.mark.parametrize("stack", ["embedded"])
+def test_a_headline_in_an_older_releases_words_is_no_difference(bench):
+    run = bench.run("fdr", SCAN)
+    saved = bench.saved(run)
+    (saved.folder / HEAD_FILE).write_text(json.dumps(saved.head | {"headline": "Two were found."}))
+
+    assert verify(bench, run).verdict == "identical"

@@ -26,6 +26,8 @@ def differences(
 ) -> Iterator[Difference]:
     """Yield a difference for each value of the head, column and attached array that has one."""
     for change in changes(stored_head, again.head):
+        if change.name == "headline":  # it only words the numbers, and a release may reword it
+            continue
         yield Difference(
             place=change.name,
             text=f"It was {_quoted(change.before)}, and is now {_quoted(change.after)}.",
