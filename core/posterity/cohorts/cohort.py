@@ -11,6 +11,7 @@ import pandas as pd
 
 from posterity.arrays import Ints
 from posterity.cohorts import lists
+from posterity.cohorts.codings import without_stand_ins
 from posterity.cohorts.columns import Column, Reading, only_rows, read_column, without_codes
 from posterity.cohorts.diagnoses import UNDATED, UNKNOWN_ID, Diagnoses
 from posterity.cohorts.fields import Directory
@@ -116,7 +117,7 @@ class Cohort:
         (name,), deadlines = found, np.full(self.people.n_read, np.datetime64("NaT", "D"))
         rows = self._rows(name)
         cells, _ = without_codes(only_rows(self._cells(name), rows), name, self._codes_of(name))
-        days = cells.days(name, order)
+        days = without_stand_ins(cells.days(name, order))
         deadlines[self.people.rows] = days if rows is None else days[rows]
         self.people.leave_out(np.isnat(deadlines[self.people.rows]), f"no date in {name}")
         return name, deadlines

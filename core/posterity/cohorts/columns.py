@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from posterity.arrays import Bools, Floats, Ints
-from posterity.cohorts.fields import Measure
+from posterity.cohorts.codings import codes_in
 from posterity.cohorts.lists import ColumnType
 from posterity.errors import InputError
 from posterity.notation import count_of
@@ -23,7 +23,6 @@ Values: TypeAlias = "NDArray[Any] | pd.Categorical[Any]"
 
 _PROBED = 100
 _FEWEST_MEASURED, _MOST_WORDS_FOR_MISSING = 20, 4
-_UK_BIOBANK_CODES = (-1, -3, -10)  # the last means "less than one", and so is not missing
 _NEGATIVE = re.compile(r"-\d+(\.0*)?$")
 
 
@@ -67,10 +66,12 @@ def read_column(cells: Cells, reading: Reading, rows: Ints | None) -> Column:
             notes.append(f"negative levels {fate}: {', '.join(map(str, negative[:5]))}")
     elif values.dtype.kind == "f" and (is_infinite := np.isinf(values)).any():
         raise cells.complaint(name, int(is_infinite.argmax()), "is not a finite number")
-    elif Measure.named(name) and (is_unanswered := _unanswered(values)).any():
-        values = np.where(is_unanswered, np.nan, values)
-        n_rows = count_of(int(is_unanswered.sum()), "row")
-        notes.append(f"UK Biobank's -1 or -3 for no answer in {n_rows}")
+    else:
+        for code, meant in codes_in(name, values).items():
+            is_code = values == code
+            values = np.where(is_code, float(meant), values)
+            fate = "missing" if np.isnan(meant) else f"{meant:g}"
+            notes.append(f"UK Biobank's {code} as {fate} in {count_of(int(is_code.sum()), 'row')}")
     return Column(name, values if rows is None else values[rows], tuple(notes))
 
 
@@ -93,13 +94,6 @@ def without_codes(cells: Cells, name: str, codes: tuple[str, ...]) -> tuple[Cell
         words = pa.array([code.lower() for code in codes])
         is_code |= pc.is_in(pc.utf8_lower(cells.text(name)), words).to_numpy()
     return _blanked(cells, name, is_code), int(is_code.sum())
-
-
-def _unanswered(values: NDArray[Any]) -> Bools:
-    """Return where a field says "do not know" or "prefer not to answer", unless it is signed."""
-    if values.dtype.kind in "if" and np.isin(values[values < 0], _UK_BIOBANK_CODES).all():
-        return np.asarray((values == -1) | (values == -3))
-    return np.zeros(len(values), bool)
 
 
 def _blanked(cells: Cells, name: str, rows: Bools) -> Cells:

@@ -9,6 +9,7 @@ import pandas as pd
 import pyarrow.compute as pc
 
 from posterity.arrays import Bools, Ints
+from posterity.cohorts.codings import without_stand_ins
 from posterity.cohorts.fields import DIAGNOSIS
 from posterity.cohorts.ids import IdIndex, find_id_column
 from posterity.cohorts.options import ReadingOptions
@@ -19,8 +20,6 @@ from posterity.tables.dates import DateOrder, Days, order_shown_by, read_dates
 MOST_CODES = 200_000
 UNDATED, UNKNOWN_ID = "with no date", "whose id is not in the table"
 
-# UK Biobank's stand-ins for a date that is unknown, before birth, or in the future (coding 819).
-_NO_DATES = np.array(["1900-01-01", "1901-01-01", "1909-09-09", "2037-07-07"], "datetime64[D]")
 _FIELD = "diagnosis_column"
 _ALIASES = {
     "code": "code icd10 diag_icd10 icd icd_code icd10_code diagnosis diagnosis_code diag dx "
@@ -75,8 +74,8 @@ class DiagnosisTable:
             codes = self._code_numbers(batch, number_of)
             faults = {UNKNOWN_ID: rows < 0, "with no code": codes < 0}
             if self._date and deadlines is not None:
-                days = batch.days(self._date, order)
-                faults[UNDATED] = np.isnat(days) | np.isin(days, _NO_DATES)
+                days = without_stand_ins(batch.days(self._date, order))
+                faults[UNDATED] = np.isnat(days)
                 faults[f"not before {self._options.before}"] = ~(days < deadlines[rows])
             counts = np.ones(batch.n_rows, bool)
             for fault, applies in faults.items():

@@ -159,10 +159,23 @@ def test_a_slip_in_a_list_is_named(table, write):
         doublethink(table, "y", types={"sex": "integer"})
 
 
-@pytest.mark.parametrize(("third", "is_code"), [(7, True), (-2, False)])
-def test_uk_biobanks_codes_for_no_answer_are_not_measurements(table, third, is_code):
-    hours = np.r_[-1, -3, third, np.random.default_rng(0).integers(5, 10, 297)]
-    meant = np.r_[np.nan, np.nan, hours[2:]] if is_code else hours
-    field = doublethink(table.assign(**{"1160-0.0": hours}), "y")
-    np.testing.assert_allclose(evidence(field), evidence(doublethink(table.assign(x=meant), "y")))
-    assert field.preparation["detail"].str.contains("no answer in 2 rows").any() == is_code
+@pytest.mark.parametrize(
+    ("name", "written", "meant"),
+    [
+        ("1160-0.0", [-1, -3, 7], [np.nan, np.nan, 7]),  # coding 100291
+        ("f.1289.0.0", [-1, -3, -10], [np.nan, np.nan, 0.5]),  # 100373
+        ("845-0.0", [-1, -3, -2], [np.nan] * 3),  # 100306
+        ("p864_i0", [-1, -3, -2], [np.nan, np.nan, 0]),  # 100307
+        ("22644-0.0", [-1, 7, 7], [31, 7, 7]),  # 487
+        ("p20410", [-121, -818, 7], [np.nan, np.nan, 7]),  # 513
+        ("25756-2.0", [-999999, -1, -2], [np.nan, -1, -2]),  # 1317, and signed
+        ("5084-0.0", [-1, -3, -2], [-1, -3, -2]),
+        ("p1", [-1, -3, 7], [-1, -3, 7]),
+    ],
+)
+def test_uk_biobanks_codes_are_not_measurements(table, name, written, meant):
+    rest = np.random.default_rng(0).integers(5, 10, 297)
+    field = doublethink(table.assign(**{name: np.r_[written, rest]}), "y")
+    plain = doublethink(table.assign(x=np.r_[meant, rest]), "y")
+    np.testing.assert_allclose(evidence(field), evidence(plain))
+    assert field.preparation["detail"].str.contains("UK Biobank").any() == (written != meant)

@@ -120,3 +120,9 @@ def test_uk_biobanks_stand_ins_for_a_date_are_no_date(people, records):
     result = doublethink(people, "y", diagnoses=pd.concat([early, special]), before=DEADLINE)
     assert_flags_are(result, people, pd.concat([early, special[2:]]))
     assert "Passed over 2 diagnoses with no date." in result.warnings
+
+
+def test_a_stand_in_is_nobodys_deadline(people, records):
+    starts = ["2037-07-07", "1900-01-01", *[DEADLINE] * 298]
+    result = doublethink(people.assign(start=starts), "y", diagnoses=records, before="start")
+    assert result.excluded_rows["reason"].tolist() == ["no date in start"] * 2
