@@ -8,6 +8,8 @@ _MOST_EXACT_DIGITS = 5
 _MOST_NAMED = 5
 # Chances that are inferred, and so are 0 or 1 only because a float or a sample ran out.
 _CHANCE = re.compile(r"prob_\w+|chance_\w+|pip|idealistic|posterior_probability|power_at_alpha")
+# These can be 1 exactly.
+_NEVER_ZERO = ("lfdr", "p_heterogeneity")
 _LEAST_CHANCE_ERROR = 1e-4  # a tenth of the last digit that a chance is shown to
 
 
@@ -66,6 +68,8 @@ def format_value(name: str, value: object) -> str:
             return format_log10(value)
         case float() if value in (0, 1) and _CHANCE.fullmatch(name):
             return ">0.999" if value else "<0.001"
+        case 0 if name in _NEVER_ZERO:
+            return "<0.001"
         case float() if name.endswith("pip_se") and 0 < value < _LEAST_CHANCE_ERROR:
             return f"<{_LEAST_CHANCE_ERROR}"
         case int():

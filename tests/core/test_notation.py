@@ -82,6 +82,9 @@ def test_an_interval_keeps_the_digits_that_tell_its_ends_apart(values, texts):
         ("pip_se", 7.48e-30, "<0.0001"),
         ("pip_se", 0.0, "0"),
         ("pi0", 1.0, "1"),
+        ("lfdr", 0.0, "<0.001"),
+        ("lfdr", 1.0, "1"),
+        ("p_heterogeneity", 0.0, "<0.001"),
     ],
 )
 def test_an_inferred_chance_is_never_shown_as_certain(name, value, text):
