@@ -15,7 +15,7 @@ from posterity.tables.source import Source
 from posterity.tables.table import Table
 from posterity.tables.text import too_much_unpacked, unpacked
 
-_WORKBOOK_PART = "xl/workbook.xml"
+WORKBOOK_PART = "xl/workbook.xml"
 _COMPANIONS = (".*", "readme*", "*.md", "*.yaml", "*.log", "*.tbi", "*.info", "md5sum*")
 _ENCRYPTED = 0x1  # a flag of the zip format
 _MOST_FILES_IF_SMALL = 100
@@ -58,7 +58,7 @@ def files_in(source: Source) -> list[Source] | None:
         raise InputError(f"{source.name} has a password. Save it without one.")
     if any(m.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) for m in members):
         raise InputError(f"{source.name} is packed in an unusual way. Unpack it, or use gzip.")
-    if any(member.filename == _WORKBOOK_PART for member in members):
+    if any(member.filename == WORKBOOK_PART for member in members):
         return None
     if isinstance(source, _Member):
         raise InputError(f"{source.name} is an archive inside an archive. Unpack it first.")

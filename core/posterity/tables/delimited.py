@@ -119,6 +119,7 @@ def _parse(
             ),
             pyarrow.csv.ParseOptions(
                 delimiter=layout.separator,
+                quote_char='"' if layout.has_quoting else False,
                 newlines_in_values=True,
                 ignore_empty_lines=False,
                 invalid_row_handler=on_odd_row,

@@ -10,7 +10,7 @@ from scipy import special
 from posterity.arrays import Bools, Floats
 from posterity.methods.distributions.tails import chi2_log_sf, f_log_sf
 from posterity.tables.cells import Cells
-from posterity.tables.log_p import read_log_p
+from posterity.tables.log_p import log_of_zero, read_log_p
 from posterity.tables.numerals import is_number, matches
 from posterity.tables.roles import Roles
 
@@ -135,11 +135,16 @@ class Evidence:
         if "p" not in self.roles.columns and (logarithms := self.numbers("log10_p")) is not None:
             self._refuse("log10_p", np.isinf(logarithms), "is not a finite logarithm")
             return logarithms * math.log(10), nowhere, nowhere
-        log_p, is_bound = read_log_p(self.cells, self.roles.columns["p"])
-        if not is_bound.any() or (computed := self._log_p_of_other_columns()) is None:
+        column = self.roles.columns["p"]
+        log_p, is_bound = read_log_p(self.cells, column)
+        if not is_bound.any():
+            return log_p, is_bound, nowhere
+        is_zero = np.isneginf(log_p)
+        log_p[is_zero] = log_of_zero(self.cells.values[column].type)
+        if (computed := self._log_p_of_other_columns()) is None:
             return log_p, is_bound, nowhere
         # A bare 0 may have been rounded at any digit, so any small P agrees with it.
-        is_recovered = is_bound & (computed <= np.where(np.isinf(log_p), math.log(0.01), log_p))
+        is_recovered = is_bound & (computed <= np.where(is_zero, math.log(0.01), log_p))
         return np.where(is_recovered, computed, log_p), is_bound & ~is_recovered, is_recovered
 
     def disagrees(self, log_p: Floats) -> Bools:

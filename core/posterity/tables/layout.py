@@ -32,6 +32,7 @@ class Layout:
     names: tuple[str | None, ...]
     """One for each cell of a row: `""` for R's row names, None for a column of nothing."""
     decimal_mark: DecimalMark | None
+    has_quoting: bool
 
 
 @dataclass(frozen=True)
@@ -69,7 +70,12 @@ class _Reading:
     def merit(self) -> tuple[bool, bool, bool]:
         regular = sum(len(row.cells) == self.width for row in self.rows[1:])
         is_regular = regular >= 0.8 * (len(self.rows) - 1)
-        return self.width > 1, len(self.rows[0].cells) == self.width, is_regular
+        # R's row names have no heading, and Web of Science ends each row but the header in a tab.
+        n_headings = len(self.rows[0].cells)
+        fits = n_headings == self.width or (
+            is_regular and n_headings > 1 and self.separator == "\t"
+        )
+        return self.width > 1, fits, is_regular
 
 
 def close_gaps(lines: bytes) -> bytes:
@@ -106,7 +112,13 @@ def find_layout(head: str, *, has_header: bool = True) -> Layout | None:
         lines_above=last_above.last_line if has_header else first.first_line - 1,
         names=_names(first.cells if has_header else None, body, best.width),
         decimal_mark=decimal_mark_of(sample, best.separator),
+        has_quoting=_has_quoting(head),
     )
+
+
+def _has_quoting(head: str) -> bool:
+    # Web of Science writes a title's quotes as they are, even one that is never closed.
+    return not head.startswith("PT\tAU\t")
 
 
 def _read(head: str, separator: str) -> _Reading | None:
@@ -133,7 +145,11 @@ def _first_rows(head: str, separator: str) -> list[_Row]:
     lines = (line[0] for line in islice(_LINE.finditer(head), _LINES_SEARCHED))
     if separator == " ":
         lines = (close_gaps(line.encode()).decode() if line.strip() else "\n" for line in lines)
-    reader = csv.reader(lines, delimiter=separator)
+    reader = csv.reader(
+        lines,
+        delimiter=separator,
+        quoting=csv.QUOTE_MINIMAL if _has_quoting(head) else csv.QUOTE_NONE,
+    )
     rows: list[_Row] = []
     lines_read = 0
     try:

@@ -65,6 +65,15 @@ def read_log_p(cells: Cells, column: str) -> tuple[Floats, Bools]:
     return log_p, is_bound | np.isneginf(log_p)
 
 
+def log_of_zero(stored: pa.DataType) -> float:
+    """Return the logarithm of what a 0 is below, in a type that is narrower than a double."""
+    if pa.types.is_decimal(stored):
+        return -stored.scale * math.log(10) if stored.scale else -math.inf
+    if stored in (pa.float16(), pa.float32()):
+        return math.log(np.finfo(stored.to_pandas_dtype()).smallest_subnormal)
+    return -math.inf
+
+
 def bound_zeros(log_p: Floats) -> None:
     """Give each P-value of 0 the smallest float's logarithm, or the smallest other one's."""
     if (is_zero := np.isneginf(log_p)).any():

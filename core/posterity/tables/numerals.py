@@ -13,7 +13,7 @@ DecimalMark: TypeAlias = Literal[".", ",", "both"]
 
 # "None" is not here: it is a common level of a factor.
 MISSING = frozenset({"", ".", "NA", "N/A", "n/a", "#N/A", "#NA", "<NA>", "NaN", "nan", "NULL"})
-_SPREADSHEET_ERRORS = {"#DIV/0!", "#NUM!", "#REF!", "#VALUE!"}
+_SPREADSHEET_ERRORS = {"#DIV/0!", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!"}
 MISSING_NUMBERS = (
     MISSING | _SPREADSHEET_ERRORS | {"-", "--", "–", "—", "?", "na", "NAN", "-nan", "null", "None"}
 )

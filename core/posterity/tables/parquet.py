@@ -1,7 +1,7 @@
 """A table in a Parquet file."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from itertools import islice
 from typing import Any, NamedTuple
 
@@ -44,8 +44,10 @@ class ParquetTable(Table):
         if size > MOST_UNPACKED_BYTES:
             raise too_much_unpacked(source)
         stored = self._schema.names
-        self.columns = tuple("" if name == _PANDAS_ROW_NAMES else name for name in stored)
-        self._stored_name = dict(zip(self.columns, stored, strict=True))
+        names = ["" if name == _PANDAS_ROW_NAMES else name for name in stored]
+        self._stored_name = dict(zip(names, stored, strict=True))
+        self._ranges = _named_ranges(self._schema, facts.num_rows)
+        self.columns = (*names, *self._ranges)
         self._facts = facts
         self._leaves = {facts.schema.column(at).path: at for at in range(facts.num_columns)}
         self._room: dict[str, _Room] = {}
@@ -60,7 +62,7 @@ class ParquetTable(Table):
         self._room_for(stored)
         with self._file() as file:
             values = file.read(stored, use_threads=False)
-        return Cells(self.name, values.select(stored).rename_columns(columns), None, ".")
+        return self._cells(values, columns, 0)
 
     def _batches(self, columns: Sequence[str]) -> Iterator[Cells]:
         stored, rows_above = self._stored(columns), 0
@@ -68,9 +70,23 @@ class ParquetTable(Table):
         rows_per_batch = min(_CELLS_PER_BATCH // len(columns), _BYTES_PER_BATCH // (widest + 1))
         with self._file() as file:
             for batch in file.iter_batches(rows_per_batch or 1, columns=stored, use_threads=False):
-                values = pa.table(batch).select(stored).rename_columns(columns)
-                yield Cells(self.name, values, None, ".", rows_above=rows_above)
+                yield self._cells(pa.table(batch), columns, rows_above)
                 rows_above += len(batch)
+
+    def _cells(self, values: pa.Table, columns: Sequence[str], rows_above: int) -> Cells:
+        def column(name: str) -> pa.Array | pa.ChunkedArray:
+            if name in self._ranges:
+                part = self._ranges[name][rows_above : rows_above + len(values)]
+                return pa.arange(part.start, part.stop, part.step)
+            cells = values[self._stored_name[name]]
+            # Some writers do not mark their text as text.
+            if cells.type == pa.binary():
+                with suppress(pa.ArrowInvalid):
+                    return cells.cast(pa.string())
+            return cells
+
+        table = pa.table(list(map(column, columns)), list(columns))
+        return Cells(self.name, table, None, ".", rows_above=rows_above)
 
     def _room_for(self, stored: Sequence[str]) -> _Room:
         """Return what some columns take in memory, or refuse them if that is too much."""
@@ -134,7 +150,7 @@ class ParquetTable(Table):
         return True
 
     def _stored(self, columns: Sequence[str]) -> list[str]:
-        stored = [self._stored_name[column] for column in columns]
+        stored = [self._stored_name[column] for column in columns if column not in self._ranges]
         for name in stored:
             if pa.types.is_nested(self._schema.field(name).type):
                 raise InputError(f"Column {name!r} of {self.name} holds lists, not single values.")
@@ -148,3 +164,14 @@ class ParquetTable(Table):
         except (pa.ArrowException, OSError, UnicodeError):
             message = f"{self.name} is a Parquet file that is cut short or damaged. Copy it again."
             raise InputError(message) from None
+
+
+def _named_ranges(schema: pa.Schema, n_rows: int) -> dict[str, range]:
+    """Return the index of evenly spaced ids that pandas describes, and does not store."""
+    with suppress(LookupError, TypeError, ValueError):  # the description is anyone's JSON
+        (index,) = schema.pandas_metadata["index_columns"]
+        name, ids = index["name"], range(index["start"], index["stop"], index["step"])
+        fits = max(map(abs, (ids.start, ids.stop, ids.step))) < 2**61 and len(ids) == n_rows
+        if fits and isinstance(name, str) and name not in schema.names:
+            return {name: ids}
+    return {}

@@ -14,6 +14,7 @@ import numpy as np
 
 from posterity.errors import InputError, suggest
 from posterity.stopping import stop_if_asked
+from posterity.tables.archives import WORKBOOK_PART
 from posterity.tables.limits import MOST_SHEET_CELLS, MOST_WORKBOOK_BYTES
 from posterity.tables.source import Source
 from posterity.tables.text import unpacked
@@ -26,6 +27,12 @@ _CELL_ADDRESS = re.compile(rb"""\sr=["']([A-Z]{1,7})(\d{1,10})["'][^<>/]{0,200}>
 # A text is stored once, and is copied for each cell that has its number.
 _SHARED_TEXT = re.compile(rb"<(?:\w+:)?si[\s>/]")
 _TEXT_NUMBER = re.compile(rb"""\st=["']s["'][^<>]{0,200}>\s*<(?:\w+:)?v>(\d{1,9})<""")
+# A program that writes a formula leaves 0 or nothing as its value, and asks Excel to calculate it.
+_ASKS_TO_CALCULATE = re.compile(rb'fullCalcOnLoad="(?:1|true)"')
+_UNCALCULATED = re.compile(
+    rb'(<c r="\w{1,17}")[^<>]{0,200}><f[^<>]{0,200}>[^<]*</f>(?:<v>0?</v>|<v ?/>)?</c>'
+)
+_SAYS_UNCALCULATED = rb'\1 t="inlineStr"><is><t>a formula not yet calculated</t></is></c>'
 _XML_BLOCK = 2**22
 
 
@@ -47,7 +54,8 @@ def sheet_as_text(source: Source) -> Source:
         if file.read(1):
             raise _too_large(source)
         if zipfile.is_zipfile(content):
-            _check_size(zipfile.ZipFile(content), source)
+            _check_size(archive := zipfile.ZipFile(content), source)
+            content = _with_uncalculated_marked(archive) or content
     try:
         content.seek(0)
         workbook = CalamineWorkbook.from_filelike(content)
@@ -87,7 +95,23 @@ def _only(chosen: list[str], names: list[str], source: Source) -> str:
 
 def _as_saved(cell: object) -> object:
     # Excel stores every number as a float, and an id of 7 must not become "7.0".
-    return int(cell) if isinstance(cell, float) and cell.is_integer() and cell < 1e15 else cell
+    return (
+        int(cell) if isinstance(cell, float) and cell.is_integer() and abs(cell) < 2**53 else cell
+    )
+
+
+def _with_uncalculated_marked(archive: zipfile.ZipFile) -> io.BytesIO | None:
+    """Return a copy in which formulas without a value are words, or None if there are none."""
+    parts = archive.namelist()
+    if WORKBOOK_PART not in parts or not _ASKS_TO_CALCULATE.search(archive.read(WORKBOOK_PART)):
+        return None
+    blocks = (block for m in archive.infolist() for block in _overlapping_blocks(archive, m))
+    if not any(b"</f>" in block for block in blocks):
+        return None
+    with zipfile.ZipFile(copy := io.BytesIO(), "w") as marked:
+        for part in dict.fromkeys(parts):
+            marked.writestr(part, _UNCALCULATED.sub(_SAYS_UNCALCULATED, archive.read(part)))
+    return copy
 
 
 def _check_size(archive: zipfile.ZipFile, source: Source) -> None:

@@ -1,13 +1,18 @@
-"""Workbooks, archives, and several files as one table."""
+"""Workbooks, Parquet, archives, and several files as one table."""
 
 import gzip
 import io
 import zipfile
 from dataclasses import replace
+from decimal import Decimal
 
 import numpy as np
 import openpyxl
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
+import xlsxwriter
 from Bio import bgzf
 
 from posterity.errors import InputError
@@ -119,3 +124,41 @@ def test_a_bgzip_file_that_stops_between_blocks_is_refused(table_of, tmp_path, w
     assert table_of(wrap((tmp_path / "scan.gz").read_bytes())).read().n_rows == 2
     with pytest.raises(InputError, match="cut short"):
         table_of(wrap(first_block)).read()
+
+
+def test_a_formula_that_was_never_calculated_is_not_zero_or_missing(table_of):
+    with xlsxwriter.Workbook(file := io.BytesIO(), {"in_memory": True}) as book:
+        sheet = book.add_worksheet()
+        sheet.write_column(0, 0, ["p", 0.5, "=1/4"])
+        sheet.write_column(0, 1, ["known", 0.5])
+        sheet.write_formula(2, 1, "=1/4", None, 0.25)
+    for content in (file.getvalue(), workbook(scan=[["p"], [0.5], ["=1/4"]])):
+        with pytest.raises(InputError, match=r"line 3 .* 'a formula not yet calculated'"):
+            read_p_values(table_of(content))
+    assert table_of(file.getvalue()).read().numbers("known").tolist() == [0.5, 0.25]
+
+
+def test_a_workbooks_long_id_has_no_decimals(table_of):
+    table = table_of(workbook(scan=[["id", "p"], [1234567890123450, 0.5]]))
+    assert list(read_p_values(table).ids) == ["1234567890123450"]
+
+
+@pytest.mark.parametrize(
+    ("column", "log10_p"),
+    [
+        (pa.array([0, 0.5], pa.float32()), -149 * np.log10(2)),
+        (pa.array([Decimal(0), Decimal("0.5")], pa.decimal128(7, 6)), -6),
+        (pa.array([b"1e-400", b"0.5"]), -400),
+    ],
+)
+def test_a_parquet_type_does_not_make_a_tiny_p_another(column, log10_p, table_of):
+    pq.write_table(pa.table({"p": column}), file := io.BytesIO())
+    assert read_p_values(table_of(file.getvalue())).log_p[0] / np.log(10) == pytest.approx(log10_p)
+
+
+def test_an_index_that_pandas_only_describes_is_a_column(table_of):
+    frame = pd.DataFrame({"p": [0.1, 0.2, 0.3]}, pd.RangeIndex(1000, 1030, 10, name="id"))
+    table = table_of(frame.to_parquet())
+    assert list(read_p_values(table).ids) == ["1000", "1010", "1020"]
+    for cells in (table.read(["id"]), *table.batches(["id"])):
+        assert cells.numbers("id").tolist() == [1000, 1010, 1020]

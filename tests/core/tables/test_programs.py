@@ -91,3 +91,16 @@ def test_statsmodels_t_tests_are_not_taken_for_z_tests(table_of):
     fit = OLS([1.0, 2.5, 2.0, 4.5, 4.0], np.vander(np.arange(5), 2)).fit()
     tests = read_p_values(table_of(summary_params(fit).to_csv()))
     assert np.exp(tests.log_p) == pytest.approx(fit.pvalues)
+
+
+def test_rs_row_names_before_tabs_and_a_heading_with_a_space(table_of):
+    rows = "".join(f"x{n}\t0.{n}\t0.2\t0.0{n}\n" for n in range(1, 5))
+    tests = read_p_values(table_of("Estimate\tStd. Error\tPr(>|t|)\n" + rows))
+    assert (tests.ids[0], tests.effect[0], tests.se[0]) == ("x1", 0.1, 0.2)
+
+
+def test_limmas_t_from_a_threshold_gives_no_se(table_of):
+    # An estimate of 2 with an SE of 0.25 is 4 of them beyond a threshold of 1.
+    table = table_of("ID,logFC,AveExpr,t,P.Value,adj.P.Val\na,2,5,4,0.001,0.01\n")
+    assert read_p_values(table).se is None
+    assert read_p_values(table, chosen={"t": "t"}).se == 0.5
