@@ -73,6 +73,11 @@ def open_export(source: Source) -> Export | Table:
     if _PUBMED_CITATION.match(text):
         message = f"{source.name} is PubMed's text for reading, in which abstracts are not marked."
         raise InputError(f"{message} {_FROM_PUBMED}")
+    if re.match(r"FN .*\s+VR ", text):
+        message = (
+            f"{source.name} is Web of Science's plain text. Export it as RIS or tab-delimited."
+        )
+        raise InputError(message)
     return open_table(source)
 
 

@@ -9,6 +9,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from posterity.abstracts.columns import paper_named
 from posterity.abstracts.extraction import BELOW_ZERO, NO_NUMBER
 from posterity.abstracts.formats import refuse_citation_list
 from posterity.errors import InputError
@@ -73,6 +74,8 @@ def read_listed(table: Table, columns: Mapping[str, str]) -> pd.DataFrame:
         for role, name in papers.items()
         if name is not None
     }
+    if "id" in about:
+        about["id"] = about["id"].map(paper_named, na_action="ignore").astype("str")
     return pd.DataFrame({"id": pd.Series(index=reports.index, dtype="str")} | about).join(reports)
 
 

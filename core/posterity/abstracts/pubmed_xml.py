@@ -11,6 +11,10 @@ from posterity.tables.limits import MOST_UNPACKED_BYTES
 from posterity.tables.text import too_much_unpacked, unpacked
 
 _ARTICLES = ("PubmedArticle", "PubmedBookArticle")
+_DOI_PLACES = (
+    "*/ArticleIdList/ArticleId[@IdType='doi']",
+    "MedlineCitation/Article/ELocationID[@EIdType='doi']",
+)
 _CHUNK_BYTES = 2**16
 
 
@@ -64,7 +68,7 @@ def _refuse_entities(source: Source, article: etree._Element) -> None:
 
 
 def _record(article: etree._Element) -> Record:
-    # Paths are spelled out: a PMID deeper down is that of a comment or a cited paper.
+    # Paths are spelled out: an id deeper down is that of a comment or a cited paper.
     sections = (
         *article.iterfind("MedlineCitation/Article/Abstract/AbstractText"),
         *article.iterfind("BookDocument/Abstract/AbstractText"),
@@ -73,6 +77,7 @@ def _record(article: etree._Element) -> Record:
     return Record(
         id=(article.findtext("*/PMID") or "").strip() or None,
         abstract=" ".join(map(_text, sections)),
+        doi=next(filter(None, map(article.findtext, _DOI_PLACES)), None),
         journal=article.findtext("MedlineCitation/Article/Journal/Title"),
         year=None if date is None else year_in(_text(date)),
     )
@@ -80,6 +85,8 @@ def _record(article: etree._Element) -> Record:
 
 def _text(element: etree._Element) -> str:
     """Return all the text inside an element, with `^` before each exponent."""
+    if str(element.tag).endswith(("}annotation", "}annotation-xml")):
+        return ""  # MathML's second copy of a formula
     parts = [element.text or ""]
     for position, child in enumerate(element):
         is_exponent = child.tag == "sup" or (position == 1 and str(element.tag).endswith("}msup"))

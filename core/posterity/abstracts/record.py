@@ -9,6 +9,7 @@ from posterity.tables import Source
 LONGEST_RECORD = 32 * 2**20
 """Room for a paper with thousands of authors and their addresses."""
 
+_PMID = re.compile(r"(?:PUBMED |PMID:? ?)?([0-9]{1,8}|[0-9]{1,2}(?:[,.\s][0-9]{3}){2})", re.I)
 _YEAR = re.compile(r"(?<![0-9])(?:1[6-9]|20)[0-9]{2}")
 
 
@@ -32,6 +33,12 @@ def check_length(source: Source, what: str, length: int, limit: int = LONGEST_RE
     if length > limit:
         message = f"{source.name} has a {what} longer than the limit of {limit / 2**20:g} MB."
         raise InputError(message)
+
+
+def pmid_in(text: str) -> str | None:
+    """Return the PMID that a text is, even as Cochrane's `PUBMED 123` or as `1,234,567`."""
+    found = _PMID.fullmatch(text)
+    return re.sub("[^0-9]", "", found[1]) if found else None
 
 
 def year_in(date: str | None) -> str | None:

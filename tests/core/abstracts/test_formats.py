@@ -182,6 +182,7 @@ REFUSED = {
     "has no abstracts. Export the records again": RIS.replace("AB  -", "N1  -"),
     "PubMed's text for reading": "1. Lancet. 2019.\n\nA title.\n\nPMID: 11",
     "lists papers, but has no column of abstracts": "Authors,Title,Year\nA,B,2019\n",
+    "Web of Science's plain text": "FN Clarivate Analytics Web of Science\nVR 1.0\nPT J\n",
     "upload is empty": "",
 }
 
@@ -216,3 +217,89 @@ def test_real_exports(name, n_records, n_reports, public_data):
 def test_web_of_sciences_keywords_are_not_ids(read):
     rows = "J\tRISK\tLower (P = .01).\tWOS:1\nJ\tRISK\tHigher (P = .02).\tWOS:2\n"
     assert read("PT\tID\tAB\tUT\n" + rows).reports["id"].tolist() == ["WOS:1", "WOS:2"]
+
+
+HELD = "It held (P = .01)."
+SAME_PAPER = {
+    "scopus": f"TY  - JOUR\nAB  - {HELD} © 2019\nC2  - 11\nDB  - Scopus\nER  -\n",
+    "embase": f"TY  - JOUR\nUR  - https://www.embase.com/a\nC5  - 11\nN2  - So: {HELD}\nER  -\n",
+    "ovid": f"TY  - JOUR\nDB  - Ovid MEDLINE(R)\nID  - 11\nN2  - So: {HELD}\nER  -\n",
+    "cochrane": f"TY  -  JOUR\nC3  -  PUBMED 11,EMBASE 6\nAB  -  So: {HELD}\nER  -  \n",
+    "cochrane's table": f"Abstract,PubMed ID\nSo: {HELD},PUBMED 11\n",
+    "another's number": f"TY  - JOUR\nDB  - Embase\nAN  - 36254123\nAB  - {HELD}\nER  -\n",
+    "a doi alone": f"TY  - JOUR\nDO  - 10.1/A\nAB  - {HELD} © 2019\nER  -\n",
+    "web of science": f"PT\tAB\tPM\tUT\nJ\tSo: {HELD}\t11\tWOS:1\t\n",
+}
+IN_PUBMED = {
+    "medline": f"PMID- 11\nLID - S1 [pii]\nLID - 10.1/a [doi]\nAB  - {HELD}\n",
+    "xml": "<PubmedArticleSet><PubmedArticle><MedlineCitation><PMID>11</PMID><Article><Abstract>"
+    f"<AbstractText>{HELD}</AbstractText></Abstract></Article></MedlineCitation><PubmedData>"
+    '<ArticleIdList><ArticleId IdType="doi">10.1/a</ArticleId></ArticleIdList>'
+    "</PubmedData></PubmedArticle></PubmedArticleSet>",
+}
+
+
+@pytest.mark.parametrize("pubmed", IN_PUBMED)
+@pytest.mark.parametrize("other", SAME_PAPER)
+def test_a_paper_in_two_databases_counts_once(pubmed, other, tmp_path):
+    with zipfile.ZipFile(tmp_path / "upload", "w") as archive:
+        archive.writestr("first", IN_PUBMED[pubmed])
+        archive.writestr("second", SAME_PAPER[other])
+    audit = read_abstracts(tmp_path / "upload")
+    assert audit.reports["id"].tolist() == ["11"]
+    assert audit.skipped["reason"].tolist() == ["a duplicate"]
+
+
+@pytest.mark.parametrize(
+    "export",
+    [
+        "TY  - JOUR\nAN  - {0}\nAB  - P = .0{0}\nER  - ",
+        "PMID- {0}\nAB  - P = .0{0}\nSO  - A\n      B.",
+    ],
+)
+def test_exports_joined_with_no_line_break_lose_no_paper(export, read):
+    assert read(export.format(1) + export.format(2)).reports["id"].tolist() == ["1", "2"]
+
+
+def test_web_of_sciences_tags_and_its_unescaped_quotes(read):
+    titles = ['"Half a quote', "Plain", 'A 5" nail', *["Plain"] * 3]
+    rows = [f"J\tA\t{title}\tGut\tP = .0{n + 1}\t2019\t\n" for n, title in enumerate(titles)]
+    reports = read("PT\tAU\tTI\tSO\tAB\tPY\n" + "".join(rows)).reports
+    assert reports[["journal", "year"]].values.tolist() == [["Gut", "2019"]] * 6
+
+
+def test_scopus_words_for_no_abstract(read):
+    audit = read(f"Year,Abstract\n2019,{HELD}\n" + "2019,[No abstract available]\n" * 2)
+    assert audit.skipped["reason"].tolist() == ["no abstract"] * 2
+
+
+MATHML = (
+    '<math xmlns="http://www.w3.org/1998/Math/MathML"><semantics><mrow><mi>p</mi><mo>=</mo>'
+    "<mn>0.01</mn></mrow><annotation>{}</annotation></semantics></math>"
+)
+
+
+@pytest.mark.parametrize(
+    "export",
+    [
+        IN_PUBMED["xml"].replace("P = .01", MATHML.format("p=0.01")),
+        IN_PUBMED["medline"].replace("P = .01", " p = 0 . 01 $$ p=0.01 $$ "),
+        IN_PUBMED["medline"].replace("P = .01", "n = 21, $$ p=0.01 $$"),
+        json.dumps([{"abstractText": MATHML.format("$$ p=0.01 $$")}]),
+    ],
+)
+def test_a_formula_with_a_copy_in_tex_counts_once(export, read):
+    assert read(export).reports["log10_p"].tolist() == [-2]
+
+
+@pytest.mark.parametrize("tag", ["AB\xa0\xa0-\xa0", "AB  \u2013 "])
+@pytest.mark.parametrize("export", [RIS, MEDLINE], ids=["ris", "medline"])
+def test_a_tag_that_went_through_a_word_processor(export, tag, read):
+    assert_is_the_sample(read(export.replace("AB  - ", tag)))
+
+
+def test_a_spreadsheets_marks_are_not_ids(read):
+    ids = ["26,037,986", "26037986", "#REF!", "#REF!", "-", "-"]
+    table = pd.DataFrame({"pmid": ids, "abstract": [f"P = .0{n}" for n in range(1, 7)]})
+    reports = read(table.to_csv(index=False)).reports
+    assert reports["id"].tolist() == ["26037986", *(f"record {n}" for n in range(3, 7))]
