@@ -14,5 +14,5 @@ with tempfile.NamedTemporaryFile() as scratch:
     migrate(database)
     with database.engine.connect() as connection:
         config = alembic_config(connection)
-        number = int(latest_revision() or 0) + 1
+        number = int(latest_revision()) + 1
         command.revision(config, sys.argv[1], autogenerate=True, rev_id=f"{number:04}")

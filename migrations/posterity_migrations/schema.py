@@ -62,9 +62,10 @@ def is_current(connection: Connection) -> bool:
     return _revision(connection) == latest_revision()
 
 
-def latest_revision() -> str | None:
+def latest_revision() -> str:
     """Return the number of the schema that this code was written for."""
-    return _scripts().get_current_head()
+    (head,) = _scripts().get_heads()
+    return head
 
 
 def alembic_config(connection: Connection | None = None) -> Config:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, closing, contextmanager
 from functools import partial
 
-from sqlalchemy import URL, Connection, Engine, create_engine, event, func, select
+from sqlalchemy import URL, Connection, Engine, create_engine, event, func, select, text
 from sqlalchemy.exc import DBAPIError, OperationalError
 from sqlalchemy.exc import TimeoutError as PoolTimeoutError
 from sqlalchemy.orm import Session, sessionmaker
@@ -14,6 +14,7 @@ from sqlalchemy.orm import Session, sessionmaker
 _SQLITE_PATIENCE_SECONDS = 60
 _EXCLUSIVE_LOCK = int.from_bytes(b"poster")  # any number, as long as every process uses it
 _POSTGRESQL_LIMIT_EXCEEDED = "54"
+_REVISION = text("SELECT version_num FROM alembic_version")
 # Without these, a connection to a machine that has vanished would wait for hours.
 _TCP = {
     "connect_timeout": 10,
@@ -23,23 +24,41 @@ _TCP = {
 }
 
 
+class SchemaChangedError(Exception):
+    """The database has been migrated to a schema that this code was not written for."""
+
+
 class Database:
     """A pool of connections. Keep transactions short, and never open one inside another."""
 
     def __init__(self, url: URL, *, idle_seconds: int = 60) -> None:
         """PostgreSQL ends a transaction that idles for `idle_seconds`, and frees its locks."""
         self.engine = _create_engine(url, idle_seconds)
+        self._revision: str | None = None
         self._readers = sessionmaker(self.engine, expire_on_commit=False)
         self._writers = sessionmaker(
             self.engine.execution_options(writes=True), expire_on_commit=False
         )
 
+    def keep_to_schema(self, revision: str) -> None:
+        """Commit nothing under another schema, which a process that runs for long may meet."""
+        self._revision = revision
+
+    def require_same_schema(self, session: Session) -> None:
+        if self._revision and session.scalar(_REVISION) != self._revision:
+            raise SchemaChangedError
+
     def reading(self) -> AbstractContextManager[Session]:
         return self._readers()
 
-    def writing(self) -> AbstractContextManager[Session]:
+    @contextmanager
+    def writing(self) -> Iterator[Session]:
         """Return a transaction that commits unless its block raises."""
-        return self._writers.begin()
+        with self._writers.begin() as session:
+            self.require_same_schema(session)
+            yield session
+            session.flush()  # which may have waited for a migration's locks
+            self.require_same_schema(session)
 
     @contextmanager
     def writing_alone(self) -> Iterator[Session]:

@@ -1,6 +1,7 @@
 """Workers that have a database, a broker and a bucket in common, and no folder."""
 
 from contextlib import ExitStack, closing
+from dataclasses import replace
 from functools import partial
 
 import httpx
@@ -8,6 +9,7 @@ import pandas as pd
 import pytest
 
 from posterity_store.storage import Storage
+from posterity_worker.worker import Worker
 from tests.files.cohorts import BRIEFLY_SAMPLED, WITHDRAWN, cohort
 from tests.files.pauses import end_pauses
 from tests.support.bench import Bench
@@ -61,8 +63,8 @@ def test_a_run_outlasts_a_bucket_that_is_out_of_reach(bench, monkeypatch):
 
     with monkeypatch.context() as outage:
         outage.setenv("AWS_ENDPOINT_URL", f"http://127.0.0.1:{free_port()}")
-        outage.setattr(bench.worker, "_storage", Storage.of(bench.caller.settings))
-        bench.worker._carry_out(bench.worker._claim())
+        cut_off = Worker(replace(bench.station, storage=Storage.of(bench.caller.settings)))
+        cut_off._carry_out(cut_off._claim())
 
     assert bench.get(run.id).activity.startswith("Waiting")
     end_pauses(bench)

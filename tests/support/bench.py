@@ -16,6 +16,8 @@ from posterity_store.accounts import ensure_user
 from posterity_store.inputs import StoredResult
 from posterity_store.models.base import Base
 from posterity_store.models.runs import Run
+from posterity_worker.chores import remove_working_files
+from posterity_worker.station import Station
 from posterity_worker.worker import Worker
 
 
@@ -27,18 +29,21 @@ class _Unwired:
 @dataclass(frozen=True)
 class Bench:
     caller: Caller
-    worker: Worker
+    station: Station
 
     @classmethod
     @contextmanager
     def open(cls, settings):
         settings.make_home()
         lab = replace(Lab.open(settings), doorbell=_Unwired())
-        worker = Worker(settings, "bench", takes_long=True)
-        worker._doorbell = lab.doorbell
-        with closing(lab.database), closing(worker._database):
+        station = replace(Station.open(settings, "bench", takes_long=True), doorbell=lab.doorbell)
+        with closing(lab.database), closing(station.database):
             migrate(lab.database)
-            yield cls(lab.caller(0), worker)
+            yield cls(lab.caller(0), station)
+
+    @property
+    def worker(self):
+        return Worker(self.station)
 
     def emptied(self):
         # Quicker than a new database, whose every query would have to be compiled again.
@@ -53,7 +58,7 @@ class Bench:
 
     def work(self):
         self.worker.work()
-        self.worker._sweeper.remove_working_files()
+        remove_working_files(self.station)
 
     def upload(self, content, study="s", name="scan.csv"):
         content = content.encode() if isinstance(content, str) else content

@@ -3,6 +3,7 @@
 import shutil
 import time
 from contextlib import ExitStack, closing
+from dataclasses import replace
 
 import pytest
 from sqlalchemy import text, update
@@ -11,9 +12,14 @@ from sqlalchemy.exc import OperationalError
 from posterity import software
 from posterity_store import installation, turns
 from posterity_store.check import damaged_files
+from posterity_store.database import SchemaChangedError
 from posterity_store.models.units import Unit
 from posterity_store.queue import Held
-from posterity_worker.outages import SchemaChangedError
+from posterity_worker import process
+from posterity_worker.chores import Chores
+from posterity_worker.station import Station
+from posterity_worker.sweeper import Sweeper
+from posterity_worker.waking import Waker
 from posterity_worker.worker import Worker
 from tests.support.bench import csv
 from tests.support.lossy import LossyLine
@@ -24,15 +30,15 @@ COHORT = csv(ill=[0, 1, 1, 0, 1] * 20, a=range(100), b=[n * n % 7 for n in range
 
 
 @pytest.fixture
-def new_worker(bench):
-    """Makes workers that a test may harm."""
+def new_station(bench):
+    """Makes the stations of workers that a test may harm."""
     with ExitStack() as made:
 
         def make(**changes):
-            worker = Worker(bench.caller.settings.model_copy(update=changes), "s", takes_long=True)
-            worker._doorbell = bench.caller.doorbell
-            made.callback(worker._database.close)
-            return worker
+            settings = bench.caller.settings.model_copy(update=changes)
+            station = Station.open(settings, "s", takes_long=True)
+            made.callback(station.database.close)
+            return replace(station, doorbell=bench.caller.doorbell)
 
         yield make
 
@@ -48,28 +54,29 @@ def files_of_runs(bench):
 
 @pytest.mark.parametrize("stack", ["lab"])
 @pytest.mark.parametrize("sql", [b"result_folder=", b"INSERT INTO units"])
-def test_a_commit_whose_answer_is_lost_keeps_its_files(bench, new_worker, sql):
+def test_a_commit_whose_answer_is_lost_keeps_its_files(bench, new_station, sql):
     undisturbed = bench.run("calibrate", COHORT, outcome="ill", repeats=20)
     run = bench.submit("calibrate", COHORT, outcome="ill", repeats=20)
 
     with closing(LossyLine(bench.caller.settings.database, after=sql)) as line:
-        new_worker(database_url=str(line.url)).work()
+        Worker(new_station(database_url=str(line.url))).work()
 
     assert line.answers_lost == 1
     assert bench.saved(bench.finish(run)).head == bench.saved(undisturbed).head
 
 
 @pytest.mark.parametrize("stack", ["lab"])
-def test_a_claim_whose_answer_is_lost_does_not_wait_for_its_lease(bench, new_worker):
+def test_a_claim_whose_answer_is_lost_does_not_wait_for_its_lease(bench, new_station):
     run = bench.submit("fdr", SCAN)
 
     with closing(LossyLine(bench.caller.settings.database, after=b"UPDATE units")) as line:
-        worker = new_worker(database_url=str(line.url), lease_seconds=10**6)
+        station = new_station(database_url=str(line.url), lease_seconds=10**6)
         with pytest.raises(OperationalError):
-            worker.work()
+            Worker(station).work()
         assert bench.get(run.id).state == "running"
-        worker._wake_if_wanted()
-        eventually(lambda: bench.get(run.id).finished and not worker._busy.locked())
+        (waker := Waker(station, Sweeper(station))).wake_if_wanted()
+        eventually(lambda: bench.get(run.id).finished)
+        waker.stop()
 
     assert bench.get(run.id).state == "succeeded"
 
@@ -125,15 +132,15 @@ def test_a_checkpoint_that_cannot_be_recorded_leaves_the_one_before(bench, monke
     assert bench.finish(run).state == "succeeded"
 
 
-def test_nothing_is_recorded_once_the_schema_has_changed(bench, new_worker):
-    run, worker = bench.submit("fdr", SCAN), new_worker()
-    attempt = worker._claim()
+def test_nothing_is_recorded_once_the_schema_has_changed(bench, new_station):
+    run, station = bench.submit("fdr", SCAN), new_station()
+    attempt = (worker := Worker(station))._claim()
 
     execute(bench, text("UPDATE alembic_version SET version_num = version_num || '+'"))
     try:
         with pytest.raises(SchemaChangedError):
             worker._carry_out(attempt)
-        assert worker.run(last_death=None) is False
+        assert process.run(station, last_death=None) is False
     finally:
         execute(bench, text("UPDATE alembic_version SET version_num = rtrim(version_num, '+')"))
 
@@ -141,35 +148,36 @@ def test_nothing_is_recorded_once_the_schema_has_changed(bench, new_worker):
 
 
 def test_after_an_upgrade_a_run_starts_over_and_none_of_its_units_is_mixed_in(
-    bench, new_worker, monkeypatch, tmp_path
+    bench, new_station, monkeypatch, tmp_path
 ):
     before = files_of_runs(bench)
-    run, old = bench.submit("calibrate", COHORT, outcome="ill", repeats=20), new_worker()
-    old._carry_out(old._claim())
+    run, station = bench.submit("calibrate", COHORT, outcome="ill", repeats=20), new_station()
+    (old := Worker(station))._carry_out(old._claim())
     old_files, in_hand = files_of_runs(bench) - before, old._claim()
 
     # The same version number, and other code.
     (tmp_path / "edited.py").write_text("pass")
     monkeypatch.setattr(software, "__file__", str(tmp_path / "software.py"))
     old._carry_out(in_hand)
-    assert old._stopping.is_set()
+    assert station.stopping.is_set()
     assert files_of_runs(bench) >= old_files != set()
     software.software_versions.cache_clear()
     try:
-        new = new_worker(lease_seconds=2)
-        new.work()
+        new = new_station(lease_seconds=2)
+        Worker(new).work()
         assert bench.get(run.id).state == "running"
+        chores = Chores(new, sweeper := Sweeper(new))
 
         def has_started_over():
-            new._sweeper.sweep()
-            new._sweeper.do_chores()
+            sweeper.sweep()
+            chores.do_if_due()
             time.sleep(0.2)
             with bench.caller.database.reading() as session:
-                return turns.next_turn(session, new._identity)
+                return turns.next_turn(session, new.identity)
 
         eventually(has_started_over)
         assert not files_of_runs(bench) & old_files
-        new.work()
+        Worker(new).work()
     finally:
         upgraded = software.software_versions()
         software.software_versions.cache_clear()

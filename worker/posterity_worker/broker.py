@@ -5,6 +5,7 @@ that is lost, late or repeated does no harm.
 """
 
 import logging
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import get_args
 
@@ -14,7 +15,7 @@ from posterity_store.models.units import Queue
 from posterity_store.settings import Settings
 from posterity_worker import embedded_broker
 
-TASK = "posterity.work"
+_TASK = "posterity.work"
 
 log = logging.getLogger(__name__)
 
@@ -40,10 +41,6 @@ def celery_app(settings: Settings) -> Celery:
     return app
 
 
-def queue_name(queue: Queue) -> str:
-    return f"posterity.{queue}"
-
-
 class Doorbell:
     """Wakes idle workers."""
 
@@ -54,15 +51,34 @@ class Doorbell:
         """Wake up to this many workers. Never fails: without a ring, sweeps find the work."""
         try:
             for _ in range(times):
-                self._app.send_task(TASK, queue=queue_name(queue))
+                self._app.send_task(_TASK, queue=_queue_name(queue))
         except Exception as error:
             log.warning("The broker cannot be reached: %s", error)
+
+
+def answer_doorbell(settings: Settings, queues: Iterable[Queue], wake: Callable[[], None]) -> None:
+    """Call a function at each ring, in this thread. It returns only if Celery gives up."""
+    app = celery_app(settings)
+    app.set_current()
+    app.task(name=_TASK, shared=False)(wake)
+    # The solo pool takes no message while it works, so none waits behind a long unit.
+    app.WorkController(
+        pool_cls="solo",
+        concurrency=1,
+        queues=[_queue_name(queue) for queue in queues],
+        without_gossip=True,
+        without_mingle=True,
+    ).start()
 
 
 def prepare_broker(settings: Settings) -> None:
     """Do what must be done once, before any process uses the broker."""
     if not settings.broker_url:
-        embedded_broker.create(_embedded_file(settings), map(queue_name, get_args(Queue)))
+        embedded_broker.create(_embedded_file(settings), map(_queue_name, get_args(Queue)))
+
+
+def _queue_name(queue: Queue) -> str:
+    return f"posterity.{queue}"
 
 
 def _embedded_file(settings: Settings) -> Path:

@@ -1,4 +1,4 @@
-"""How a worker waits out a database that is away, and gives up on one that has moved on."""
+"""How a worker waits out a database, or a storage, that is away."""
 
 import logging
 import time
@@ -6,23 +6,15 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import TypeVar
 
-from sqlalchemy import URL, text
 from sqlalchemy.exc import SQLAlchemyError
-from sqlalchemy.orm import Session
 
-from posterity_migrations.schema import latest_revision
-from posterity_store.database import Database, is_outage
+from posterity_store.database import SchemaChangedError, is_outage
 
 T = TypeVar("T")
 
 _RETRY_SECONDS = 0.5
-_IDLE_SECONDS = 10  # how long a frozen worker can keep a run locked, on PostgreSQL
 
 log = logging.getLogger(__name__)
-
-
-class SchemaChangedError(Exception):
-    """The database has been migrated to a schema that this code was not written for."""
 
 
 class Trouble:
@@ -31,6 +23,18 @@ class Trouble:
     def __init__(self, subject: str) -> None:
         self._subject = subject
         self._last: type[Exception] | None = None
+
+    @contextmanager
+    def survived(self) -> Iterator[None]:
+        """Log what goes wrong in one try, and raise only what no later try could mend."""
+        try:
+            yield
+        except SchemaChangedError:
+            raise
+        except Exception as error:
+            self.began(error)
+        else:
+            self.ended()
 
     def began(self, error: Exception) -> None:
         if type(error) is not self._last:
@@ -42,26 +46,6 @@ class Trouble:
         if self._last:
             log.info("%s are working again.", self._subject)
         self._last = None
-
-
-class WorkersDatabase(Database):
-    """A database to which nothing is committed once its schema has changed."""
-
-    def __init__(self, url: URL) -> None:
-        super().__init__(url, idle_seconds=_IDLE_SECONDS)
-        self._revision = latest_revision()
-
-    @contextmanager
-    def writing(self) -> Iterator[Session]:
-        with super().writing() as session:
-            self.require_same_schema(session)
-            yield session
-            session.flush()  # which may have waited for a migration's locks
-            self.require_same_schema(session)
-
-    def require_same_schema(self, session: Session) -> None:
-        if session.scalar(text("SELECT version_num FROM alembic_version")) != self._revision:
-            raise SchemaChangedError
 
 
 def patiently(transaction: Callable[[], T]) -> T:

@@ -6,10 +6,9 @@ from typing import Self
 
 from posterity.stages import Stopped
 from posterity_store import logs
-from posterity_store.database import Database
 from posterity_store.queue import Held, Lease, LeaseLostError
-from posterity_store.settings import Settings
 from posterity_worker.outages import Trouble
+from posterity_worker.station import Station
 
 _HEARTBEAT_SECONDS = 0.5
 _CHECKPOINT_GRACE_SECONDS = 5.0
@@ -21,19 +20,11 @@ class LeasedTurn:
     The step itself only sets and reads attributes, so it may report as often as it likes.
     """
 
-    def __init__(
-        self,
-        lease: Lease,
-        database: Database,
-        settings: Settings,
-        *,
-        stopping: threading.Event,
-        can_checkpoint: bool,
-    ) -> None:
+    def __init__(self, lease: Lease, station: Station, *, can_checkpoint: bool) -> None:
         self.progress = 0.0
         self._activity: str | None = None
-        self._lease, self._database, self._settings = lease, database, settings
-        self._stopping = stopping
+        self._lease, self._database, self._settings = lease, station.database, station.settings
+        self._stopping = station.stopping
         self._grace = _CHECKPOINT_GRACE_SECONDS if can_checkpoint else 0
         self._began_at = time.monotonic()
         self._unwanted = False

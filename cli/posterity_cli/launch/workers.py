@@ -35,13 +35,15 @@ def worker_programs(count: int | None, *, launcher: str) -> list[Program]:
 
 def work(seat: str, *queues: str) -> NoReturn:
     """Be one of those workers, for the rest of this process's life."""
-    from posterity_worker.worker import Worker
+    from posterity_worker import process
+    from posterity_worker.station import Station
 
     _offer_to_the_oom_killer()
-    worker = Worker(Settings(), seat, takes_long="long" in queues)
-    signal.signal(signal.SIGTERM, lambda number, frame: worker.stop())
+    station = Station.open(Settings(), seat, takes_long="long" in queues)
+    signal.signal(signal.SIGTERM, lambda number, frame: station.stopping.set())
     last_status = os.environ.get(LAST_STATUS)
-    fits_the_database = worker.run(last_death=_cause(int(last_status)) if last_status else None)
+    last_death = _cause(int(last_status)) if last_status else None
+    fits_the_database = process.run(station, last_death=last_death)
     # All is committed, and Celery's thread may be blocked on its broker.
     os._exit(os.EX_OK if fits_the_database else os.EX_CONFIG)
 

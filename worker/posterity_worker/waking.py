@@ -1,0 +1,57 @@
+"""Setting a worker to work: when its doorbell rings, or when a sweep finds that it should have."""
+
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+
+from posterity_store import turns
+from posterity_store.database import SchemaChangedError
+from posterity_worker.broker import answer_doorbell
+from posterity_worker.outages import Trouble
+from posterity_worker.station import Station
+from posterity_worker.sweeper import Sweeper
+from posterity_worker.worker import Worker
+
+
+class Waker:
+    """Lets one thread at a time work."""
+
+    def __init__(self, station: Station, sweeper: Sweeper) -> None:
+        self._station, self._sweeper = station, sweeper
+        self._worker, self._turns = Worker(station), Trouble("Turns")
+        self._busy = threading.Lock()
+
+    def listen(self) -> None:
+        """Work at each ring, for as long as the broker's consumer lives."""
+        answer_doorbell(self._station.settings, self._station.identity.queues, self._wake)
+
+    def wake_if_wanted(self) -> None:
+        """Find the work whose message was lost or never sent."""
+        identity = self._station.identity
+        if not self._busy.acquire(blocking=False):
+            return
+        try:
+            self._sweeper.recover_from(identity.name)  # a claim that was never acknowledged
+            with self._station.database.reading() as session:
+                is_wanted = turns.next_turn(session, identity) is not None
+        finally:
+            self._busy.release()
+        if is_wanted:
+            start_thread(self._wake)
+
+    def stop(self) -> None:
+        """Return once the unit in hand is put down. No other is taken."""
+        self._station.stopping.set()
+        with self._busy:
+            pass
+
+    def _wake(self) -> None:
+        # The next sweep meets a changed schema too, and ends the process.
+        with self._busy, suppress(SchemaChangedError), self._turns.survived():
+            self._worker.work()
+
+
+def start_thread(work: Callable[[], None]) -> threading.Thread:
+    thread = threading.Thread(target=work, name=work.__name__, daemon=True)
+    thread.start()
+    return thread
