@@ -7,6 +7,7 @@ from posterity_service.api.bodies import StrictRequest
 from posterity_service.api.description import DescribedApp
 from posterity_service.api.errors import handle_errors
 from posterity_service.context import attach_lab
+from posterity_service.migrated import refuse_once_migrated
 from posterity_service.operations.lab import Lab
 from posterity_service.pages import add_pages
 from posterity_service.proxy import trust_proxies
@@ -20,11 +21,12 @@ def create_app(settings: Settings) -> Flask:
     app.request_class = StrictRequest
     lab = Lab.open(settings)
     attach_lab(app, lab)
-    keep_tidy(lab)
     trust_proxies(app, settings)
     watch_requests(app)
     handle_errors(app)
+    refuse_once_migrated(app, lab.database)
     for routes in ROUTES:
         app.register_api(routes)
     add_pages(app, settings)
+    keep_tidy(lab)
     return app

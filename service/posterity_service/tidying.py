@@ -1,17 +1,15 @@
 """A web server's machine has copies of a bucket's files too, and may have no worker to tidy."""
 
-import logging
 import threading
 import time
-
-from sqlalchemy.exc import SQLAlchemyError
+from contextlib import suppress
 
 from posterity_service.operations.lab import Lab
+from posterity_store.database import SchemaChangedError
 from posterity_store.tidying import tidy_files
+from posterity_worker.outages import Trouble
 
 _PAUSE_SECONDS = 5
-
-log = logging.getLogger(__name__)
 
 
 def keep_tidy(lab: Lab) -> None:
@@ -20,9 +18,11 @@ def keep_tidy(lab: Lab) -> None:
 
 
 def _tidy_for_ever(lab: Lab) -> None:
-    while True:
-        try:
-            tidy_files(lab.database, lab.storage)
-        except (OSError, SQLAlchemyError) as error:
-            log.warning("Files could not be tidied: %s", type(error).__name__)
-        time.sleep(_PAUSE_SECONDS)
+    tidying = Trouble("Removals of copies")
+    with suppress(SchemaChangedError):
+        while True:
+            with tidying.survived():
+                with lab.database.reading() as session:
+                    lab.database.require_same_schema(session)
+                tidy_files(lab.database, lab.storage)
+            time.sleep(_PAUSE_SECONDS)

@@ -1,5 +1,6 @@
-"""A database that is away, locked or full gives a clear answer, and all is well once it is back."""
+"""A database that is away, locked, full or migrated gives a clear answer, and comes to no harm."""
 
+import io
 import shutil
 import socket
 import sqlite3
@@ -8,7 +9,7 @@ from contextlib import closing, contextmanager, suppress
 
 import psycopg
 import pytest
-from sqlalchemy import event
+from sqlalchemy import event, text
 
 from posterity_client import Client, ServerError
 from posterity_service.app import create_app
@@ -80,6 +81,38 @@ def test_a_full_database_is_a_507_and_can_still_be_read(app, member):
     assert (api.status_code, page.status_code, page.mimetype) == (507, 507, "text/html")
     assert "disk is full" in api.json["error"]["message"]
     assert member.get("/api/v1/studies").json["items"] == []
+
+
+def migrate_further(database):
+    with database.writing() as session:
+        session.execute(text("UPDATE alembic_version SET version_num = 'later'"))
+
+
+def test_a_database_that_another_version_has_migrated_is_not_served(member, database):
+    migrate_further(database)
+
+    api, page = member.get("/api/v1/studies"), member.get("/studies")
+
+    assert (api.status_code, page.status_code, page.mimetype) == (503, 503, "text/html")
+    assert "another version of Posterity" in api.json["error"]["message"]
+    assert "another version of Posterity" in page.text
+    assert member.get("/static/theme.css", buffered=True).status_code == 200
+    assert member.get("/readyz").json["schema_is_current"] is False
+
+
+def test_an_upload_that_a_migration_overtakes_is_not_recorded(member, database):
+    class Overtaken(io.BytesIO):
+        def readinto(self, buffer):
+            migrate_further(database)
+            return super().readinto(buffer)
+
+    refused = member.post(
+        "/api/v1/datasets?study=s&name=scan.csv", input_stream=Overtaken(b"p\n0.5\n")
+    )
+
+    assert "another version of Posterity" in refused.json["error"]["message"]
+    with database.reading() as session:
+        assert session.scalar(text("SELECT count(*) FROM datasets")) == 0
 
 
 @pytest.mark.parametrize("reply", [b"", b"HTTP/1.1 504 Gateway Timeout\r\n\r\n"])
