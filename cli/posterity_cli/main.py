@@ -1,6 +1,5 @@
 """The entry point: finds a command, and turns errors into messages and exit statuses."""
 
-import gc
 import importlib
 import io
 import sys
@@ -8,6 +7,7 @@ import sys
 import click
 
 from posterity.errors import InputError
+from posterity_cli.loading import loading
 
 # Each is the `command` of the module with its name, which is imported only when it is called.
 _COMMANDS = {
@@ -48,13 +48,8 @@ class _Posterity(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in _COMMANDS:
             return None
-        # Imports make no garbage, and searching them for it is a sixth of a short command's time.
-        gc.disable()
-        try:
+        with loading():
             module = importlib.import_module(f"posterity_cli.commands.{cmd_name}")
-        finally:
-            gc.freeze()
-            gc.enable()
         command: click.Command = module.command
         return command
 

@@ -3,27 +3,24 @@
 Imports come late, so that the process is tied to its parent before the slow ones begin.
 """
 
-import gc
 import os
 import sys
 import threading
 
+from posterity_cli.loading import loading
 from posterity_store import logs
-
-# At Python 3.11's 700, a fifth of the time to start goes on searching the imports for garbage.
-_OBJECTS_PER_COLLECTION = 50_000
 
 
 def main(log_level: str, role: str, *arguments: str) -> None:
     _exit_with_parent()
-    gc.set_threshold(_OBJECTS_PER_COLLECTION)
     logs.set_up(role, log_level)
     if role == "web":
         from posterity_cli.launch.web import WebServer
 
         WebServer(int(arguments[0]), after_fork=_exit_with_parent).run()
     else:
-        from posterity_cli.launch.workers import work
+        with loading():
+            from posterity_cli.launch.working import work
 
         work(*arguments)
 

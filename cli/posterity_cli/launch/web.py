@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING, Any
 from gunicorn.app.base import BaseApplication
 from gunicorn.glogging import Logger
 
+from posterity_cli.loading import loading
+
 if TYPE_CHECKING:
     from flask import Flask
 
@@ -47,7 +49,8 @@ class WebServer(BaseApplication):  # type: ignore[misc]
             self.cfg.set(name, value)
 
     def load(self) -> "Flask":
-        from posterity_service.app import create_app
-        from posterity_store.settings import Settings
+        with loading():
+            from posterity_service.app import create_app
+            from posterity_store.settings import Settings
 
-        return create_app(Settings())
+            return create_app(Settings())
