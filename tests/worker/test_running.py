@@ -1,5 +1,6 @@
 """Runs on real worker processes, with nothing going wrong but the runs themselves."""
 
+import os
 import sys
 from pathlib import Path
 
@@ -109,3 +110,15 @@ def test_the_oom_killer_would_take_a_worker_before_the_web_server_or_the_launche
     eventually(
         lambda: min(scores(server.children(matching=" worker "))) > max(scores(others)) + 200
     )
+
+
+def test_workers_for_long_runs_give_way_to_the_web_server_and_the_short_worker(server):
+    def niceness(matching):
+        own = os.getpriority(os.PRIO_PROCESS, server.process.pid)
+        return {os.getpriority(os.PRIO_PROCESS, pid) - own for pid in server.children(matching)}
+
+    eventually(lambda: min(niceness(" long ")) > 0)
+
+    assert niceness(" web ") == niceness(":short ") == {0}
+    # Between sessions, Linux's autogroups take no notice of niceness.
+    assert {os.getsid(pid) for pid in server.children()} == {os.getsid(server.process.pid)}

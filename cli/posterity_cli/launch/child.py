@@ -4,6 +4,7 @@ Imports come late, so that the process is tied to its parent before the slow one
 """
 
 import os
+import signal
 import sys
 import threading
 
@@ -13,6 +14,7 @@ from posterity_store import logs
 
 def main(log_level: str, role: str, *arguments: str) -> None:
     _exit_with_parent()
+    signal.signal(signal.SIGTTOU, signal.SIG_IGN)  # or under `stty tostop`, logging would stop it
     logs.set_up(role, log_level)
     if role == "web":
         from posterity_cli.launch.web import WebServer

@@ -84,7 +84,9 @@ class Supervisor:
             stdout=subprocess.DEVNULL,
             env=self._environment | {LAST_STATUS: str(last_status)},
             pass_fds=program.descriptors,
-            start_new_session=True,  # Ctrl-C reaches only this process, which stops them in order
+            # So Ctrl-C reaches only this process, which stops them in order. A session of their
+            # own would too, but Linux may share the cores between sessions, whatever is nice.
+            process_group=0,
         )
 
     def _restart_the_dead(self) -> None:

@@ -13,12 +13,16 @@ from posterity_worker.station import Station
 
 # The kernel weighs a worker as if it held half the machine's memory more than it does.
 _OOM_HANDICAP, _MOST_OOM_HANDICAP = 500, 1000
+# Beside one busy process, a quarter of a core. With less, a worker would sit on its locks.
+_NICENESS = 5
 
 
 def work(seat: str, *queues: str) -> NoReturn:
     """Be a worker for the rest of this process's life."""
     _offer_to_the_oom_killer()
-    station = Station.open(Settings(), seat, takes_long="long" in queues)
+    if takes_long := "long" in queues:
+        os.nice(_NICENESS)  # before any thread starts, as on Linux each has its own
+    station = Station.open(Settings(), seat, takes_long=takes_long)
     signal.signal(signal.SIGTERM, lambda number, frame: station.stopping.set())
     last_status = os.environ.get(LAST_STATUS)
     last_death = _cause(int(last_status)) if last_status else None
