@@ -2,32 +2,37 @@
 
 import hashlib
 import json
+import os
 import platform
-from collections.abc import Mapping
-from functools import cache
-from importlib.metadata import version
+import sys
+from collections.abc import Iterator, Mapping
+from functools import cache, lru_cache
+from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 
 _PACKAGES = (
     *("posterity", "numpy", "scipy", "numba"),
     *("pandas", "pyarrow", "scikit-learn", "arviz-stats"),
 )
-_SOURCE_SUFFIXES = {".py", ".json", ".toml"}
+_SOURCE_SUFFIXES = (".py", ".json", ".toml")
 
 
 @cache
 def software_versions() -> dict[str, str]:
-    """Return what was installed when this process first asked."""
-    return installed_versions()
+    """Return the versions of Python and of each package that takes part in a computation.
 
-
-def installed_versions() -> dict[str, str]:
-    """Return the version of Python and of each package that takes part in a computation.
-
-    `source` is a digest of this package's files: a checkout changes under one version number.
+    They are those of when this process first asked. `source` is a digest of this package's files:
+    a checkout changes under one version number.
     """
-    packages = {name: version(name) for name in _PACKAGES}
-    return {"python": platform.python_version(), **packages, "source": _source_digest()}
+    return _installed(_stamp())
+
+
+def software_has_changed() -> bool:
+    """Say whether what is on disk is no longer what `software_versions` gives."""
+    try:
+        return _installed(_stamp()) != software_versions()
+    except (PackageNotFoundError, FileNotFoundError):  # an upgrade is under way
+        return True
 
 
 def fingerprint(versions: Mapping[str, str]) -> str:
@@ -35,9 +40,25 @@ def fingerprint(versions: Mapping[str, str]) -> str:
     return hashlib.sha256(json.dumps(versions, sort_keys=True).encode()).hexdigest()[:16]
 
 
-def _source_digest() -> str:
+@lru_cache(maxsize=1)
+def _installed(stamp: object) -> dict[str, str]:
+    """Read the versions, which is slow, unless the stamp is that of the last reading."""
     root, digest = Path(__file__).parent, hashlib.sha256()
-    for path in sorted(root.rglob("[!.]*")):
-        if path.suffix in _SOURCE_SUFFIXES:
-            digest.update(f"\0{path.relative_to(root)}\0".encode() + path.read_bytes())
-    return digest.hexdigest()[:12]
+    for path in sorted(map(Path, _source_files())):
+        digest.update(f"\0{path.relative_to(root)}\0".encode() + path.read_bytes())
+    packages = {name: version(name) for name in _PACKAGES}
+    return {"python": platform.python_version(), **packages, "source": digest.hexdigest()[:12]}
+
+
+def _stamp() -> object:
+    # Installing a package changes the folder that it goes into.
+    paths = (*filter(os.path.exists, sys.path), *_source_files())
+    return tuple((path, os.stat(path).st_ctime_ns) for path in paths)  # noqa: PTH116
+
+
+def _source_files() -> Iterator[str]:
+    # As text, since making a `Path` takes longer than asking the disk about it.
+    for folder, _, names in os.walk(Path(__file__).parent):
+        for name in names:
+            if name.endswith(_SOURCE_SUFFIXES) and not name.startswith("."):
+                yield f"{folder}/{name}"

@@ -5,7 +5,7 @@ import traceback
 from contextlib import suppress
 from functools import partial
 
-from posterity.software import installed_versions, software_versions
+from posterity.software import software_has_changed
 from posterity_client.records import UNFINISHED
 from posterity_store import logs, queue, turns
 from posterity_store.database import SchemaChangedError
@@ -47,7 +47,7 @@ class Worker:
         if attempt.step == "start":
             log.info("The run starts.")
         outcome = self._compute(attempt)
-        if installed_versions() != software_versions():
+        if software_has_changed():
             # Modules are loaded when first needed, so the step may have run some of each version.
             log.warning("The software has changed on disk, so this worker makes way for a new one.")
             outcome = Outcome(record=queue.Held.give_back)

@@ -8,6 +8,7 @@ import signal
 import sys
 import threading
 
+from posterity.software import software_versions
 from posterity_cli.loading import loading
 from posterity_store import logs
 
@@ -21,6 +22,7 @@ def main(log_level: str, role: str, *arguments: str) -> None:
 
         WebServer(int(arguments[0]), after_fork=_exit_with_parent).run()
     else:
+        software_versions()  # first, so that an upgrade during the imports counts as a change
         with loading():
             from posterity_cli.launch.working import work
 
