@@ -12,6 +12,7 @@ from sqlalchemy.exc import TimeoutError as PoolTimeoutError
 from sqlalchemy.orm import Session, sessionmaker
 
 _SQLITE_PATIENCE_SECONDS = 60
+_KEPT_CONNECTIONS = 20  # more than the web server has threads
 _EXCLUSIVE_LOCK = int.from_bytes(b"poster")  # any number, as long as every process uses it
 _POSTGRESQL_LIMIT_EXCEEDED = "54"
 _REVISION = text("SELECT version_num FROM alembic_version")
@@ -108,12 +109,18 @@ def _create_engine(url: URL, idle_seconds: int) -> Engine:
         url,
         json_serializer=partial(json.dumps, allow_nan=False),
         hide_parameters=True,  # users' data stays out of the logs
-        max_overflow=20,
+        # Each is opened when first needed. Beyond `pool_size`, one is closed again after its use.
+        pool_size=_KEPT_CONNECTIONS,
+        max_overflow=5,
     )
     if url.get_backend_name() == "postgresql":
         options = f"-c idle_in_transaction_session_timeout={idle_seconds}s"
         return create(
-            pool_pre_ping=True, client_encoding="utf8", connect_args=_TCP | {"options": options}
+            # Whatever the server's default: whoever has waited for a lock must see why.
+            isolation_level="READ COMMITTED",
+            pool_pre_ping=True,
+            client_encoding="utf8",
+            connect_args=_TCP | {"options": options},
         )
     engine = create(connect_args={"timeout": _SQLITE_PATIENCE_SECONDS, "isolation_level": None})
     event.listen(engine, "connect", _set_pragmas)
