@@ -129,8 +129,9 @@ def _sqlite_prepared(connection: Connection) -> Iterator[None]:
     if not isinstance(driver, sqlite3.Connection):
         yield
         return
-    if _write_ahead_log_is_safe(sqlite3.sqlite_version_info):
-        driver.execute("PRAGMA journal_mode = WAL")
+    # The file remembers its mode, and may last have been served by another release of SQLite.
+    mode = "WAL" if _write_ahead_log_is_safe(sqlite3.sqlite_version_info) else "DELETE"
+    driver.execute(f"PRAGMA journal_mode = {mode}")
     # SQLite alters a table by copying and dropping it, which foreign keys would forbid or cascade.
     driver.execute("PRAGMA foreign_keys = OFF")
     try:

@@ -1,3 +1,4 @@
+import sqlite3
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
@@ -55,3 +56,20 @@ def test_a_database_that_cannot_hold_every_name_is_refused(postgres):
         pytest.raises(InputError, match=r"SQL_ASCII.*--encoding UTF8"),
     ):
         migrate(database)
+
+
+@pytest.mark.parametrize("stack", ["embedded"])
+def test_the_write_ahead_log_is_used_only_by_a_sqlite_that_cannot_corrupt_it(database, monkeypatch):
+    def journal_under(*release):
+        monkeypatch.setattr(sqlite3, "sqlite_version_info", release)
+        migrate(database)
+        with closing(sqlite3.connect(database.engine.url.database)) as file:
+            return file.execute("PRAGMA journal_mode").fetchone()[0]
+
+    # sqlite.org/wal.html#walresetbug
+    for mended, faulty in [
+        ((3, 51, 3), (3, 51, 2)),
+        ((3, 50, 7), (3, 50, 6)),
+        ((3, 44, 6), (3, 45, 9)),
+    ]:
+        assert (journal_under(*mended), journal_under(*faulty)) == ("wal", "delete")
