@@ -67,6 +67,7 @@ def answer_doorbell(settings: Settings, queues: Iterable[Queue], wake: Callable[
         concurrency=1,
         queues=[_queue_name(queue) for queue in queues],
         without_gossip=True,
+        without_heartbeat=True,
         without_mingle=True,
     ).start()
 

@@ -17,12 +17,15 @@ _FORGET_DELIVERED = """
 CREATE TRIGGER IF NOT EXISTS forget_delivered AFTER UPDATE OF visible ON kombu_message
 BEGIN DELETE FROM kombu_message WHERE id = NEW.id; END
 """
+_ANY_MESSAGE = """
+SELECT 1 FROM kombu_message JOIN kombu_queue ON kombu_queue.id = queue_id WHERE name = ? LIMIT 1
+"""
 
 
 class _Channel(sql_transport.Channel):  # type: ignore[misc]
     def _get(self, queue: str) -> Any:
         # Kombu's own poll takes a write lock through the ORM: 8% of a core for each idle worker.
-        if not self._file.execute("SELECT 1 FROM kombu_message LIMIT 1").fetchall():
+        if not self._file.execute(_ANY_MESSAGE, [queue]).fetchall():
             raise Empty
         return super()._get(queue)
 
