@@ -10,6 +10,7 @@ import signal
 from contextlib import closing
 
 import pytest
+from redis import Redis
 from sqlalchemy import text
 
 from benchmarks import faults
@@ -112,17 +113,27 @@ def test_children_die_with_a_killed_launcher_and_a_separate_worker_takes_over(st
 def test_runs_go_on_without_the_broker_and_workers_stop_when_the_schema_moves_on(
     start_server, redis, database
 ):
-    server = start_server(workers=0)
+    server = start_server(workers=0, lease_seconds=2)
     client = server.client()
     redis.close()
 
     with closing(Launched(server.settings, "worker", "--workers", 1)) as workers:
-        run = client.wait(client.submit("tally", study="s").id, timeout=PATIENCE)
+        while_down = client.wait(client.submit("tally", study="s").id, timeout=PATIENCE)
+        redis.start()
+        with Redis.from_url(redis.url) as broker:
+            broker.config_set("min-replicas-to-write", 1)  # it refuses writes, as on a full disk
+            eventually(lambda: "ResponseError" in workers.log())
+            while_refusing = client.wait(client.submit("tally", study="s").id, timeout=PATIENCE)
+            broker.config_set("min-replicas-to-write", 0)
+            client.submit("echo", study="s")
+            assert "cmdstat_lpush" in broker.info("commandstats")
+            eventually(lambda: broker.llen("posterity.short") == 0)
         with database.writing() as session:
             session.execute(text("UPDATE alembic_version SET version_num = 'later'"))
         status = workers.process.wait(PATIENCE)
 
-    assert run.summary["total"] == 3 * sum_of_squares(10)
+    assert while_down.summary["total"] == while_refusing.summary["total"] == 3 * sum_of_squares(10)
+    assert "Restarting" not in workers.log()
     assert status == 2
     assert "belongs to another version" in " ".join(workers.log().split())
 

@@ -35,10 +35,10 @@ def _serve(station: Station, last_death: str | None) -> None:
     sweeper, sweeps = Sweeper(station), Trouble("Sweeps")
     patiently(lambda: sweeper.take_seat(last_death))
     waker = Waker(station, sweeper)
-    listener = start_thread(waker.listen)
+    start_thread(waker.listen)
     start_thread(Chores(station, sweeper).do_until_stopped)
     try:
-        while listener.is_alive() and not station.stopping.is_set():
+        while not station.stopping.is_set():
             with sweeps.survived():
                 sweeper.sweep()
                 if not sweeper.queue_is_empty:

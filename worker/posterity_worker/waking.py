@@ -1,6 +1,7 @@
 """Setting a worker to work: when its doorbell rings, or when a sweep finds that it should have."""
 
 import threading
+import time
 from collections.abc import Callable
 from contextlib import suppress
 
@@ -22,8 +23,13 @@ class Waker:
         self._busy = threading.Lock()
 
     def listen(self) -> None:
-        """Work at each ring, for as long as the broker's consumer lives."""
-        answer_doorbell(self._station.settings, self._station.identity.queues, self._wake)
+        """Work at each ring, for ever."""
+        settings, broker = self._station.settings, Trouble("Connections to the broker")
+        while True:
+            # Celery waits out a broker that is away, but gives up on one that answers with errors.
+            with broker.survived():
+                answer_doorbell(settings, self._station.identity.queues, self._wake)
+            time.sleep(settings.lease_seconds)
 
     def wake_if_wanted(self) -> None:
         """Find the work whose message was lost or never sent."""
@@ -51,7 +57,5 @@ class Waker:
             self._worker.work()
 
 
-def start_thread(work: Callable[[], None]) -> threading.Thread:
-    thread = threading.Thread(target=work, name=work.__name__, daemon=True)
-    thread.start()
-    return thread
+def start_thread(work: Callable[[], None]) -> None:
+    threading.Thread(target=work, name=work.__name__, daemon=True).start()
