@@ -1,5 +1,6 @@
 """A full disk gives a clear error and damages nothing. docs/storage.md explains SMALL_DISK."""
 
+import gc
 import io
 import os
 import shutil
@@ -76,6 +77,8 @@ def files(settings):
     return {path for path in settings.storage_folder.rglob("*") if path.is_file()}
 
 
+# XlsxWriter leaves its archive open when a write fails, and the collector then tries once more.
+@pytest.mark.filterwarnings("ignore:.*ZipFile.__del__:pytest.PytestUnraisableExceptionWarning")
 def test_uploads_and_downloads_are_refused_until_there_is_room(bench, web, settings, full_disk):
     run = bench.run("fdr", SCAN)
     # Arrow writes the others itself, and so only a real disk can refuse them.
@@ -93,6 +96,7 @@ def test_uploads_and_downloads_are_refused_until_there_is_room(bench, web, setti
     with full_disk():
         refusals = list(requests())
         assert web.get(f"/api/v1/datasets/{run.files['data'].id}/content").text == SCAN
+        gc.collect()
 
     assert {(one.status_code, b"disk is full" in one.data) for one in refusals} == {(507, True)}
     assert files(settings) == before
