@@ -32,7 +32,7 @@ class Seaweed:
             "dir": ".",
             "ip": "127.0.0.1",
             "ip.bind": "127.0.0.1",
-            "master.peers": "none",  # or its first file waits a quarter minute for an election
+            "master.peers": "none",  # or it first waits for an election
             "master.telemetry": "false",
             "s3": "true",
             "s3.config": "s3.json",
