@@ -1,24 +1,27 @@
-"""Bringing a database up to date, and telling whether it is."""
+"""Bringing a database up to date, and telling whether it is.
+
+Every process asks the second, so only the first imports Alembic.
+"""
 
 import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib.metadata import version
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from alembic import command
-from alembic.config import Config
-from alembic.runtime.migration import MigrationContext
-from alembic.script import ScriptDirectory
-from sqlalchemy import Connection
+from sqlalchemy import Connection, inspect
 from sqlalchemy.exc import DatabaseError
 
 from posterity.errors import InputError
 from posterity_migrations.copying import copy_pages
-from posterity_store.database import Database, reason_for, wait_until_alone
+from posterity_store.database import Database, reason_for, stored_revision, wait_until_alone
 from posterity_store.storage.disk import sync
 
-_SCRIPTS = "posterity_migrations:."
+if TYPE_CHECKING:
+    from alembic.config import Config
+
+_SCRIPTS = Path(__file__).parent
 
 
 class NewerSchemaError(InputError):
@@ -42,7 +45,7 @@ def migrate(database: Database) -> Path | None:
             return None
         on_sqlite = connection.dialect.name == "sqlite"
         copy = _keep_a_copy(database, revision) if on_sqlite and revision else None
-        command.upgrade(alembic_config(connection), "head")
+        _upgrade(connection)
         if on_sqlite and connection.exec_driver_sql("PRAGMA foreign_key_check").first():
             raise RuntimeError("A migration broke a foreign key, and was undone.")
     return copy
@@ -64,13 +67,14 @@ def is_current(connection: Connection) -> bool:
 
 def latest_revision() -> str:
     """Return the number of the schema that this code was written for."""
-    (head,) = _scripts().get_heads()
-    return head
+    return max(_known_revisions())
 
 
-def alembic_config(connection: Connection | None = None) -> Config:
+def alembic_config(connection: Connection) -> "Config":
+    from alembic.config import Config
+
     config = Config(attributes={"connection": connection})
-    config.set_main_option("script_location", _SCRIPTS)
+    config.set_main_option("script_location", str(_SCRIPTS).replace("%", "%%"))
     return config
 
 
@@ -85,13 +89,20 @@ def connect(database: Database) -> Iterator[Connection]:
         raise InputError(f"Cannot use the database {url}: {reason_for(error)}") from error
 
 
-def _scripts() -> ScriptDirectory:
-    return ScriptDirectory.from_config(alembic_config())
+def _upgrade(connection: Connection) -> None:
+    from alembic import command
+
+    command.upgrade(alembic_config(connection), "head")
+
+
+def _known_revisions() -> set[str]:
+    return {file.name.partition("_")[0] for file in _SCRIPTS.glob("versions/[0-9]*.py")}
 
 
 def _revision(connection: Connection) -> str | None:
-    revision = MigrationContext.configure(connection).get_current_revision()
-    if revision and revision not in {script.revision for script in _scripts().walk_revisions()}:
+    is_new = not inspect(connection).has_table("alembic_version")
+    revision = None if is_new else stored_revision(connection)
+    if revision and revision not in _known_revisions():
         raise NewerSchemaError(
             f"The database is newer than this version of Posterity ({version('posterity')}), which "
             "has left it alone. Upgrade Posterity, or restore a backup that this version took."

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, closing, contextmanager
 from functools import partial
 
-from sqlalchemy import URL, Connection, Engine, create_engine, event, func, select, text
+from sqlalchemy import URL, Connection, Engine, create_engine, event, func, select
 from sqlalchemy.exc import DBAPIError, OperationalError
 from sqlalchemy.exc import TimeoutError as PoolTimeoutError
 from sqlalchemy.orm import Session, sessionmaker
@@ -15,7 +15,6 @@ _SQLITE_PATIENCE_SECONDS = 60
 _KEPT_CONNECTIONS = 20  # more than the web server has threads
 _EXCLUSIVE_LOCK = int.from_bytes(b"poster")  # any number, as long as every process uses it
 _POSTGRESQL_LIMIT_EXCEEDED = "54"
-_REVISION = text("SELECT version_num FROM alembic_version")
 # Without these, a connection to a machine that has vanished would wait for hours.
 _TCP = {
     "connect_timeout": 10,
@@ -46,7 +45,7 @@ class Database:
         self._revision = revision
 
     def require_same_schema(self, session: Session) -> None:
-        if self._revision and session.scalar(_REVISION) != self._revision:
+        if self._revision and stored_revision(session.connection()) != self._revision:
             raise SchemaChangedError
 
     def reading(self) -> AbstractContextManager[Session]:
@@ -80,6 +79,11 @@ class Database:
 
     def close(self) -> None:
         self.engine.dispose()
+
+
+def stored_revision(connection: Connection) -> str | None:
+    """Return the number of the last migration that was applied."""
+    return connection.exec_driver_sql("SELECT version_num FROM alembic_version").scalar()
 
 
 def wait_until_alone(connection: Connection) -> None:

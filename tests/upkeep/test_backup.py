@@ -247,7 +247,7 @@ def later_release(tmp_path, monkeypatch):
     scripts = shutil.copytree(Path(posterity_migrations.__file__).parent, tmp_path / "scripts")
     head = max(scripts.glob("versions/*.py")).name[:4]
     (scripts / "versions/9000_later.py").write_text(A_LATER_MIGRATION.format(head=head))
-    return lambda: monkeypatch.setattr(schema, "_SCRIPTS", str(scripts))
+    return lambda: monkeypatch.setattr(schema, "_SCRIPTS", scripts)
 
 
 def test_a_later_release_restores_an_earlier_backup_and_not_the_reverse(
