@@ -21,7 +21,9 @@ class InputError(ValueError):
         complaints = []
         for problem in error.errors(include_url=False):
             place = ".".join(str(part) for part in problem["loc"])
-            reason = problem["msg"].removeprefix("Value error, ")
+            reason = problem["msg"].removeprefix("Value error, ").partition(", unable to parse")[0]
+            if problem["type"] in ("int_parsing", "float_parsing") and "," in str(problem["input"]):
+                reason += ", written as 2500 or 0.05, with no comma"
             reason = reason.replace("valid tuple", "list").replace("Tuple", "The list")
             complaints.append(f"{place}: {reason}" if place else reason)
         first_place = error.errors()[0]["loc"]

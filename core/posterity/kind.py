@@ -198,6 +198,7 @@ class Kind(ABC, Generic[P]):
         for kind in kinds:
             if slot is None or kind not in slot.kinds:
                 message = f"{self.name} cannot build on a result of {kind}."
+                message += f" It takes one of {' or '.join(slot.kinds)}." if slot else ""
                 raise InputError(message, field="earlier")
 
 

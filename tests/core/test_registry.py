@@ -71,3 +71,8 @@ def test_kernels_and_figures_work_with_nowhere_to_keep_a_cache(tmp_path):
 
 def test_one_text_is_one_group():
     assert get_kind("groups").parse({"group": "dose,age"}).group == (("dose", "age"),)
+
+
+def test_a_number_with_a_comma_is_not_guessed_at():
+    with pytest.raises(InputError, match=r"n_rep: .* with no comma"):
+        get_kind("intervals").parse({"p": "0.01", "n_rep": "2,500"})

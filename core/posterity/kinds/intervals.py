@@ -204,7 +204,7 @@ KIND = ShortKind(
         "log10_p_lower": "replication P from",
         "log10_p_upper": "to",
         "prob_significant": "chance significant",
-        "posterior_mean": "mean effect",
+        "posterior_mean": "effect on prior's scale",
         "prob_effect_le_0": "chance effect≤0",
         "effect_corrected": "corrected",
         "prob_wrong_sign": "chance wrong sign",

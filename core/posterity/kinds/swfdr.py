@@ -159,7 +159,10 @@ KIND = ShortKind(
         Listing(table="reasons", columns=("reason", "count")),
         Listing(
             table="groups",
-            columns=("group", "swfdr", "swfdr_lower", "swfdr_upper", "worst_case", "n_used"),
+            columns=(
+                *("group", "swfdr", "swfdr_lower", "swfdr_upper", "worst_case", "n_used"),
+                "no_estimate",
+            ),
             strongest_first=("-n_used",),
             finding="group",
         ),

@@ -32,6 +32,10 @@ class Check:
         return self.preview.tables.get(COLUMNS_LISTING.table, [])
 
     @property
+    def foresees_refusal(self) -> bool:
+        return self.preview.summary.get("is_accepted") is False
+
+    @property
     def facts(self) -> list[Fact]:
         return list(facts_of(self.kind, self.preview.summary).values())
 

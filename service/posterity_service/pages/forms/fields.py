@@ -136,5 +136,5 @@ def as_text(value: object) -> str:
 
 
 def _sentence(reason: str) -> str:
-    reason = reason.replace("Input should", "This should").partition(", unable to parse")[0]
+    reason = reason.replace("Input should", "This should")
     return f"{reason[:1].upper()}{reason[1:].removesuffix('.')}."
