@@ -1,5 +1,6 @@
 """Listing runs, and reading their tables, figures and findings."""
 
+import pandas as pd
 import pytest
 
 from posterity.errors import InputError
@@ -30,6 +31,17 @@ def test_runs_are_filtered(client):
     assert client.runs(kind="tally") == client.runs(state="failed") == [failed]
     assert client.runs(limit=2) == [failed, elsewhere]
     assert [study.name for study in client.studies()] == ["other", "s"]
+
+
+def test_only_the_rows_that_meet_a_condition_are_saved_with_their_own_columns(client, tmp_path):
+    scan = pd.DataFrame({"id": ["a", "b", "c"], "p": [0.5, 0.001, 0.002], "gene": ["X", "Y", "Z"]})
+    run = client.wait(client.submit("fdr", scan, study="s").id)
+
+    hits = pd.read_csv(client.save_table(run.id, "tests", tmp_path / "hits.csv", where="p<0.01"))
+    none = pd.read_csv(client.save_table(run.id, "tests", tmp_path / "none.csv", where="p>0.9"))
+
+    assert hits[["id", "gene"]].values.tolist() == [["b", "Y"], ["c", "Z"]]
+    assert (len(none), list(none)) == (0, list(hits))
 
 
 def test_a_long_table_is_paged_in_either_order_and_downloaded_whole(client):

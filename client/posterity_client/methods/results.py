@@ -59,11 +59,21 @@ class Results(ClientBase):
         return frames.from_rows(page)
 
     def save_table(
-        self, run_id: int, table: str, path: os.PathLike[str] | str, *, own_columns: bool = True
+        self,
+        run_id: int,
+        table: str,
+        path: os.PathLike[str] | str,
+        *,
+        own_columns: bool = True,
+        where: str | Sequence[str] = (),
     ) -> Path:
-        """Save a whole table as .csv, .tsv, .parquet or .xlsx, with your own columns after ours."""
+        """Save a table as .csv, .tsv, .parquet or .xlsx, with your own columns after ours.
+
+        With `where`, such as `q<=0.05`, only the rows that meet it are saved.
+        """
         query = {"format": Path(path).suffix[1:].lower(), "own_columns": own_columns}
-        return self._server.save(f"{_table(run_id, table)}/file", Path(path), **query)
+        route = f"{_table(run_id, table)}/file"
+        return self._server.save(route, Path(path), where=as_list(where), **query)
 
     def figure(
         self, run_id: int, name: str, file_format: Literal["svg", "png", "pdf"] = "svg"

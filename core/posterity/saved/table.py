@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from posterity.arrays import Ints
+from posterity.arrays import Bools, Ints
 from posterity.saved.ordering import OFFSET, window_in_order
 
 
@@ -34,7 +34,7 @@ class TablePage:
 
 
 class SavedTable:
-    """A Parquet file. Nothing here takes memory in proportion to its length."""
+    """A Parquet file. Nothing here takes more memory than a byte for each of its rows."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
@@ -64,6 +64,13 @@ class SavedTable:
                     group = group.filter(test.passes(group))
                 if len(group):
                     yield group.select([*wanted, OFFSET])
+
+    def passing(self, filters: Filters) -> Bools:
+        """Return whether each row passes."""
+        passes = np.zeros(len(self), bool)
+        for group in self.groups([], filters):
+            passes[group[OFFSET].to_numpy()] = True
+        return passes
 
     def page(
         self, *, offset: int = 0, limit: int, order: Sequence[str] = (), filters: Filters = ()

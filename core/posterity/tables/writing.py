@@ -13,6 +13,7 @@ import pyarrow.compute as pc
 import pyarrow.csv
 import pyarrow.parquet as pq
 
+from posterity.arrays import Bools
 from posterity.errors import InputError
 from posterity.notation import format_log10
 from posterity.tables.cells import Cells
@@ -43,16 +44,23 @@ class Rows(Protocol):
 
 
 def write_table(
-    table: Rows, path: Path, file_format: TableFormat, *, own: Table | None = None
+    table: Rows,
+    path: Path,
+    file_format: TableFormat,
+    *,
+    own: Table | None = None,
+    only: Bools | None = None,
 ) -> None:
     """Write a table. `own` is the input whose rows it follows, and whose columns come after it.
 
-    Beside each `log10_x` stands x itself, as text, so that 7e-641 is kept.
+    `only` marks the rows to write. Beside each `log10_x` stands x itself, as text, so that 7e-641
+    is kept.
     """
-    if file_format == "xlsx" and len(table) > MOST_EXCEL_ROWS:
-        message = f"Excel holds {MOST_EXCEL_ROWS:,} rows, and this table has {len(table):,}."
+    wanted = np.broadcast_to(True, len(table)) if only is None else only
+    if file_format == "xlsx" and (n_rows := np.count_nonzero(wanted)) > MOST_EXCEL_ROWS:
+        message = f"Excel holds {MOST_EXCEL_ROWS:,} rows, and this table has {n_rows:,}."
         raise InputError(f"{message} Choose CSV or Parquet.", field="format")
-    batches = _batches(table, own)
+    batches = _batches(table, own, wanted)
     if file_format != "parquet":
         batches = map(_flattened, batches)
     first = next(batches)
@@ -70,16 +78,21 @@ def write_table(
                 writer.write_table(_inert(batch))
 
 
-def _batches(table: Rows, own: Table | None) -> Iterator[pa.Table]:
+def _batches(table: Rows, own: Table | None, wanted: Bools) -> Iterator[pa.Table]:
     taken = {name.casefold() for name in chain(table.column_names, own.columns if own else ())}
+
+    def ours(start: int, length: int) -> pa.Table:
+        rows = table.slice(start, length).filter(wanted[start : start + length])
+        return _with_plain_numbers(rows, taken)
+
     if own is None:
         for start in range(0, max(len(table), 1), _ROWS_PER_BATCH):
-            yield _with_plain_numbers(table.slice(start, _ROWS_PER_BATCH), taken)
+            yield ours(start, _ROWS_PER_BATCH)
         return
     numeric, repeated = _survey(own, table)
     start = 0
     for cells in own.batches():
-        batch = _with_plain_numbers(table.slice(start, cells.n_rows), taken)
+        batch, theirs = ours(start, cells.n_rows), wanted[start : start + cells.n_rows]
         start += cells.n_rows
         for column in own.columns:
             if column not in repeated:
@@ -89,7 +102,7 @@ def _batches(table: Rows, own: Table | None) -> Iterator[pa.Table]:
                 name = column or "row name"
                 while name in batch.column_names:
                     name += " (input)"
-                batch = batch.append_column(name, values)
+                batch = batch.append_column(name, values.filter(theirs))
         yield batch
 
 

@@ -37,7 +37,7 @@ def read_rows(path: PartPath, query: RowRange) -> Response:
 
 @api.get("/runs/<id>/tables/<name>/file", responses={200: file_content()})
 def download_table(path: PartPath, query: TableDownload) -> Response:
-    """Download the whole of a table for a spreadsheet or R, with your own columns beside it."""
+    """Download a table's rows for a spreadsheet or R, with your own columns beside them."""
     return send_download(results.download_table(caller(), path.id, path.name, query))
 
 

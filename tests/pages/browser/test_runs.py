@@ -62,6 +62,8 @@ def test_a_table_sorts_filters_and_pages_by_its_address(page, client):
     assert column(page, "ID") == list(wanted.sort_values("p", ascending=False)["id"])
     twin = page.request.get(page.get_by_role("link", name="JSON").get_attribute("href"))
     assert twin.json()["total"] == len(wanted)
+    saved = pd.read_csv(io.BytesIO(download(page, "CSV")))
+    assert saved[["id", "z"]].values.tolist() == wanted[["id", "z"]].values.tolist()
 
     page.get_by_label("Value").fill("small")
     press(page, "Filter")

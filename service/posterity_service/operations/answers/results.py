@@ -10,7 +10,7 @@ from posterity.errors import InputError, suggest
 from posterity.kind import Listing
 from posterity.result import as_rows, attachments_path, table_path
 from posterity.saved import filters
-from posterity.saved.table import SavedTable, is_numeric
+from posterity.saved.table import Filters, SavedTable, is_numeric
 from posterity.tables import open_table
 from posterity.tables.writing import TableFormat, write_table
 from posterity_client import records
@@ -26,19 +26,22 @@ from posterity_service.operations.work.runs import get_run, succeeded_run
 from posterity_store.inputs import StoredResult
 
 
-class RowRange(Request):
-    offset: int = Field(default=0, ge=0, lt=2**53)
-    limit: int = Field(default=100, ge=1, le=10_000)
-    order: Literal["input", "strongest"] = "input"
-    sort: Line | None = None
-    """A column to sort by in place of `order`, with `-` before it to descend."""
+class RowChoice(Request):
     search: Line | None = None
     """Text that a row's name must hold, in any letter case."""
     where: Conditions = Field(default=[])
     """Conditions on columns, such as `q<=0.05`. One on `p` also applies to `log10_p`."""
 
 
-class TableDownload(Request):
+class RowRange(RowChoice):
+    offset: int = Field(default=0, ge=0, lt=2**53)
+    limit: int = Field(default=100, ge=1, le=10_000)
+    order: Literal["input", "strongest"] = "input"
+    sort: Line | None = None
+    """A column to sort by in place of `order`, with `-` before it to descend."""
+
+
+class TableDownload(RowChoice):
     format: TableFormat = "csv"
     own_columns: bool = True
     """Whether your file's columns follow ours, where the table has a row for each of its rows."""
@@ -48,12 +51,8 @@ def read_rows(caller: Caller, run_id: int, table: str, wanted: RowRange) -> reco
     """Return part of a table. One that its kind does not rank has no strongest rows."""
     result = _result_with_table(caller, run_id, table)
     saved = result.saved(caller.storage).table(table)
-    listings = (shown for shown in kind_named(result.kind).listings if shown.table == table)
-    listing = next(listings, Listing(table=table, columns=()))
-    tests = [filters.meeting(Condition.parse(text), saved.schema) for text in wanted.where]
-    if wanted.search:
-        tests.append(filters.containing(wanted.search, _searched_columns(saved, listing)))
-    order = _order(saved, listing, wanted)
+    listing = _listing(result.kind, table)
+    tests, order = _filters(saved, listing, wanted), _order(saved, listing, wanted)
     page = saved.page(offset=wanted.offset, limit=wanted.limit, order=order, filters=tests)
     return records.Rows(
         columns=saved.column_names,
@@ -66,13 +65,15 @@ def read_rows(caller: Caller, run_id: int, table: str, wanted: RowRange) -> reco
 
 
 def download_table(caller: Caller, run_id: int, table: str, wanted: TableDownload) -> Download:
-    """Return a whole table. The user's own columns are joined now, and kept nowhere."""
-    stored, run = _table_file(caller, run_id, table), get_run(caller, run_id)
+    """Return the rows that are wanted. The user's own columns are joined now, and kept nowhere."""
+    saved, run = SavedTable(_table_file(caller, run_id, table)), get_run(caller, run_id)
+    tests = _filters(saved, _listing(run.kind, table), wanted)
+    only = saved.passing(tests) if tests else None
     joins = wanted.own_columns and kind_named(run.kind).follows_input(table)
     data = readable_files(caller, run).get("data") if joins else None
     with caller.storage.scratch() as folder:
         path = folder / f"run-{run_id}-{table}.{wanted.format}"
-        write_table(SavedTable(stored), path, wanted.format, own=open_table(data) if data else None)
+        write_table(saved, path, wanted.format, own=open_table(data) if data else None, only=only)
         joined = [run.files["data"].id] if data else []
         audit.note_result_download(caller, run_id, f"table {table}", with_datasets=joined)
         return Download.of(path)
@@ -113,6 +114,18 @@ def _result_with_table(caller: Caller, run_id: int, table: str) -> StoredResult:
 def _table_file(caller: Caller, run_id: int, table: str) -> Path:
     result = _result_with_table(caller, run_id, table)
     return table_path(caller.storage.path(result.folder), table)
+
+
+def _listing(kind: str, table: str) -> Listing:
+    listings = (shown for shown in kind_named(kind).listings if shown.table == table)
+    return next(listings, Listing(table=table, columns=()))
+
+
+def _filters(table: SavedTable, listing: Listing, wanted: RowChoice) -> Filters:
+    tests = [filters.meeting(Condition.parse(text), table.schema) for text in wanted.where]
+    if wanted.search:
+        tests.append(filters.containing(wanted.search, _searched_columns(table, listing)))
+    return tests
 
 
 def _order(table: SavedTable, listing: Listing, wanted: RowRange) -> tuple[str, ...]:
