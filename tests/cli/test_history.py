@@ -36,6 +36,18 @@ def test_a_check_on_the_server_makes_no_run(connected, client):
     assert (top.columns[-1], top.rows) == ("gene", [["rs1 ADHD", "7e-641", "100", "=A1"]])
 
 
+@pytest.mark.parametrize("command", [("run",), ("submit", "--study", "s")], ids=lambda it: it[0])
+def test_a_check_prints_every_column_of_a_cohort(connected, command):
+    names = [f"measure{number}" for number in range(60)]
+    cohort = pd.DataFrame(np.random.default_rng(1).normal(size=(100, 60)), columns=names)
+    cohort.to_csv("cohort.csv", index=False)
+    verb, *filing = command
+
+    shown = connected(verb, "doublethink", "cohort.csv", "--outcome", names[0], "--check", *filing)
+
+    assert [line.split()[0] for line in shown.stdout.splitlines() if line[:7] == "measure"] == names
+
+
 def test_a_download_has_the_users_columns_and_the_result_does_not(forecast, client):
     for suffix, read in {
         "csv": pd.read_csv,

@@ -22,7 +22,7 @@ from posterity_cli.connecting import connect
 from posterity_cli.options import output
 from posterity_cli.options.arguments import PRIOR_SPELLINGS, prior_or_name, run_id, source_at
 from posterity_cli.options.of_kinds import KindGroup, Request
-from posterity_cli.printing.results import print_json, print_result
+from posterity_cli.printing.results import ROWS_OF_A_CHECK, ROWS_SHOWN, print_json, print_result
 from posterity_cli.printing.side_by_side import FINDINGS_SHOWN, print_side_by_side, stacked
 from posterity_cli.printing.terminal import progress_bar
 from posterity_cli.result_folders import folder_for, read_folder, write_folder
@@ -74,7 +74,7 @@ def run(
     elif as_json:
         print_json({"kind": kind.name}, answer(jobs[0], out))
     else:
-        print_result(kind, answer(jobs[0], out))
+        print_result(kind, answer(jobs[0], out), ROWS_OF_A_CHECK if check else ROWS_SHOWN)
 
 
 def _compute(kind: Kind[Any], job: Job[Any]) -> Result:

@@ -12,7 +12,7 @@ from posterity_cli.connecting import connect
 from posterity_cli.options import output
 from posterity_cli.options.arguments import prior_or_name
 from posterity_cli.options.of_kinds import KindGroup, Request
-from posterity_cli.printing.results import print_json, print_result
+from posterity_cli.printing.results import ROWS_OF_A_CHECK, print_json, print_result
 from posterity_cli.printing.runs import compare, show
 from posterity_client.records import Preview
 
@@ -74,7 +74,7 @@ def _print_preview(kind: Kind[Any], seen: Preview, *, as_json: bool) -> None:
     if as_json:
         print_json({"kind": kind.name}, result)
     else:
-        print_result(kind, result)
+        print_result(kind, result, ROWS_OF_A_CHECK)
 
 
 def _options(kind: Kind[Any]) -> list[click.Parameter]:

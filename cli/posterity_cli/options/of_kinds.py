@@ -98,6 +98,8 @@ def _slot_options(kind: "Kind[Any]") -> list[click.Parameter]:
             options.append(click.Option(flags, multiple=True, metavar="FILE", help=slot.help))
     if kind.prior:
         more = "A stored prior is NAME, or NAME@VERSION. Repeat this to compare several."
+        if "mixture" in kind.prior.forms:
+            more = f"A folder that learn-prior --out wrote serves too. {more}"
         options.append(click.Option(["--prior"], multiple=True, help=f"{kind.prior.help} {more}"))
     if kind.earlier:
         where = "It is a run's id, or for `posterity run` also a folder written by --out."

@@ -14,33 +14,38 @@ from posterity.result import Result, as_arrow, as_rows
 from posterity_cli.printing.terminal import print_fields, print_table, say
 
 ROWS_SHOWN = 20
+ROWS_OF_A_CHECK = 200  # a check is read to see what becomes of every column
 _ROWS_PER_WRITE = 10_000
 
 FirstRows = Callable[[Listing, bool], pa.Table]
-"""Gives the first `ROWS_SHOWN` rows of a table: the strongest if asked, else in input order."""
+"""Gives the first rows of a table: the strongest if asked, else in input order."""
 
 
-def print_result(kind: Kind[Any], result: Result) -> None:
-    """Print a result that is in memory."""
+def print_result(kind: Kind[Any], result: Result, n_rows: int = ROWS_SHOWN) -> None:
+    """Print a result that is in memory, with up to `n_rows` of each table."""
 
     def first_rows(listing: Listing, strongest: bool) -> pa.Table:
         table = as_arrow(result.tables[listing.table])
         order = listing.strongest_first if strongest else ()
-        return table.take(first_in_order(table, order, ROWS_SHOWN))
+        return table.take(first_in_order(table, order, n_rows))
 
     sizes = {name: len(table) for name, table in result.tables.items()}
-    print_report(kind, result.head(), sizes, first_rows)
+    print_report(kind, result.head(), sizes, first_rows, n_rows)
 
 
 def print_report(
-    kind: Kind[Any], head: Mapping[str, Any], sizes: Mapping[str, int], first_rows: FirstRows
+    kind: Kind[Any],
+    head: Mapping[str, Any],
+    sizes: Mapping[str, int],
+    first_rows: FirstRows,
+    n_rows: int = ROWS_SHOWN,
 ) -> None:
     """Print a result's summary and the top of its tables, and last what it all means."""
     _print_summary(kind, head["summary"])
     for listing in kind.listings:
         if size := sizes.get(listing.table):
             say()
-            _print_listing(kind, listing, first_rows(listing, size > ROWS_SHOWN), size)
+            _print_listing(kind, listing, first_rows(listing, size > n_rows), size)
     say()
     for warning in head["warnings"]:
         say(f"Note: {warning}", "yellow")
