@@ -18,6 +18,7 @@ from posterity.methods.doublethink import (
     large_odds,
     sampling,
 )
+from posterity.methods.doublethink.account import Account
 from posterity.methods.doublethink.convergence import diagnose
 from posterity.methods.doublethink.expansion import choose_centre, expand
 from posterity.methods.doublethink.findings import Computed, conclude, sets_discovered, sets_tested
@@ -31,7 +32,7 @@ from posterity.methods.doublethink.layout import (
     unstack_sets,
 )
 from posterity.methods.doublethink.options import Options
-from posterity.methods.doublethink.preparation import Account, prepare, prepare_if_small
+from posterity.methods.doublethink.preparation import prepare, prepare_if_small
 from posterity.methods.doublethink.result import DoublethinkResult
 from posterity.stages import Checkpoint, Fork, Turn
 

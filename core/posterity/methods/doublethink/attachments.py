@@ -10,10 +10,10 @@ import numpy as np
 
 from posterity.arrays import Arrays
 from posterity.errors import InputError
+from posterity.methods.doublethink.account import Account
 from posterity.methods.doublethink.convergence import Diagnostics
 from posterity.methods.doublethink.layout import Design, Draws, LargeOdds, Tuning, pack, unpack
 from posterity.methods.doublethink.posterior import Enumerated, Posterior, Sampled
-from posterity.methods.doublethink.preparation import Account
 
 
 @dataclass(frozen=True, kw_only=True)

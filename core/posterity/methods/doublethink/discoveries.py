@@ -9,11 +9,11 @@ import pandas as pd
 from scipy import special
 
 from posterity.kind import Listing
+from posterity.methods.doublethink.account import Group
 from posterity.methods.doublethink.design import count_variables
 from posterity.methods.doublethink.fits import Fitter
 from posterity.methods.doublethink.layout import NOTHING
 from posterity.methods.doublethink.posterior import Enumerated, Posterior, Sets
-from posterity.methods.doublethink.preparation import Group
 from posterity.methods.doublethink.scale import LARGEST_P
 from posterity.methods.doublethink.stand_ins import StandInSearch
 

@@ -9,8 +9,8 @@ import pandas as pd
 from posterity.arrays import Floats
 from posterity.methods.distributions import LN10
 from posterity.methods.doublethink import effects
+from posterity.methods.doublethink.account import Account, Group
 from posterity.methods.doublethink.posterior import Odds, Posterior, Sets
-from posterity.methods.doublethink.preparation import Account, Group
 from posterity.methods.doublethink.scale import Scale
 from posterity.notation import format_log10
 

@@ -8,12 +8,12 @@ import pandas as pd
 
 from posterity.arrays import Floats
 from posterity.methods.doublethink import diagnostics, effects, evidence, large_odds
+from posterity.methods.doublethink.account import Account, Group, steps_table
 from posterity.methods.doublethink.attachments import Chains, attach
 from posterity.methods.doublethink.discoveries import discovery_tables, find_discoveries
 from posterity.methods.doublethink.fits import LARGEST_MODEL, Fitter
 from posterity.methods.doublethink.options import Options
 from posterity.methods.doublethink.posterior import Posterior, Sampled, Sets
-from posterity.methods.doublethink.preparation import Account, Group
 from posterity.methods.doublethink.result import DoublethinkResult
 from posterity.methods.doublethink.scale import LARGEST_P, Scale
 from posterity.notation import count_of, some_of
@@ -82,7 +82,7 @@ def conclude(
         sizes=marked(diagnostics.sizes_table(posterior)),
         chains=marked(diagnostics.chains_table(draws)) if draws else None,
         traces=marked(diagnostics.traces_table(draws)) if draws else None,
-        preparation=account.steps_table(),
+        preparation=steps_table(account.steps, account.labels),
         excluded_rows=account.rows_table(),
         outcome=account.outcome,
         family=account.family,

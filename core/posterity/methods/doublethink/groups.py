@@ -6,10 +6,10 @@ import numpy as np
 
 from posterity.arrays import Arrays, Floats
 from posterity.methods.doublethink import gram
+from posterity.methods.doublethink.account import Group
 from posterity.methods.doublethink.design import column_means
 from posterity.methods.doublethink.layout import NOTHING, Design, holdings, stack_models, stack_sets
 from posterity.methods.doublethink.posterior import Posterior, Sets
-from posterity.methods.doublethink.preparation import Group
 from posterity.stages import Checkpoint, Turn
 
 _STEEPNESS = 0.05  # scikit-learn's default xi

@@ -11,6 +11,7 @@ from pydantic_core import to_json
 
 from posterity.arrays import Arrays
 from posterity.methods.doublethink import groups
+from posterity.methods.doublethink.account import Account, Group
 from posterity.methods.doublethink.attachments import Chains
 from posterity.methods.doublethink.chains import Sampler
 from posterity.methods.doublethink.convergence import Diagnostics
@@ -28,7 +29,6 @@ from posterity.methods.doublethink.layout import (
     unstack_sets,
 )
 from posterity.methods.doublethink.posterior import NONE_WEIGHED, Posterior, Sampled
-from posterity.methods.doublethink.preparation import Account, Group
 
 _DIAGNOSTICS = TypeAdapter(Diagnostics)
 

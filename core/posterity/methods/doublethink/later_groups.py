@@ -6,8 +6,8 @@ import pandas as pd
 from pydantic import TypeAdapter
 
 from posterity.methods.doublethink import evidence
+from posterity.methods.doublethink.account import Group, find_members
 from posterity.methods.doublethink.posterior import Posterior
-from posterity.methods.doublethink.preparation import Group, find_members
 from posterity.methods.doublethink.scale import Scale
 from posterity.options import Names
 

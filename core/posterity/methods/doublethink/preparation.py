@@ -2,88 +2,25 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any
-
-import pandas as pd
-from pydantic import BaseModel
 
 from posterity.cohorts.cohort import Cohort
 from posterity.cohorts.columns import Column
 from posterity.cohorts.fields import Directory, rejoined
 from posterity.cohorts.files import Files
 from posterity.cohorts.headers import Headers
-from posterity.cohorts.people import LeftOut
-from posterity.errors import InputError, suggest
+from posterity.errors import InputError
 from posterity.methods.doublethink import leakage
+from posterity.methods.doublethink.account import Account, Group, Step, find_members
 from posterity.methods.doublethink.design import DesignBuilder
 from posterity.methods.doublethink.encoding import MOST_MISSING, Encoded, encode
 from posterity.methods.doublethink.layout import Design
 from posterity.methods.doublethink.options import ModelOptions
 from posterity.methods.doublethink.outcome import read_outcome
 from posterity.methods.doublethink.roles import assign_roles
-from posterity.methods.doublethink.table_options import Family
 from posterity.notation import count_of
-from posterity.priors import ModelPrior
 
 MOST_VARIABLES = 10_000
 MOST_FIXED = 500
-
-
-class Step(BaseModel):
-    """What was done with one column, or with a file."""
-
-    column: str
-    action: str
-    n_variables: int = 0
-    detail: str = ""
-
-
-class Group(BaseModel):
-    """Variables that are tested together."""
-
-    name: str
-    origin: str
-    members: list[int]
-
-
-class Account(BaseModel):
-    """All that a result says about the design matrix."""
-
-    outcome: str
-    family: Family
-    case: str | None
-    n_cases: int | None
-    n_rows: int
-    prior: ModelPrior
-    variables: list[str]
-    columns: list[str]
-    """For each variable, the table's column that it came from."""
-    units: list[float]
-    """For each variable, what turns its coefficient into that column's units."""
-    groups: list[Group]
-    steps: list[Step]
-    rows_left_out: list[LeftOut]
-    warnings: list[str]
-    labels: dict[str, str] = {}
-    """By column."""
-
-    def about_variables(self) -> dict[str, Any]:
-        """Return the columns of the table `variables` that say where each came from."""
-        labels = [
-            self.labels[column] + variable.removeprefix(column).replace(":", ": ", 1)
-            if column in self.labels
-            else None
-            for variable, column in zip(self.variables, self.columns, strict=True)
-        ]
-        return {"column": self.columns} | ({"label": labels} if any(labels) else {})
-
-    def steps_table(self) -> pd.DataFrame:
-        """Return the table `preparation`."""
-        return steps_table(self.steps, self.labels)
-
-    def rows_table(self) -> pd.DataFrame:
-        """Return the table `excluded_rows`."""
-        return pd.DataFrame(self.rows_left_out, columns=list(LeftOut._fields), dtype="str")
 
 
 def prepare(
@@ -106,31 +43,6 @@ def prepare_if_small(files: Files, options: ModelOptions) -> tuple[Design, Accou
     if not headers.diagnoses:  # whose codes the options may name, and no header shows
         assign_roles(headers, Directory(headers.columns, headers.main.name), options)
     return None
-
-
-def steps_table(steps: Sequence[Step], labels: dict[str, str]) -> pd.DataFrame:
-    """Return what was done with each column."""
-    table = pd.DataFrame([step.model_dump() for step in steps])
-    return table.assign(label=table["column"].map(labels).astype("str")) if labels else table
-
-
-def find_members(
-    names: Sequence[str], variables: Sequence[str], columns: Sequence[str]
-) -> list[int]:
-    """Return the variables that a group's names mean. A column's name means all of its own."""
-    members: set[int] = set()
-    for name in rejoined(names, [*variables, *columns]):
-        spellings = list(enumerate(zip(variables, columns, strict=True)))
-        found = [index for index, both in spellings if name in both] or [
-            index for index, both in spellings if name.casefold() in map(str.casefold, both)
-        ]
-        if not found:
-            message = f"{name!r} is not one of the variables. {suggest(name, variables)}"
-            raise InputError(message, field="group")
-        members.update(found)
-    if not members:
-        raise InputError("A group needs at least one variable.", field="group")
-    return sorted(members)
 
 
 class Preparer:

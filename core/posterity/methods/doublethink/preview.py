@@ -10,11 +10,12 @@ from posterity.cohorts.files import Files
 from posterity.errors import InputError
 from posterity.kind import Listing
 from posterity.methods.doublethink import duplicates, enumeration, inspection, leakage
+from posterity.methods.doublethink.account import Account, steps_table
 from posterity.methods.doublethink.design import count_variables, fit_seconds
 from posterity.methods.doublethink.inspection import Concern
 from posterity.methods.doublethink.layout import Design
 from posterity.methods.doublethink.options import ModelOptions
-from posterity.methods.doublethink.preparation import Account, Preparer, steps_table
+from posterity.methods.doublethink.preparation import Preparer
 from posterity.notation import count_of, some_of
 from posterity.result import Result
 

@@ -10,10 +10,10 @@ from numpy.typing import NDArray
 from scipy import special
 
 from posterity.arrays import Floats
+from posterity.methods.doublethink.account import Account
 from posterity.methods.doublethink.calibration.options import CalibrationOptions
 from posterity.methods.doublethink.calibration.trial import LISTS
 from posterity.methods.doublethink.posterior import Sets
-from posterity.methods.doublethink.preparation import Account
 from posterity.methods.doublethink.scale import LARGEST_P, Scale
 from posterity.methods.doublethink.table_options import Family
 from posterity.notation import count_of

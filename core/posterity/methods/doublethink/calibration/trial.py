@@ -11,6 +11,7 @@ from scipy import special
 from posterity.arrays import Floats
 from posterity.errors import InputError
 from posterity.methods.doublethink import enumeration, groups, sampling
+from posterity.methods.doublethink.account import Account, Group
 from posterity.methods.doublethink.calibration.truth import Truth
 from posterity.methods.doublethink.design import count_variables, fit_seconds
 from posterity.methods.doublethink.discoveries import list_discoveries
@@ -18,7 +19,6 @@ from posterity.methods.doublethink.expansion import choose_centre, expand
 from posterity.methods.doublethink.fits import Fitter, weighting_of
 from posterity.methods.doublethink.layout import Design
 from posterity.methods.doublethink.posterior import Enumerated, Posterior, Sets
-from posterity.methods.doublethink.preparation import Account, Group
 from posterity.methods.doublethink.turns import UNWATCHED
 
 LISTS = ("discoveries", "variables")
