@@ -4,12 +4,11 @@ from collections.abc import Mapping
 from typing import Any
 
 from posterity.cohorts.files import FILE_SLOTS
-from posterity.kind import Job, Listing, LongKind
+from posterity.kind import Listing, LongKind
 from posterity.kinds import doublethink
 from posterity.methods.doublethink.calibration import stages
 from posterity.methods.doublethink.calibration.options import CalibrationOptions
 from posterity.methods.doublethink.calibration.rates import CalibrationResult
-from posterity.priors import ModelPrior
 from posterity.result import Result
 
 _DRAWN_FROM = {
@@ -17,11 +16,6 @@ _DRAWN_FROM = {
     "poisson": "a Poisson model",
     "gaussian": "a linear model with the real outcome's residuals in random order",
 }
-
-
-def _options(job: Job[CalibrationOptions]) -> CalibrationOptions:
-    options = job.parameters
-    return options.with_prior(job.prior) if isinstance(job.prior, ModelPrior) else options
 
 
 def _as_result(found: CalibrationResult) -> Result:
@@ -70,8 +64,10 @@ KIND = LongKind(
     method=_method,
     files=FILE_SLOTS,
     prior=doublethink.KIND.prior,
-    check=lambda job: stages.check(job.files, _options(job)),
-    plan=lambda job: stages.Calibration(job.files, _options(job), _as_result),
+    check=lambda job: stages.check(job.files, job.parameters.with_prior(job.prior)),
+    plan=lambda job: stages.Calibration(
+        job.files, job.parameters.with_prior(job.prior), _as_result
+    ),
     listings=(
         Listing(
             table="rates",

@@ -16,7 +16,6 @@ from posterity.methods.doublethink.options import Options
 from posterity.methods.doublethink.preview import PREVIEW_LABELS, PREVIEW_LISTINGS, preview
 from posterity.methods.doublethink.result import DoublethinkResult
 from posterity.notation import count_of
-from posterity.priors import ModelPrior
 from posterity.result import Result
 
 _TABLES = (
@@ -28,9 +27,7 @@ _REGRESSIONS = {"binomial": "logistic", "gaussian": "linear", "poisson": "Poisso
 
 
 def _options(job: Job[Options]) -> Options:
-    if isinstance(job.prior, ModelPrior):
-        return job.parameters.with_prior(job.prior)
-    return job.parameters
+    return job.parameters.with_prior(job.prior)
 
 
 def _chains_to_extend(job: Job[Options]) -> Arrays | None:

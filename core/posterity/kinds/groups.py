@@ -15,7 +15,6 @@ from posterity.methods.doublethink.later_groups import find_groups, weigh_groups
 from posterity.methods.doublethink.scale import Scale
 from posterity.notation import count_of, some_of
 from posterity.options import Groups, Parameters
-from posterity.priors import ModelPrior
 from posterity.result import Result
 
 _MOST_GROUPS = 10_000
@@ -40,10 +39,9 @@ def _check(job: Job[GroupsParameters]) -> None:
 def _compute(job: Job[GroupsParameters]) -> Result:
     run = _the_run(job)
     summary = {name: run.summary[name] for name in _INHERITED}
-    prior = ModelPrior(mu=summary["mu"], h=summary["h"])
     table = weigh_groups(
         posterior_in(run.attachments),
-        Scale(prior, summary["n"], summary["n_variables"]),
+        Scale.of(summary),
         run.tables["variables"],
         job.parameters.group,
         converged=summary["converged"],

@@ -13,6 +13,7 @@ from posterity.methods.doublethink import doublethink, fits, gram
 from posterity.methods.doublethink.design import column_values
 from posterity.methods.doublethink.options import Options
 from posterity.methods.doublethink.preparation import prepare
+from posterity.methods.doublethink.turns import UNWATCHED
 from tests.core.doublethink.cases import AlwaysOver, small_cohort
 
 REGRESSIONS = {"binomial": sm.Logit, "poisson": sm.Poisson, "gaussian": sm.OLS}
@@ -127,7 +128,8 @@ def test_the_gram_matrix_is_the_weighted_product(n):
     assert state["n_chunks"] == (0 if n == 200 else 4)
     tolerance = (1e-12 if n == 200 else 3e-5) * n  # few rows each get a stratum of their own
     assert_allclose(checkpoint.state["products"], (x * weights) @ x.T, atol=tolerance)
-    assert_allclose(gram.whole(design, np.ones(n)), x @ x.T, atol=1e-12 * n)
+    unweighted = gram.advance(design, np.ones(n), gram.first_state(), UNWATCHED)
+    assert_allclose(unweighted.state["products"], x @ x.T, atol=1e-12 * n)
 
 
 @pytest.mark.parametrize("family", ["binomial", "poisson"])

@@ -6,13 +6,11 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from scipy import special
 
 from posterity.kind import Listing
-from posterity.methods.doublethink.account import Group
-from posterity.methods.doublethink.design import count_variables
+from posterity.methods.doublethink.account import Account, Group
 from posterity.methods.doublethink.fits import Fitter
-from posterity.methods.doublethink.layout import NOTHING
+from posterity.methods.doublethink.layout import unpadded
 from posterity.methods.doublethink.posterior import Enumerated, Posterior, Sets
 from posterity.methods.doublethink.scale import LARGEST_P
 from posterity.methods.doublethink.stand_ins import StandInSearch
@@ -39,10 +37,15 @@ class Discovery:
 
 
 def find_discoveries(
-    fitter: Fitter, posterior: Posterior, variables: pd.DataFrame, groups: pd.DataFrame, tau: float
+    fitter: Fitter,
+    posterior: Posterior,
+    account: Account,
+    variables: pd.DataFrame,
+    groups: pd.DataFrame,
+    tau: float,
 ) -> list[Discovery]:
     """Return the discoveries that the tables of variables and groups hold."""
-    index_of = {name: index for index, name in enumerate(variables["variable"])}
+    index_of = {name: index for index, name in enumerate(account.variables)}
     findings = [
         Group(name=name, origin="variable", members=[index_of[name]])
         for name in _above(variables, tau)["variable"]
@@ -51,15 +54,11 @@ def find_discoveries(
         Group(name=name, origin=origin, members=[index_of[member] for member in members])
         for name, origin, members in _above(groups, tau)[["group", "origin", "members"]].to_numpy()
     ]
-    return list_discoveries(fitter, posterior, findings, variables["column"].tolist(), tau)
+    return list_discoveries(fitter, posterior, account, findings, tau)
 
 
 def list_discoveries(
-    fitter: Fitter,
-    posterior: Posterior,
-    findings: Iterable[Group],
-    columns: Sequence[str],
-    tau: float,
+    fitter: Fitter, posterior: Posterior, account: Account, findings: Iterable[Group], tau: float
 ) -> list[Discovery]:
     """Return each finding with its stand-ins, unless a smaller one has already made its claim."""
     distinct: list[tuple[Group, list[int]]] = []
@@ -75,8 +74,8 @@ def list_discoveries(
     if not distinct:
         return []
 
-    search = StandInSearch(fitter, columns)
-    risk = _stated_error_rate(fitter, tau) / len(distinct)
+    search = StandInSearch(fitter, account.columns)
+    risk = (account.scale.familywise_error_rate(tau) or LARGEST_P) / len(distinct)
     found = [Discovery(one, search.find(one.members, best, risk)) for one, best in distinct]
     listed: list[Discovery] = []
     for discovery in sorted(found, key=lambda discovery: len(discovery.members)):
@@ -150,12 +149,6 @@ def _above(table: pd.DataFrame, tau: float) -> pd.DataFrame:
     return table[is_above].sort_values("pip", ascending=False, kind="stable")
 
 
-def _stated_error_rate(fitter: Fitter, tau: float) -> float:
-    log_prior_odds = math.log(count_variables(fitter.design)) + fitter.weighting.per_variable
-    z = math.sqrt(max(2 * (math.log(tau) - log_prior_odds), 0.0))
-    return float(np.clip(2 * special.ndtr(-z), 1e-300, LARGEST_P))
-
-
 def _best_model(fitter: Fitter, posterior: Posterior, members: Sequence[int]) -> list[int]:
     """Return the weightiest of the stored models that hold any of these variables."""
     if isinstance(posterior, Enumerated):
@@ -166,7 +159,7 @@ def _best_model(fitter: Fitter, posterior: Posterior, members: Sequence[int]) ->
         return [variable for variable in range(best.bit_length()) if best >> variable & 1]
     rows = np.flatnonzero(np.isin(posterior.models, members).any(axis=1))
     most_visited = posterior.models[rows[np.argsort(-posterior.visits[rows])[:_MOST_REFITTED]]]
-    fits = [fitter.fit(model[model != NOTHING]) for model in most_visited]
+    fits = [fitter.fit(unpadded(model)) for model in most_visited]
     return [int(variable) for variable in max(fits, key=lambda fit: fit.log_weight).model]
 
 

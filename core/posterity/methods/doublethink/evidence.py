@@ -58,11 +58,9 @@ def with_caution(table: pd.DataFrame, *, converged: bool) -> pd.DataFrame:
     return table.assign(caution=pd.Series(caution, index=table.index, dtype="str"))
 
 
-def variables_table(
-    posterior: Posterior, scale: Scale, account: Account, moments: Floats
-) -> pd.DataFrame:
+def variables_table(posterior: Posterior, account: Account, moments: Floats) -> pd.DataFrame:
     """Return each variable's evidence and effect, in the order of the table's columns."""
-    table = weigh(posterior, scale, [[index] for index in range(len(account.variables))])
+    table = weigh(posterior, account.scale, [[index] for index in range(len(account.variables))])
     table.insert(0, "variable", account.variables)
     mean, sd = effects.mean_and_sd(moments)
     return table.assign(

@@ -1,4 +1,4 @@
-"""The second-order expansion of the log-likelihood, and the surrogate that it gives."""
+"""The second-order expansion of the log-likelihood around one good model."""
 
 import math
 from collections.abc import Callable
@@ -9,13 +9,11 @@ from posterity.arrays import Arrays, Floats
 from posterity.errors import InputError
 from posterity.methods.doublethink import kernels
 from posterity.methods.doublethink.layout import (
-    COLLINEAR,
     GAUSSIAN,
     PERFECT_FIT,
     POISSON,
     Design,
     Expansion,
-    Surrogate,
     Weighting,
     frozen,
 )
@@ -61,31 +59,15 @@ def expand(design: Design, centre: Arrays, information: Floats) -> Expansion:
         outcome_squares=float(design.outcome @ design.outcome),
     )
     if design.family == GAUSSIAN:
-        left = _null_residual_squares(design, expansion)
+        left = null_residual_squares(design, expansion)
         if left < 1e3 * PERFECT_FIT * expansion.outcome_squares:
             raise InputError(NOTHING_TO_EXPLAIN, field="force")
         expansion = expansion._replace(null_log_likelihood=-design.n_rows / 2 * math.log(left))
     return frozen(expansion)
 
 
-def profile_out_fixed(design: Design, expansion: Expansion) -> Surrogate:
-    """Return the surrogate: the expansion, maximized over the fixed columns' coefficients."""
-    fixed, free = slice(design.n_fixed), slice(design.n_fixed, None)
-    information, target = expansion.information, expansion.target
-    factor = np.linalg.cholesky(information[fixed, fixed])
-    cross = np.linalg.solve(factor, information[fixed, free])
-    is_gaussian = design.family == GAUSSIAN
-    surrogate = Surrogate(
-        gram=information[free, free] - cross.T @ cross,
-        score=target[free] - cross.T @ np.linalg.solve(factor, target[fixed]),
-        floors=COLLINEAR * information.diagonal()[free],
-        residual_squares=_null_residual_squares(design, expansion) if is_gaussian else 0.0,
-        n_rows=design.n_rows,
-    )
-    return frozen(surrogate)
-
-
-def _null_residual_squares(design: Design, expansion: Expansion) -> float:
+def null_residual_squares(design: Design, expansion: Expansion) -> float:
+    """Return what the fixed columns leave of a Gaussian outcome's sum of squares."""
     fixed = slice(design.n_fixed)
     target = expansion.target[fixed]
     explained = target @ np.linalg.solve(expansion.information[fixed, fixed], target)

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from posterity.arrays import Floats
-from posterity.methods.doublethink import diagnostics, effects, evidence, large_odds
+from posterity.methods.doublethink import effects, evidence, large_odds, model_tables
 from posterity.methods.doublethink.account import Account, Group, steps_table
 from posterity.methods.doublethink.attachments import Chains, attach
 from posterity.methods.doublethink.discoveries import discovery_tables, find_discoveries
@@ -15,7 +15,7 @@ from posterity.methods.doublethink.fits import LARGEST_MODEL, Fitter
 from posterity.methods.doublethink.options import Options
 from posterity.methods.doublethink.posterior import Posterior, Sampled, Sets
 from posterity.methods.doublethink.result import DoublethinkResult
-from posterity.methods.doublethink.scale import LARGEST_P, Scale
+from posterity.methods.doublethink.scale import LARGEST_P
 from posterity.notation import count_of, some_of
 
 _MOST_DISPERSION = 1.5
@@ -41,8 +41,8 @@ def sets_tested(account: Account, computed: Computed) -> Sets:
 
 def sets_discovered(fitter: Fitter, account: Account, options: Options, computed: Computed) -> Sets:
     """Return each discovery with its stand-ins."""
-    scale, variables, groups = _weigh_all(account, computed)
-    found = find_discoveries(fitter, computed.posterior, variables, groups, options.tau_for(scale))
+    tables, tau = _weigh_all(account, computed), options.tau_for(account.scale)
+    found = find_discoveries(fitter, computed.posterior, account, *tables, tau)
     return [discovery.members for discovery in found]
 
 
@@ -50,11 +50,11 @@ def conclude(
     fitter: Fitter, account: Account, options: Options, computed: Computed, dispersion: float
 ) -> DoublethinkResult:
     """Return the result."""
-    posterior, chains = computed.posterior, computed.chains
-    scale, variables, groups = _weigh_all(account, computed)
+    posterior, chains, scale = computed.posterior, computed.chains, account.scale
+    variables, groups = _weigh_all(account, computed)
     tau = options.tau_for(scale)
     fwer = options.fwer or scale.familywise_error_rate(tau)
-    found = find_discoveries(fitter, posterior, variables, groups, tau)
+    found = find_discoveries(fitter, posterior, account, variables, groups, tau)
     weigh = partial(evidence.weigh, posterior, scale)
     discoveries, members = discovery_tables(found, weigh, variables)
 
@@ -78,10 +78,10 @@ def conclude(
         groups=marked(groups),
         discoveries=marked(discoveries),
         members=marked(members),
-        models=marked(diagnostics.models_table(posterior, draws, account.variables)),
-        sizes=marked(diagnostics.sizes_table(posterior)),
-        chains=marked(diagnostics.chains_table(draws)) if draws else None,
-        traces=marked(diagnostics.traces_table(draws)) if draws else None,
+        models=marked(model_tables.models_table(posterior, draws, account.variables)),
+        sizes=marked(model_tables.sizes_table(posterior)),
+        chains=marked(model_tables.chains_table(draws)) if draws else None,
+        traces=marked(model_tables.traces_table(draws)) if draws else None,
         preparation=steps_table(account.steps, account.labels),
         excluded_rows=account.rows_table(),
         outcome=account.outcome,
@@ -100,11 +100,11 @@ def conclude(
     )
 
 
-def _weigh_all(account: Account, computed: Computed) -> tuple[Scale, pd.DataFrame, pd.DataFrame]:
-    scale = Scale(account.prior, account.n_rows, len(account.variables))
-    variables = evidence.variables_table(computed.posterior, scale, account, computed.moments)
-    groups = evidence.groups_table(computed.posterior, scale, variables, computed.groups)
-    return scale, variables, groups
+def _weigh_all(account: Account, computed: Computed) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Return the tables `variables` and `groups`."""
+    posterior = computed.posterior
+    variables = evidence.variables_table(posterior, account, computed.moments)
+    return variables, evidence.groups_table(posterior, account.scale, variables, computed.groups)
 
 
 def _sampling_faults(computed: Computed, account: Account) -> list[str]:

@@ -12,7 +12,6 @@ import numpy as np
 from posterity.arrays import Arrays, Floats
 from posterity.methods.doublethink import kernels
 from posterity.methods.doublethink.layout import BLOCK, LANES, WORD, Design, aligned_zeros
-from posterity.methods.doublethink.turns import UNWATCHED
 from posterity.stages import Checkpoint, Turn
 
 _STRATA = 256  # in each chunk
@@ -39,11 +38,6 @@ def advance(design: Design, weights: Floats, state: Arrays, turn: Turn) -> Check
             progress = {"n_chunks": np.array(first // _CHUNK + 1), **sums}
             return Checkpoint(state={**state, **progress}, finished=False)
     return Checkpoint(state={"products": _assemble(design, **sums)}, finished=True)
-
-
-def whole(design: Design, weights: Floats) -> Floats:
-    """Return the matrix in one go."""
-    return advance(design, weights, first_state(), UNWATCHED).state["products"]
 
 
 def _assemble(design: Design, squares: Floats, crosses: Floats, pairs: Floats) -> Floats:

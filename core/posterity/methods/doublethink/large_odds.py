@@ -15,7 +15,6 @@ from posterity.arrays import Arrays, Floats, Ints
 from posterity.methods.doublethink import search, tuning
 from posterity.methods.doublethink.chains import Sampler
 from posterity.methods.doublethink.design import columns_of
-from posterity.methods.doublethink.expansion import profile_out_fixed
 from posterity.methods.doublethink.fits import Fitter
 from posterity.methods.doublethink.layout import (
     GAUSSIAN,
@@ -28,6 +27,7 @@ from posterity.methods.doublethink.layout import (
     unstack_sets,
 )
 from posterity.methods.doublethink.posterior import NONE_WEIGHED, Sampled, Sets
+from posterity.methods.doublethink.surrogate import gains_of_joining, profile_out_fixed
 from posterity.methods.doublethink.totals import Estimate, log_total_weight
 from posterity.stages import Checkpoint, Turn
 
@@ -36,7 +36,7 @@ _MOST_COUNTED_ERROR = 0.04 * math.log(10)
 _MOST_COUNTED_ODDS = 200.0  # beyond which the error of a count is itself too rough to go by
 _MOST_ERROR = math.log(10)
 _FEWEST_PROBABLE, _MOST_LEFT_OUT = 48, 0.25  # variables, and their summed probability
-_STAND_INS = 48
+_REPLACEMENTS = 48
 _MAIN_SHARE = 1e-3  # of the information: no row may vanish, or columns would seem collinear
 
 
@@ -80,8 +80,8 @@ def advance(
     variables = np.arange(len(surrogate.score))
     if len(without):
         rest = np.setdiff1d(centre["centre_model"], without)
-        stand_ins = _best_additions(fitter, surrogate, rest, without)
-        variables = np.setdiff1d(np.union1d(state["probable"], [*rest, *stand_ins]), without)
+        replacements = _best_replacements(fitter, surrogate, rest, without)
+        variables = np.setdiff1d(np.union1d(state["probable"], [*rest, *replacements]), without)
         fitter, model = _confine(fitter, centre, variables.astype(np.int64), rest, report)
         if not len(variables):
             return _found(state, variables, Estimate(0.0, 0.0))
@@ -121,16 +121,16 @@ def _found(state: Arrays, variables: Ints, total: Estimate) -> Checkpoint:
     return Checkpoint(state={**state, **found}, finished=True)
 
 
-def _best_additions(fitter: Fitter, surrogate: Surrogate, model: Model, without: Model) -> Ints:
+def _best_replacements(fitter: Fitter, surrogate: Surrogate, model: Model, without: Model) -> Ints:
     """Return the variables that gain most at some step of a forward selection on the surrogate."""
     best_gains = np.zeros(len(surrogate.score))
     worthwhile = -fitter.weighting.per_variable
     while True:
-        gains = tuning.gains_of_joining(surrogate, model)
+        gains = gains_of_joining(surrogate, model)
         gains[without] = -np.inf
         best_gains = np.maximum(best_gains, gains)
         if gains.max() < worthwhile / 2 or len(model) >= fitter.weighting.largest:
-            return np.argsort(-best_gains, kind="stable")[: _STAND_INS + len(model)]
+            return np.argsort(-best_gains, kind="stable")[: _REPLACEMENTS + len(model)]
         model = np.append(model, np.int16(gains.argmax()))
 
 

@@ -8,7 +8,7 @@ from posterity.errors import InputError
 from posterity.methods.doublethink.scale import LARGEST_P, Scale
 from posterity.methods.doublethink.table_options import TableOptions
 from posterity.options import RARE, Groups, Seed
-from posterity.priors import ModelPrior
+from posterity.priors import ModelPrior, Prior
 
 
 class ModelOptions(TableOptions):
@@ -53,8 +53,10 @@ class ModelOptions(TableOptions):
             return (1 - self.fdr) / self.fdr
         return self.tau or 10.0
 
-    def with_prior(self, prior: ModelPrior) -> Self:
-        """Return the options with a stored prior's mu and h."""
+    def with_prior(self, prior: Prior | None) -> Self:
+        """Return the options with the mu and h of a job's prior, if it has one."""
+        if not isinstance(prior, ModelPrior):
+            return self
         for name in ("mu", "expected_size", "h"):
             if getattr(self, name) is not None:
                 message = f"The prior already sets mu and h. Leave out either {name} or the prior."

@@ -11,11 +11,11 @@ from posterity.arrays import Arrays
 from posterity.methods.doublethink import chains, tuning
 from posterity.methods.doublethink.convergence import Diagnostics, diagnose
 from posterity.methods.doublethink.design import count_variables
-from posterity.methods.doublethink.expansion import profile_out_fixed
 from posterity.methods.doublethink.fits import Fitter
 from posterity.methods.doublethink.layout import Draws, Model, Surrogate, Tuning, pack
 from posterity.methods.doublethink.options import Options
 from posterity.methods.doublethink.posterior import Sampled
+from posterity.methods.doublethink.surrogate import profile_out_fixed
 from posterity.methods.doublethink.turns import UNWATCHED
 from posterity.stages import Fork, Turn
 

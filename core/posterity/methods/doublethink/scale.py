@@ -1,7 +1,9 @@
 """The one scale on which posterior odds, P-values and error rates all lie."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any, Self
 
 import numpy as np
 from scipy import special
@@ -22,6 +24,12 @@ class Scale:
     n_rows: int
     n_variables: int
 
+    @classmethod
+    def of(cls, summary: Mapping[str, Any]) -> Self:
+        """Return the scale of a stored result."""
+        prior = ModelPrior(mu=summary["mu"], h=summary["h"])
+        return cls(prior, summary["n"], summary["n_variables"])
+
     def log10_p(self, log_odds: Floats, n_tests: Floats | None = None) -> Floats:
         """Return log10 P adjusted for all variables, or for so many. NaN above `LARGEST_P`."""
         n_tests = np.array(self.n_variables) if n_tests is None else n_tests
@@ -29,6 +37,11 @@ class Scale:
         # A chi-square on 1 df is a squared normal, whose log tail never underflows.
         log10_p = (math.log(2) + special.log_ndtr(-np.sqrt(deviance.clip(0)))) / LN10
         return np.where(log10_p <= math.log10(LARGEST_P), log10_p, np.nan)
+
+    def log10_odds(self, log10_p: Floats) -> Floats:
+        """Return the log10 odds that have these adjusted P."""
+        deviance = special.ndtri_exp(log10_p * LN10 - math.log(2)) ** 2
+        return math.log10(self.n_variables * self._odds_if_no_gain) + deviance / 2 / LN10
 
     def familywise_error_rate(self, tau: float) -> float | None:
         """Return the error rate of rejecting at these odds, unless it is too large to know."""

@@ -10,9 +10,8 @@ import numpy as np
 from scipy import special
 
 from posterity.arrays import Bools, Floats
-from posterity.methods.doublethink.expansion import profile_out_fixed
 from posterity.methods.doublethink.fits import Fitter
-from posterity.methods.doublethink.layout import PERFECT_FIT
+from posterity.methods.doublethink.surrogate import deviance_gains, profile_out_fixed
 
 _COMPETES = 2.0
 _SLACK = 2.0  # the factor by which the surrogate may be wrong without a stand-in being missed
@@ -85,14 +84,4 @@ class StandInSearch:
 
     def _screen(self, model: Sequence[int]) -> Floats:
         """Return what each variable would add to a model's deviance, by the surrogate."""
-        surrogate, held = self._surrogate, np.array(model, int)
-        factor = np.linalg.cholesky(surrogate.gram[np.ix_(held, held)])
-        inverse = np.linalg.inv(factor)
-        cross, solved = inverse @ surrogate.gram[held], inverse @ surrogate.score[held]
-        pivots = surrogate.gram.diagonal() - (cross**2).sum(axis=0)
-        pivots[pivots <= surrogate.floors] = np.inf  # a collinear variable adds nothing
-        gains: Floats = (surrogate.score - solved @ cross) ** 2 / pivots
-        if not surrogate.residual_squares:
-            return gains
-        left = max(surrogate.residual_squares - solved @ solved, PERFECT_FIT)
-        return np.asarray(-surrogate.n_rows * np.log(np.maximum(1 - gains / left, PERFECT_FIT)))
+        return deviance_gains(self._surrogate, np.array(model, np.int16))

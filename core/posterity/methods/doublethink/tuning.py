@@ -14,7 +14,6 @@ from posterity.methods.doublethink.fits import Fitter
 from posterity.methods.doublethink.layout import (
     GAUSSIAN,
     NOTHING,
-    PERFECT_FIT,
     Model,
     Surrogate,
     Tuning,
@@ -23,6 +22,11 @@ from posterity.methods.doublethink.layout import (
     holdings,
     read_only,
     stack_models,
+)
+from posterity.methods.doublethink.surrogate import (
+    explained_by,
+    explained_with_each,
+    gains_of_joining,
 )
 
 _POOR_ACCEPTANCE, _GOOD_ACCEPTANCE = 0.5, 0.8
@@ -63,11 +67,11 @@ def first_tuning(
         exact, rough = exact_and_surrogate(centre) - exact_and_surrogate(context)
         log_odds[member], corrections[member] = exact, _least_correction(exact, rough)
 
-    reach = np.array([_explained_with_each(surrogate, context) for context in contexts])
+    reach = np.array([explained_with_each(surrogate, context) for context in contexts])
     reach[-1] += 2 * weighting.per_variable / weighting.shrinkage
     reach[:, centre] = -np.inf
     # The expansion can miss half the gain of a rare flag that protects.
-    hopeless = _explained_by(surrogate, centre) + weighting.per_variable - _NEGLIGIBLE
+    hopeless = explained_by(surrogate, centre) + weighting.per_variable - _NEGLIGIBLE
     for outsider in np.argsort(-reach.max(axis=0), kind="stable")[:_MOST_PROBES]:
         if reach[:, outsider].max() > hopeless:
             model = np.sort(np.append(contexts[reach[:, outsider].argmax()], np.int16(outsider)))
@@ -116,16 +120,6 @@ def weigh_roughly(
     return kernels.weigh_on_surrogate(surrogate, fitter.weighting, *terms)
 
 
-def gains_of_joining(surrogate: Surrogate, model: Model) -> Floats:
-    """Return roughly what each variable would add to a model's log-likelihood."""
-    explained = _explained_by(surrogate, model)
-    gains = (_explained_with_each(surrogate, model) - explained) / 2
-    if not surrogate.residual_squares:
-        return gains
-    left = max(surrogate.residual_squares - explained, PERFECT_FIT * surrogate.residual_squares)
-    return gains * surrogate.n_rows / left
-
-
 def _chances_to_join(fitter: Fitter, surrogate: Surrogate, model: Model) -> Floats:
     return special.expit(gains_of_joining(surrogate, model) + fitter.weighting.per_variable)
 
@@ -139,22 +133,6 @@ def _least_correction(exact: float, rough: float) -> float:
     if abs(exact) <= _DECISIVE:
         return exact - rough
     return max(_DECISIVE - rough, 0.0) if exact > 0 else min(-_DECISIVE - rough, 0.0)
-
-
-def _explained_by(surrogate: Surrogate, model: Model) -> float:
-    """Return the sum of squares that a model explains."""
-    score = surrogate.score[model]
-    return float(score @ np.linalg.solve(surrogate.gram[np.ix_(model, model)], score))
-
-
-def _explained_with_each(surrogate: Surrogate, model: Model) -> Floats:
-    """Return what a model explains with each variable added, or minus infinity if collinear."""
-    factor = np.linalg.cholesky(surrogate.gram[np.ix_(model, model)])
-    cross = np.linalg.solve(factor, surrogate.gram[model])
-    solved = np.linalg.solve(factor, surrogate.score[model])
-    pivots = surrogate.gram.diagonal() - (cross**2).sum(axis=0)
-    gains = (surrogate.score - solved @ cross) ** 2 / np.maximum(pivots, surrogate.floors)
-    return np.where(pivots > surrogate.floors, solved @ solved + gains, -np.inf)
 
 
 def corrected(

@@ -14,7 +14,7 @@ from posterity.methods.doublethink.account import Account
 from posterity.methods.doublethink.calibration.options import CalibrationOptions
 from posterity.methods.doublethink.calibration.trial import LISTS
 from posterity.methods.doublethink.posterior import Sets
-from posterity.methods.doublethink.scale import LARGEST_P, Scale
+from posterity.methods.doublethink.scale import LARGEST_P
 from posterity.methods.doublethink.table_options import Family
 from posterity.notation import count_of
 from posterity.priors import ModelPrior
@@ -113,7 +113,7 @@ def count(claims: Sets, real: set[int]) -> tuple[int, ...]:
 
 def thresholds(account: Account, options: CalibrationOptions) -> list[float]:
     """Return tau and, if the repeats are too few to judge its error rate, the loosest threshold."""
-    scale = _scale(account)
+    scale = account.scale
     tau, loosest = options.tau_for(scale), scale.tau_at(LARGEST_P)
     stated = scale.familywise_error_rate(tau) or LARGEST_P
     has_too_few = options.repeats * stated < _ERRORS_TO_SEE_A_DOUBLING
@@ -130,7 +130,7 @@ def conclude(
 ) -> CalibrationResult:
     """Return the result. `counts` is by repeat, threshold, list and count."""
     taus, n_real = thresholds(account, options), int(np.count_nonzero(effects))
-    stated_fwers = [options.fwer or _scale(account).familywise_error_rate(taus[0]), LARGEST_P]
+    stated_fwers = [options.fwer or account.scale.familywise_error_rate(taus[0]), LARGEST_P]
     rows = []
     for tau, stated_fwer, at_tau in zip(taus, stated_fwers, counts.swapaxes(0, 1), strict=False):
         for name, (claims, false, real, _) in zip(LISTS, at_tau.transpose(1, 2, 0), strict=True):
@@ -172,10 +172,6 @@ def conclude(
         is_exact=is_exact,
         warnings=(*account.warnings, *_cautions(rates, stated_fwers[0], is_exact)),
     )
-
-
-def _scale(account: Account) -> Scale:
-    return Scale(account.prior, account.n_rows, len(account.variables))
 
 
 def _cautions(rates: pd.DataFrame, stated_fwer: float | None, is_exact: bool) -> list[str]:

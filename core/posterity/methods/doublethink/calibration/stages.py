@@ -17,7 +17,7 @@ from posterity.methods.doublethink.calibration.options import CalibrationOptions
 from posterity.methods.doublethink.calibration.trial import LISTS, Trials, is_enumerated
 from posterity.methods.doublethink.calibration.truth import Truth, chosen_variables, make_truth
 from posterity.methods.doublethink.kept import Kept, as_bytes
-from posterity.methods.doublethink.layout import pack, read_only, unpadded
+from posterity.methods.doublethink.layout import pack, read_only, unstack_sets
 from posterity.methods.doublethink.preparation import prepare, prepare_if_small
 from posterity.stages import Checkpoint, Fork, Turn
 
@@ -110,7 +110,7 @@ def _truth(kept: Arrays) -> Truth:
 
 
 def _trials(kept: Kept) -> Trials:
-    correlated = [unpadded(row).tolist() for row in kept.arrays["correlated"]]
+    correlated = unstack_sets(kept.arrays["correlated"])
     return Trials(
         design=kept.design,
         account=kept.account,

@@ -4,11 +4,11 @@ import math
 from typing import TYPE_CHECKING
 
 import numpy as np
-from scipy import special
 
 from posterity.arrays import Floats
 from posterity.drawing import BLUE, GREY, ORANGE, new_figure
 from posterity.methods.doublethink.figures.common import PALE, log10_odds, names_of, title_of
+from posterity.methods.doublethink.scale import Scale
 from posterity.result import Result
 
 if TYPE_CHECKING:
@@ -74,12 +74,8 @@ def _group_gains(result: Result, heights: Floats) -> dict[int, tuple[float, str]
 def _set_evidence_axes(axes: "Axes", result: Result, floor: float, top: float) -> None:
     """Put odds on the left and P on the right, on a scale that compresses overwhelming odds."""
     ticks = [-2, -1, 0, 1, 2, 3, 5, *(k * 10**e for e in range(1, 7) for k in (1, 2, 5))]
-    summary = result.summary
-    xi = summary["h"] / (summary["n"] + summary["h"])
-    log10_prior_odds = math.log10(summary["n_variables"] * summary["mu"] * math.sqrt(xi))
     powers = np.array([2, 3, 4, 6, *(k * 10**e for e in range(1, 7) for k in (1, 2, 5))])
-    z = special.ndtri_exp(-powers * math.log(10) - math.log(2))
-    at = log10_prior_odds + z**2 / 2 / math.log(10)
+    at = Scale.of(result.summary).log10_odds(-powers.astype(float))
     odds_words = ["≤−2" if tick == floor else f"{tick:,}".replace("-", "−") for tick in ticks]
     for side, places, words, title in (
         (axes, ticks, odds_words, "log₁₀ posterior odds"),

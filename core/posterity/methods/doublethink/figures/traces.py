@@ -1,6 +1,5 @@
 """The chains' paths."""
 
-import math
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -11,8 +10,6 @@ from posterity.result import Result
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
-
-_MOST_TRACE_POINTS = 600
 
 
 def draw_traces(result: Result) -> "Figure | None":
@@ -30,8 +27,7 @@ def draw_traces(result: Result) -> "Figure | None":
         edges = np.arange(low - 0.5, high + 1) if column == "size" else np.linspace(low, 1e-9, 25)
         for number, (_, chain) in enumerate(traces.groupby("chain")):
             style = {"color": PALE if number else BLUE, "zorder": 2 if number else 3, "lw": 0.7}
-            thinned = chain[:: math.ceil(len(chain) / _MOST_TRACE_POINTS)]
-            path.plot(thinned["draw"], thinned[column], **style)
+            path.plot(chain["draw"], chain[column], **style)
             shares = np.histogram(chain[column], edges)[0] / len(chain)
             spread.stairs(shares, edges, orientation="horizontal", **style)
         path.set_ylabel(title)
