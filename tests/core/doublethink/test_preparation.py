@@ -145,12 +145,6 @@ def test_an_even_scale_is_a_gaussian_outcome(table, scale):
     assert doublethink(table.assign(y=np.resize(scale, 1000)), "y").family == "gaussian"
 
 
-def test_a_run_names_the_values_that_look_like_codes_for_missing(table):
-    table["asthma"] = np.resize([0, 1, 0, 0, -1, 1, -3], 1000)
-    assert doublethink(table, "y").warnings[0].startswith("Taken as measurements: -3, -1 in 'asth")
-    assert not doublethink(table, "y", missing={"asthma": [-1, -3]}).warnings
-
-
 def test_overdispersed_counts_get_a_warning(table):
     counts = np.random.default_rng(0).negative_binomial(1, 0.2, 1000)
     result = doublethink(table.assign(y=counts), "y", family="poisson")

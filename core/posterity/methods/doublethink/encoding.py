@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from posterity.arrays import Bools, Floats
 from posterity.cohorts.columns import Column
 from posterity.cohorts.ids import ID_NAME
-from posterity.methods.doublethink.missing_codes import likely_codes
+from posterity.methods.doublethink.missing_codes import Codes, find_codes
 from posterity.notation import count_of
 
 MOST_MISSING = 0.15
@@ -30,7 +30,7 @@ class Encoded:
     names: tuple[str, ...] = ()
     number: Floats | None = None
     indicators: tuple[Bools, ...] = ()
-    codes: str | None = None
+    codes: Codes | None = None
     """The number's values that look like codes for missing."""
 
 
@@ -72,7 +72,7 @@ def _encode_numbers(name: str, values: NDArray[Any], n_missing: int) -> Encoded:
     if ID_NAME.fullmatch(name) and is_an_id(known):
         return _dropped(f"{AN_ID}, by its name and a different whole number in each row")
     values, known = values.astype(float, copy=False), known.astype(float, copy=False)
-    encoded = Encoded(action="number", names=(name,), number=values, codes=likely_codes(known))
+    encoded = Encoded(action="number", names=(name,), number=values, codes=find_codes(known))
     if not n_missing:
         return encoded
     detail = f"missing in {_rows(n_missing)}, given the mean, {known.mean():.4g}"

@@ -9,7 +9,7 @@ import pandas as pd
 from posterity.arrays import Floats
 from posterity.cohorts.cohort import Cohort
 from posterity.errors import InputError, suggest
-from posterity.methods.doublethink.missing_codes import likely_codes
+from posterity.methods.doublethink.missing_codes import find_codes
 from posterity.methods.doublethink.table_options import Family, TableOptions
 
 # Pairs in which the case is not last in the alphabet, and words that name one side by themselves.
@@ -40,7 +40,7 @@ class Outcome:
         return f"{self.family}: mean {self.values.mean():.4g}, SD {self.values.std(ddof=1):.4g}"
 
 
-def read_outcome(cohort: Cohort, options: TableOptions) -> Outcome:
+def read_outcome(cohort: Cohort, options: TableOptions, *, is_measured: bool) -> Outcome:
     """Return the outcome, or refuse one that no family fits."""
     name, column = cohort.outcome.name, pd.Series(cohort.outcome.values)
     is_numeric = pd.api.types.is_any_real_numeric_dtype(column)
@@ -57,12 +57,8 @@ def read_outcome(cohort: Cohort, options: TableOptions) -> Outcome:
             "" if is_numeric else ", and others need numbers"
         )
         raise _refusal(f"{has_values}. {advice}. Name any code for missing in the option missing.")
-    if len(distinct) > 2 and options.family is None:
-        advice = "means missing, name it in the option missing. Otherwise give the family"
-        if _may_be_coded(distinct.to_numpy(float)):
-            raise _refusal(f"{has_values}. If one {advice}.")
-        if suspects := likely_codes(column.to_numpy(float)):
-            raise _refusal(f"{has_values}. If {suspects.replace(', ', ' or ')} {advice}.")
+    if len(distinct) > 2 and not is_measured:
+        _refuse_codes(column.to_numpy(float), has_values, has_family=options.family is not None)
 
     if family == "binomial":
         levels = [_spell(level) for level in distinct]
@@ -82,6 +78,17 @@ def read_outcome(cohort: Cohort, options: TableOptions) -> Outcome:
     if family == "poisson" and (faults := (values < 0) | (values % 1 > 0)).any():
         raise cohort.complaint(name, int(faults.argmax()), "is not a count")
     return Outcome(name=name, family=family, values=values)
+
+
+def _refuse_codes(values: Floats, has_values: str, *, has_family: bool) -> None:
+    """Refuse an outcome with evident codes for missing or, if no family is given, possible ones."""
+    codes = find_codes(values)
+    suspect = "one" if _may_be_coded(np.unique(values)) else codes and " or ".join(codes.values)
+    are_evident = codes is not None and codes.are_evident
+    if are_evident or (suspect and not has_family):
+        otherwise = "name the column in the option measured" if are_evident else "give the family"
+        advice = f"If {suspect} means missing, name it in the option missing. Otherwise {otherwise}"
+        raise _refusal(f"{has_values}. {advice}.")
 
 
 def _may_be_coded(distinct: Floats) -> bool:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 
 from posterity.cohorts.cohort import Cohort
 from posterity.cohorts.columns import Column
@@ -9,7 +10,7 @@ from posterity.cohorts.fields import Directory, rejoined
 from posterity.cohorts.files import Files
 from posterity.cohorts.headers import Headers
 from posterity.errors import InputError
-from posterity.methods.doublethink import leakage
+from posterity.methods.doublethink import leakage, missing_codes
 from posterity.methods.doublethink.account import Account, Group, Step, find_members
 from posterity.methods.doublethink.design import DesignBuilder
 from posterity.methods.doublethink.encoding import MOST_MISSING, Encoded, encode
@@ -32,6 +33,8 @@ def prepare(
         preparer.add(read())
         report()
     preparer.refuse_leaks()
+    if preparer.evident_codes:
+        raise InputError(missing_codes.refusal(preparer.evident_codes), field="missing")
     return preparer.finish()
 
 
@@ -51,14 +54,16 @@ class Preparer:
     def __init__(self, files: Files, options: ModelOptions, report: Callable[[], None]) -> None:
         self.cohort = Cohort(Headers.of(files, options, options.outcome, options.id), report)
         self.roles = assign_roles(self.cohort.headers, self.cohort.directory, options)
-        self.outcome = read_outcome(self.cohort, options)
+        is_measured = self.cohort.outcome.name in self.roles.measured
+        self.outcome = read_outcome(self.cohort, options, is_measured=is_measured)
         self.detector = leakage.LeakDetector(self.outcome)
         self.leaks: dict[str, str] = {}
         """The columns in use that give the outcome away, each with the measure that shows it."""
+        self.evident_codes: dict[str, missing_codes.Codes] = {}
+        self._possible_codes: dict[str, missing_codes.Codes] = {}
         self._options = options
         self._builder = DesignBuilder(self.outcome, intercept=options.intercept)
         self._variables: list[str] = []
-        self._coded: list[str] = []
         self._columns: list[str] = []
         self._warnings = self.cohort.warnings
         self._steps = {step.column: step for step in self._steps_without_reading()}
@@ -88,8 +93,10 @@ class Preparer:
         is_suspect = encoded.names and column.name not in self.roles.allowed
         if is_suspect and (evidence := self.detector.evidence_against(encoded)):
             self.leaks[column.name] = evidence
-        if encoded.codes:
-            self._coded.append(f"{encoded.codes} in {column.name!r}")
+        if column.name in self.roles.measured:
+            encoded = replace(encoded, codes=None)
+        if codes := encoded.codes:
+            (self.evident_codes if codes.are_evident else self._possible_codes)[column.name] = codes
         add = self._add_forced if is_forced else self._add_candidate
         self._steps[column.name] = add(column, encoded)
         return encoded
@@ -110,12 +117,8 @@ class Preparer:
         """Return the design and its account, or refuse one that cannot be analysed."""
         design, steps, outcome = self._builder.build(), self.steps, self.outcome
         _check_shape(design, self._variables, steps)
-        if self._coded:
-            more = f", and in {len(self._coded) - 5:,} more" if self._coded[5:] else ""
-            self._warnings.append(
-                f"Taken as measurements: {'; '.join(self._coded[:5])}{more}. "
-                "If they mean missing, name them in the option missing."
-            )
+        if self._possible_codes:
+            self._warnings.append(missing_codes.warning(self._possible_codes))
         return design, Account(
             outcome=outcome.name,
             family=outcome.family,

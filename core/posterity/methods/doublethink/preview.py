@@ -9,7 +9,13 @@ import pandas as pd
 from posterity.cohorts.files import Files
 from posterity.errors import InputError
 from posterity.kind import Listing
-from posterity.methods.doublethink import duplicates, enumeration, inspection, leakage
+from posterity.methods.doublethink import (
+    duplicates,
+    enumeration,
+    inspection,
+    leakage,
+    missing_codes,
+)
 from posterity.methods.doublethink.account import Account, steps_table
 from posterity.methods.doublethink.design import count_variables, fit_seconds
 from posterity.methods.doublethink.inspection import Concern
@@ -58,6 +64,8 @@ def preview(files: Files, options: ModelOptions) -> Result:
     obstacles = [one.detail for one in concerns if one.concern == inspection.REFUSED]
     if preparer.leaks and n_rows >= leakage.FEWEST_ROWS:
         obstacles.append(f"Exclude or allow {some_of(list(preparer.leaks))}.")
+    if preparer.evident_codes:
+        obstacles.append(missing_codes.refusal(preparer.evident_codes))
     plan = f"{count_of(n_variables, 'variable')} in {count_of(n_rows, 'row')}"
     return Result(
         headline=f"The run would be refused. {obstacles[0]}"

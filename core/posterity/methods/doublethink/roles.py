@@ -16,6 +16,7 @@ class Roles:
     excluded: list[str]
     forced: list[str]
     allowed: list[str]
+    measured: list[str]
     repeats: dict[str, str]
     """The columns from a field's later visits, each with a column of its first."""
 
@@ -32,6 +33,7 @@ def assign_roles(headers: Headers, directory: Directory, options: ModelOptions) 
         excluded=directory.find(options.exclude, "exclude"),
         forced=at_first_visit(options.force, "force"),
         allowed=directory.find(options.allow, "allow"),
+        measured=directory.find(options.measured, "measured"),
         repeats=repeats,
     )
     if headers.outcome in (headers.id, *roles.excluded, *roles.forced):

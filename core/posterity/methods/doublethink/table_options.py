@@ -19,6 +19,8 @@ class _RoleOptions(Parameters):
     """Covariates to adjust for in every model, such as age and sex. They are not tested."""
     allow: Annotated[Names, RARE] = ()
     """Columns to keep although they give the outcome away."""
+    measured: Annotated[Names, RARE] = ()
+    """Columns in which a value such as -9 or 999 is real, and no code for missing."""
     family: Family | None = None
     """The regression. By default binomial (logistic) for two values, and otherwise gaussian."""
     case: str | None = None
