@@ -64,6 +64,27 @@ def test_a_blend_of_two_effects_is_not_listed_alone():
     assert discovery["effect"] == result.variables["effect"][2]
 
 
+@pytest.mark.parametrize("family", ["gaussian", "binomial"])
+def test_a_total_is_listed_with_the_parts_that_have_the_effects(family):
+    table = normal_columns([*"abcde", "total", "noise", "y"], 800, 0)
+    parts = table[[*"abcde"]].sum(axis=1)
+    table["total"] = parts + 0.3 * table["total"]
+    table["y"] += 0.4 * parts
+    result = doublethink(table if family == "gaussian" else table.assign(y=table["y"] > 0), "y")
+    assert result.variables["pip"][5] > 0.95
+    (discovery,) = result.discoveries.to_dict("records")
+    assert discovery["members"][0] == "total"
+    assert len(discovery["stand_ins"]) > 2
+    assert set(discovery["stand_ins"]) <= set("abcde")
+
+
+def test_a_total_that_beats_its_parts_stands_alone():
+    table = normal_columns([*"abcde", "total", "y"], 800, 0)
+    table["total"] += table[[*"abcde"]].sum(axis=1)
+    table["y"] += 0.4 * table["total"]
+    assert doublethink(table, "y").discoveries["members"].tolist() == [["total"]]
+
+
 def test_groups_that_owe_their_odds_to_one_effect_are_one_discovery():
     table = normal_columns("abcdy", 500, 1)
     table["b"], table["c"] = near(table, "a", "b", 0.99999), near(table, "a", "c", 0.99999)

@@ -16,6 +16,7 @@ from posterity.methods.doublethink.surrogate import deviance_gains, profile_out_
 _COMPETES = 2.0
 _SLACK = 2.0  # the factor by which the surrogate may be wrong without a stand-in being missed
 _MOST_PAIRED = 8
+_MOST_PARTS = 32
 
 
 class StandInSearch:
@@ -53,7 +54,43 @@ class StandInSearch:
         # A pair's test is two-sided, and gets half the risk since it spends all that it gets.
         allowed_loss = special.ndtri(risk / 4) ** 2 + extras
         pairs = (self._pair(first, is_free, rest, model, allowed_loss) for first in firsts)
-        return [*singles, *sorted({variable for pair in pairs for variable in pair})]
+        paired = sorted({variable for pair in pairs for variable in pair})
+        is_free[paired] = False
+        return [*singles, *paired, *sorted(self._blend(is_free, rest, model, allowed_loss))]
+
+    def _blend(
+        self, is_free: Bools, rest: list[int], model: Sequence[int], allowed_loss: float
+    ) -> list[int]:
+        """Return three or more variables beside which the finding adds too little.
+
+        Each in turn is the one that takes most from it. A total or a score can win by parsimony
+        over all its parts, of which no two come near it.
+        """
+        parts: list[int] = []
+        to_take = self._gain_beside([], rest, model) - allowed_loss
+        taken = 0.0
+        for _ in range(min(_MOST_PARTS, self._fitter.weighting.largest - len(model))):
+            rival, rivalry = self._best_rival(is_free, parts, rest, model)
+            if rivalry < _COMPETES / _SLACK:
+                break
+            parts.append(rival)
+            taken += rivalry
+            if taken > to_take / _SLACK and self._gain_beside(parts, rest, model) < allowed_loss:
+                # Among many variables, a few can always be found that each take a little by luck.
+                return parts if len(parts) > 2 and taken >= _COMPETES * len(parts) else []
+        return []
+
+    def _best_rival(
+        self, is_free: Bools, others: list[int], rest: list[int], model: Sequence[int]
+    ) -> tuple[int, float]:
+        """Return the variable that takes most from the finding beside some others, and how much."""
+        rivalry = self._screen([*rest, *others]) - self._screen([*model, *others])
+        rivalry[~is_free] = 0
+        return int(rivalry.argmax()), float(rivalry.max())
+
+    def _gain_beside(self, others: list[int], rest: list[int], model: Sequence[int]) -> float:
+        """Return what the finding adds to the rest of its model and some others."""
+        return self._exact([*model, *others]) - self._exact([*rest, *others])
 
     def _pair(
         self, first: int, is_free: Bools, rest: list[int], model: Sequence[int], allowed_loss: float
@@ -62,14 +99,11 @@ class StandInSearch:
 
         A blend of two real effects, as BMI is of weight and height, beats them both on parsimony.
         """
-        rivalry = self._screen([*rest, first]) - self._screen([*model, first])
-        second = int(np.where(is_free, rivalry, 0).argmax())
-        if not is_free[second] or rivalry[second] < _COMPETES / _SLACK:
+        second, rivalry = self._best_rival(is_free, [first], rest, model)
+        if rivalry < _COMPETES / _SLACK:
             return ()
-        with_first, with_both = (
-            self._exact([*model, *added]) - self._exact([*rest, *added])
-            for added in ([first], [first, second])
-        )
+        with_first = self._gain_beside([first], rest, model)
+        with_both = self._gain_beside([first, second], rest, model)
         is_blend = with_both < min(allowed_loss, with_first - _COMPETES)
         return (first, second) if is_blend else ()
 
