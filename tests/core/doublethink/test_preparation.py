@@ -145,6 +145,13 @@ def test_an_even_scale_is_a_gaussian_outcome(table, scale):
     assert doublethink(table.assign(y=np.resize(scale, 1000)), "y").family == "gaussian"
 
 
+@pytest.mark.parametrize("method", ["exact", "mcmc"])
+def test_noise_with_more_variables_than_rows_gives_no_discoveries(method):
+    noise = pd.DataFrame(np.random.default_rng(0).normal(size=(8, 11)))
+    with pytest.raises(InputError, match="8 rows are too few for 10 variables"):
+        doublethink(noise, "0", method=method)
+
+
 def test_overdispersed_counts_get_a_warning(table):
     counts = np.random.default_rng(0).negative_binomial(1, 0.2, 1000)
     result = doublethink(table.assign(y=counts), "y", family="poisson")

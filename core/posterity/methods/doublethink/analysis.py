@@ -20,6 +20,7 @@ from posterity.methods.doublethink import (
 )
 from posterity.methods.doublethink.account import Account
 from posterity.methods.doublethink.convergence import diagnose
+from posterity.methods.doublethink.design import count_variables
 from posterity.methods.doublethink.expansion import choose_centre, expand
 from posterity.methods.doublethink.findings import Computed, conclude, sets_discovered, sets_tested
 from posterity.methods.doublethink.fits import weighting_of
@@ -29,6 +30,7 @@ from posterity.methods.doublethink.layout import (
     pack,
     stack_models,
     stack_sets,
+    unpadded,
     unstack_sets,
 )
 from posterity.methods.doublethink.options import Options
@@ -98,6 +100,7 @@ class Analysis(Generic[R]):
             return self._after_expanding(shared, {**states[0], **states[1]})
         if "numbers" in states[0]:
             posterior, moments = enumeration.merge(states)
+            _refuse_saturation(shared.design, int(posterior.log_weights.argmax()).bit_count())
             return self._finish(
                 shared, Computed(posterior, moments, shared.groups(posterior)), turn
             )
@@ -138,6 +141,8 @@ class Analysis(Generic[R]):
 
     def _after_sampling(self, kept: Kept, states: Sequence[Arrays], turn: Turn) -> R | Fork:
         draws = chains.gather(states)
+        best = draws.models.reshape(draws.log_weights.size, -1)[draws.log_weights.argmax()]
+        _refuse_saturation(kept.design, len(unpadded(best)))
         diagnostics = diagnose(draws, self.options.target_se)
         if more := self._rounds(kept).more(states, diagnostics):
             return more
@@ -195,3 +200,17 @@ def _check_prepared(
             raise InputError("The exact method cannot extend a sampled run.", field="method")
         attachments.refuse_other_origin(earlier, origin)
     return origin
+
+
+def _refuse_saturation(design: Design, best_size: int) -> None:
+    """Refuse a posterior whose best model uses over half of the degrees of freedom.
+
+    As a model nears one variable for each row, its likelihood outgrows any prior, even on noise.
+    """
+    if 2 * best_size > design.n_rows - design.n_fixed:
+        raise InputError(
+            f"{design.n_rows:,} rows are too few for {count_variables(design):,} variables: the "
+            f"best model holds {best_size}, and so many can fit any outcome by chance. "
+            "Test fewer columns, chosen without looking at the outcome.",
+            field="exclude",
+        )
