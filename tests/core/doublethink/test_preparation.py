@@ -174,6 +174,8 @@ def test_overdispersed_counts_get_a_warning(table):
         ({"y": [0, 1.5] * 500}, {"family": "poisson"}, "row 2 .* '1.5', which is not a count"),
         ({"y": [0, np.inf, 2, 3] * 250}, {}, "row 2 .* is not a finite number"),
         ({"noise": [1, 2, 3, -np.inf] * 250}, {}, "'noise' on row 4 .* is not a finite number"),
+        ({"noise": [1, 2, 3, 8.988e307] * 250}, {}, r"'noise' reach a size of 8.988e\+307"),
+        ({"y": np.linspace(0, 1e-200, 1000)}, {}, "'y' reach a size of 1e-200"),
         ({"y": lambda t: t["noise"] * 2}, {}, r"'noise' \(R² 1.000\) gives away"),
         ({"y": lambda t: t["noise"] + t["weight"] / 9}, {"force": "noise,weight"}, "determine"),
         ({"sex:M": range(1000)}, {}, "Two variables would both be called 'sex:M'"),

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from posterity.arrays import Bools, Floats
 from posterity.cohorts.columns import Column
 from posterity.cohorts.ids import ID_NAME
+from posterity.errors import InputError
 from posterity.methods.doublethink.missing_codes import Codes, find_codes
 from posterity.notation import count_of
 
@@ -18,6 +19,7 @@ MOST_LEVELS = 50
 RAREST = 0.002
 AN_ID = "an id"
 
+_LARGEST = 1e60
 _ROW_NAMES = ("", "Unnamed: 0")  # as R writes them, and as pandas then reads them
 
 
@@ -51,6 +53,16 @@ def encode(column: Column, *, all_levels: bool, is_forced: bool = False) -> Enco
     return replace(encoded, detail="; ".join(filter(None, (*column.notes, encoded.detail))))
 
 
+def refuse_extreme_scale(name: str, values: Floats) -> None:
+    """Refuse numbers whose sums of squares would overflow or vanish."""
+    if not 1 / _LARGEST < (largest := max(values.max(), -values.min())) < _LARGEST:
+        raise InputError(
+            f"The values of {name!r} reach a size of {largest:g}, which must be between "
+            f"{1 / _LARGEST:g} and {_LARGEST:g}. Rescale the column, or name a code for missing "
+            "in the option missing."
+        )
+
+
 def is_an_id(values: NDArray[Any]) -> bool:
     """Return whether numbers are whole, and each is different."""
     return not (values % 1).any() and pd.Index(values).is_unique
@@ -72,6 +84,7 @@ def _encode_numbers(name: str, values: NDArray[Any], n_missing: int) -> Encoded:
     if ID_NAME.fullmatch(name) and is_an_id(known):
         return _dropped(f"{AN_ID}, by its name and a different whole number in each row")
     values, known = values.astype(float, copy=False), known.astype(float, copy=False)
+    refuse_extreme_scale(name, known)
     encoded = Encoded(action="number", names=(name,), number=values, codes=find_codes(known))
     if not n_missing:
         return encoded

@@ -9,6 +9,7 @@ import pandas as pd
 from posterity.arrays import Floats
 from posterity.cohorts.cohort import Cohort
 from posterity.errors import InputError, suggest
+from posterity.methods.doublethink.encoding import refuse_extreme_scale
 from posterity.methods.doublethink.missing_codes import find_codes
 from posterity.methods.doublethink.table_options import Family, TableOptions
 
@@ -75,6 +76,7 @@ def read_outcome(cohort: Cohort, options: TableOptions, *, is_measured: bool) ->
     if column.dtype.kind not in "biuf":
         raise cohort.complaint(name, 0, f"is not a number, as a {family} outcome must be")
     values = column.to_numpy(float)
+    refuse_extreme_scale(name, values)
     if family == "poisson" and (faults := (values < 0) | (values % 1 > 0)).any():
         raise cohort.complaint(name, int(faults.argmax()), "is not a count")
     return Outcome(name=name, family=family, values=values)
