@@ -142,3 +142,4 @@ def test_counted_errors_and_bounds_worked_by_hand():
     odds = sampled.count([[0], [1]])
     assert (odds.pip[0], odds.pip_se[0]) == pytest.approx((0.4, stats.sem(held)))
     assert special.expit(odds.log_odds_bound[1]) == pytest.approx(3 / 1000, rel=0.01)  # rule of 3
+    assert sampled.count([[], [1]]).pip.tolist() == [0, 0]  # as weighing large odds may ask

@@ -151,7 +151,7 @@ class Sampled:
 
     def _has_any(self, sets: Sets) -> "sparse.csr_array[np.float64]":
         rows, places = np.nonzero(self.models != NOTHING)
-        members = np.concatenate([np.zeros(0, np.int64), *sets])
+        members = np.array([member for members in sets for member in members], np.int64)
         owners = np.repeat(np.arange(len(sets)), [len(members) for members in sets])
         width = max(self.models.max(), members.max(initial=0)) + 1
         holds = (np.ones(len(rows)), (rows, self.models[rows, places]))
