@@ -140,6 +140,15 @@ def test_a_column_that_gives_the_outcome_away_is_refused_until_allowed(table, le
     assert allowed.discoveries["discovery"][0].startswith("later")
 
 
+def test_two_dates_whose_difference_gives_the_outcome_away_are_named(table):
+    rng = np.random.default_rng(0)
+    days = np.where(table["y"], rng.uniform(0, 30, 1000), rng.uniform(29, 200, 1000))
+    table["admitted"] = rng.uniform(10_000, 12_000, 1000)
+    warning = doublethink(table.assign(last_seen=table["admitted"] + days), "y").warnings[0]
+    assert warning.startswith("Together, ")
+    assert all(part in warning for part in ("'admitted'", "'last_seen'", "(AUC 1.000)"))
+
+
 @pytest.mark.parametrize("scale", [range(1, 6), range(-2, 3), range(0, 100, 25)])
 def test_an_even_scale_is_a_gaussian_outcome(table, scale):
     assert doublethink(table.assign(y=np.resize(scale, 1000)), "y").family == "gaussian"

@@ -7,12 +7,13 @@ import numpy as np
 import pandas as pd
 
 from posterity.arrays import Floats
-from posterity.methods.doublethink import effects, evidence, large_odds, model_tables
+from posterity.methods.doublethink import effects, evidence, large_odds, leakage, model_tables
 from posterity.methods.doublethink.account import Account, Group, steps_table
 from posterity.methods.doublethink.attachments import Chains, attach
 from posterity.methods.doublethink.discoveries import discovery_tables, find_discoveries
 from posterity.methods.doublethink.fits import LARGEST_MODEL, Fitter
 from posterity.methods.doublethink.options import Options
+from posterity.methods.doublethink.outcome import Outcome
 from posterity.methods.doublethink.posterior import Posterior, Sampled, Sets
 from posterity.methods.doublethink.result import DoublethinkResult
 from posterity.methods.doublethink.scale import LARGEST_P
@@ -58,8 +59,11 @@ def conclude(
     weigh = partial(evidence.weigh, posterior, scale)
     discoveries, members = discovery_tables(found, weigh, variables)
 
+    draws = chains.draws if chains else None
+    models = model_tables.models_table(posterior, draws, account.variables)
+
     faults = _sampling_faults(computed, account)
-    warnings = [*faults, *account.warnings]
+    warnings = [*faults, *_joint_leak(fitter, account, models["members"][0]), *account.warnings]
     warnings += _cautions(account, variables, computed.moments, dispersion)
     if (discoveries["log10_odds_bound"] < np.log10(tau)).any():
         warnings.append(
@@ -72,13 +76,12 @@ def conclude(
             "here. For that, give fwer in place of tau, or lower mu."
         )
     marked = partial(evidence.with_caution, converged=not faults)
-    draws = chains.draws if chains else None
     return DoublethinkResult(
         variables=marked(variables),
         groups=marked(groups),
         discoveries=marked(discoveries),
         members=marked(members),
-        models=marked(model_tables.models_table(posterior, draws, account.variables)),
+        models=marked(models),
         sizes=marked(model_tables.sizes_table(posterior)),
         chains=marked(model_tables.chains_table(draws)) if draws else None,
         traces=marked(model_tables.traces_table(draws)) if draws else None,
@@ -126,6 +129,22 @@ def _sampling_faults(computed: Computed, account: Account) -> list[str]:
             "posterior is cut short. Lower mu, or force the variables that are beyond doubt."
         )
     return faults
+
+
+def _joint_leak(fitter: Fitter, account: Account, best_model: list[str]) -> list[str]:
+    design = fitter.design
+    if design.n_rows < leakage.FEWEST_ROWS:
+        return []
+    fit = fitter.fit(np.array([*map(account.variables.index, best_model)], np.int16))
+    values = design.outcome[: design.n_rows]
+    outcome = Outcome(name=account.outcome, family=account.family, values=values)
+    if not (leak := leakage.joint_leak(design, outcome, fit)):
+        return []
+    names = " and ".join(repr(account.variables[variable]) for variable in leak[0])
+    return [
+        f"Together, {names} ({leak[1]}) give away the outcome {account.outcome!r}, and hide every "
+        "other effect. If they only record it, exclude them and run again."
+    ]
 
 
 def _cautions(

@@ -7,7 +7,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from posterity.arrays import Bools, Floats
+from posterity.methods.doublethink.design import column_values, column_variances
 from posterity.methods.doublethink.encoding import Encoded
+from posterity.methods.doublethink.fits import Fit
+from posterity.methods.doublethink.layout import Design
 from posterity.methods.doublethink.outcome import Outcome
 
 FEWEST_ROWS = 500
@@ -15,6 +18,7 @@ FEWEST_ROWS = 500
 
 _MOST_AUC = 0.99
 _MOST_EXPLAINED = 0.99
+_MOST_TOGETHER = 3
 _LOG_CHANCE_OF_PURITY = math.log(1e-12)
 
 
@@ -89,6 +93,22 @@ class LeakDetector:
 
     def _level_cases(self, indicators: Sequence[Bools]) -> Floats:
         return _with_rest([np.count_nonzero(x[self._cases]) for x in indicators], len(self._cases))
+
+
+def joint_leak(design: Design, outcome: Outcome, fit: Fit) -> tuple[list[int], str] | None:
+    """Return two or three of a model's variables that give the outcome away only together.
+
+    The dates of admission and of last contact do so, since their difference is days survived.
+    """
+    sizes = np.abs(fit.estimates) * np.sqrt(column_variances(design)[design.n_fixed :][fit.model])
+    largest = np.argsort(-sizes, kind="stable")[:_MOST_TOGETHER]
+    detector, predictor = LeakDetector(outcome), np.zeros(design.n_rows)
+    for count, place in enumerate(largest, 1):
+        values = column_values(design, design.n_fixed + int(fit.model[place]))
+        predictor += fit.estimates[place] * values[: design.n_rows]
+        if evidence := detector.evidence_in_number(predictor):
+            return (fit.model[largest[:count]].tolist(), evidence) if count > 1 else None
+    return None
 
 
 def _if_separated(auc: float) -> str | None:
