@@ -7,9 +7,9 @@ from typing import Any, Literal, NamedTuple, TypeAlias
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from scipy import special
 
 from posterity.arrays import Floats
+from posterity.methods.distributions.beta import beta_quantile
 from posterity.methods.doublethink.account import Account
 from posterity.methods.doublethink.calibration.options import CalibrationOptions
 from posterity.methods.doublethink.calibration.trial import LISTS
@@ -40,8 +40,8 @@ class Rate(NamedTuple):
     def of(cls, shares: Floats) -> "Rate":
         """Return Clopper and Pearson's interval, which errs wide for shares between 0 and 1."""
         hits, misses = shares.sum(), (1 - shares).sum()
-        lower = special.betaincinv(hits, misses + 1, _TAIL) if hits else 0.0
-        upper = special.betaincinv(hits + 1, misses, 1 - _TAIL) if misses else 1.0
+        lower = beta_quantile(hits, misses + 1, _TAIL) if hits else 0.0
+        upper = beta_quantile(hits + 1, misses, 1 - _TAIL) if misses else 1.0
         return cls(float(shares.mean()), float(lower), float(upper))
 
     def against(self, stated: float) -> Verdict:
