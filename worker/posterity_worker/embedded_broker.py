@@ -52,7 +52,7 @@ def create(file: Path, queues: Iterable[str]) -> None:
             connection.default_channel.queue_declare(queue)
     with closing(sqlite3.connect(file)) as database:
         database.execute(_FORGET_DELIVERED)
-        database.execute("PRAGMA journal_mode = WAL")
+        database.execute("PRAGMA journal_mode = WAL")  # in any release, as damage loses nothing
 
 
 def _is_damaged(file: Path) -> bool:
