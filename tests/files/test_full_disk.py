@@ -79,7 +79,10 @@ def files(settings):
 
 # XlsxWriter leaves its archive open when a write fails, and the collector then tries once more.
 @pytest.mark.filterwarnings("ignore:.*ZipFile.__del__:pytest.PytestUnraisableExceptionWarning")
-def test_uploads_and_downloads_are_refused_until_there_is_room(bench, web, settings, full_disk):
+def test_uploads_and_downloads_are_refused_until_there_is_room(
+    bench, web, settings, full_disk, caplog
+):
+    caplog.set_level("CRITICAL")  # or a record would keep that archive until a later test
     run = bench.run("fdr", SCAN)
     # Arrow writes the others itself, and so only a real disk can refuse them.
     endings = ("xlsx", "csv", "parquet") if "SMALL_DISK" in os.environ else ("xlsx",)

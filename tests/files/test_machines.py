@@ -56,9 +56,10 @@ def test_machines_share_a_run_and_give_the_numbers_of_one(settings, redis, holde
             pd.testing.assert_frame_equal(tables[name], table, check_exact=True)
 
 
-def test_a_run_outlasts_a_bucket_that_is_out_of_reach(bench, monkeypatch):
-    options = {"data": bench.upload(cohort()), **BRIEFLY_SAMPLED}
-    undisturbed, run = bench.run("doublethink", **options), bench.submit("doublethink", **options)
+def test_a_run_outlasts_a_bucket_that_is_out_of_reach(bench, embedded_bench, monkeypatch):
+    in_a_folder = embedded_bench.emptied().as_user("ada")
+    undisturbed = in_a_folder.run("doublethink", cohort(), **BRIEFLY_SAMPLED)
+    run = bench.submit("doublethink", cohort(), **BRIEFLY_SAMPLED)
     bench.worker._carry_out(bench.worker._claim())
 
     with monkeypatch.context() as outage:
