@@ -43,6 +43,20 @@ def with_a_blend(n_rows: int = 200, r: float = 0.68) -> pd.DataFrame:
     )
 
 
+def with_a_total(n_rows: int = 200, r: float = 0.43) -> pd.DataFrame:
+    """Return a table in which one variable is nearly the sum of five."""
+    y, own, *others = independent(n_rows, 9)
+    total = r * np.sum(others[:5], axis=0) + np.sqrt(1 - 5 * r**2) * own
+    return pd.DataFrame({"y": y, "blend": total} | dict(zip("abcdevw", others, strict=True)))
+
+
+def with_rare_flags(n_rows: int = 2000) -> pd.DataFrame:
+    """Return a lognormal outcome, and eight flags that are held by 20 to 90 rows each."""
+    rng = np.random.default_rng(1)
+    flags = {f"flag_{held}": rng.permutation(n_rows) < held for held in range(20, 100, 10)}
+    return pd.DataFrame({"y": rng.lognormal(size=n_rows)} | flags)
+
+
 def binary(table: pd.DataFrame) -> pd.DataFrame:
     return table.assign(y=table["y"] > 0.5)
 
@@ -62,6 +76,10 @@ SCENARIOS = {
     "proxies, z = 4": Scenario(with_proxies(), 16_000, {"real": REAL, "z": 4}),
     "proxies, z = 8": Scenario(with_proxies(), 16_000, {"real": REAL, "z": 8}),
     "blend, z = 8": Scenario(with_a_blend(), 16_000, {"real": ["a", "b"], "z": 8}),
+    "total, z = 4": Scenario(with_a_total(), 16_000, {"real": [*"abcde"], "z": 4}),
+    "skewed, no effects": Scenario(with_rare_flags(), 30_000),
+    "skewed, z = 8": Scenario(with_rare_flags(), 4000, {"real": ["flag_20", "flag_90"], "z": 8}),
+    "fifteen rows": Scenario(with_proxies(15), 30_000),
     "logistic, sampled": Scenario(
         binary(with_proxies(1000, 32)), 1000, {"real": REAL, "z": 6, "fwer": 0.02}
     ),

@@ -7,6 +7,8 @@ import statsmodels.api as sm
 from scipy import special, stats
 
 from posterity.methods.doublethink import doublethink
+from posterity.methods.doublethink.calibration import calibrate
+from posterity.methods.doublethink.overstated import log_tail
 
 
 def normal_columns(names, n, seed):
@@ -111,3 +113,32 @@ def test_a_rival_stands_in_up_to_the_one_sided_quantile(margin, expected):
     with_a, with_b = (sm.OLS(table["y"], sm.add_constant(table[x])).fit().llf for x in "ab")
     fwer = stats.norm.sf(np.sqrt(2 * (with_a - with_b) - margin))
     assert doublethink(table, "y", fwer=fwer).discoveries["stand_ins"].tolist() == [expected]
+
+
+def test_a_flag_that_owes_its_odds_to_one_outlier_is_no_discovery():
+    table = normal_columns(["y", "dose"], 2000, 1)
+    table["y"] += 0.3 * table["dose"]
+    table["lucky"], table["real"] = table.index < 20, table.index >= 1980
+    table.loc[0, "y"] = 35  # which some flag's 20 rows hold one time in 50
+    table.loc[table["real"], "y"] += 5
+
+    result = doublethink(table, "y", measured=["y"])
+
+    assert (result.variables["pip"] > 0.99).all()
+    assert set(result.discoveries["discovery"]) == {"dose", "real"}
+    assert "The odds of lucky are overstated" in result.warnings[-1]
+
+
+def test_the_saddlepoint_gives_the_tail_of_a_sum_of_skewed_draws():
+    noise = stats.expon.ppf((np.arange(100_000) + 0.5) / 100_000) - 1
+    weights = np.repeat([0.0, 10**-0.5], [5000, 10])
+    exact = stats.gamma.logsf(10 + 5 * 10**0.5, 10)
+    assert log_tail(noise, weights, 5.0) == pytest.approx(exact, abs=0.25)
+
+
+def test_few_rows_do_not_break_the_error_rate_of_discoveries():
+    table = normal_columns("yabcde", 10, 1)
+    rates = calibrate(table, "y", fwer=0.02, repeats=2000).rates.query("measure == 'fwer'")
+    estimates = rates.set_index("list")["estimate"]
+    assert estimates["discoveries"] < 0.025
+    assert estimates["variables"] > 0.035

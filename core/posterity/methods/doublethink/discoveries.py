@@ -11,6 +11,7 @@ from posterity.kind import Listing
 from posterity.methods.doublethink.account import Account, Group
 from posterity.methods.doublethink.fits import Fitter
 from posterity.methods.doublethink.layout import unpadded
+from posterity.methods.doublethink.overstated import is_overstated
 from posterity.methods.doublethink.posterior import Enumerated, Posterior, Sets
 from posterity.methods.doublethink.scale import LARGEST_P
 from posterity.methods.doublethink.stand_ins import StandInSearch
@@ -68,7 +69,8 @@ def list_discoveries(
             continue
         model = _best_model(fitter, posterior, finding.members)
         # Groups that overlap are one discovery if they owe their odds to the same variable.
-        if not claimed >= set(model) & set(finding.members):
+        is_new = not claimed >= set(model) & set(finding.members)
+        if is_new and not is_overstated(fitter, posterior, finding.members, model, tau):
             distinct.append((finding, model))
             claimed |= set(finding.members)
     if not distinct:
@@ -82,6 +84,18 @@ def list_discoveries(
         if not any(set(smaller.members) <= set(discovery.members) for smaller in listed):
             listed.append(discovery)
     return listed
+
+
+def overstated_variables(
+    fitter: Fitter, posterior: Posterior, variables: pd.DataFrame, tau: float
+) -> list[str]:
+    """Return the variables whose odds are above tau, but too overstated to make a discovery."""
+    above = _above(variables, tau)["variable"]
+    return [
+        name
+        for at, name in zip(above.index, above, strict=True)
+        if is_overstated(fitter, posterior, [at], _best_model(fitter, posterior, [at]), tau)
+    ]
 
 
 def discovery_tables(

@@ -10,7 +10,11 @@ from posterity.arrays import Floats
 from posterity.methods.doublethink import effects, evidence, large_odds, leakage, model_tables
 from posterity.methods.doublethink.account import Account, Group, steps_table
 from posterity.methods.doublethink.attachments import Chains, attach
-from posterity.methods.doublethink.discoveries import discovery_tables, find_discoveries
+from posterity.methods.doublethink.discoveries import (
+    discovery_tables,
+    find_discoveries,
+    overstated_variables,
+)
 from posterity.methods.doublethink.fits import LARGEST_MODEL, Fitter
 from posterity.methods.doublethink.options import Options
 from posterity.methods.doublethink.outcome import Outcome
@@ -65,6 +69,11 @@ def conclude(
     faults = _sampling_faults(computed, account)
     warnings = [*faults, *_joint_leak(fitter, account, models["members"][0]), *account.warnings]
     warnings += _cautions(account, variables, computed.moments, dispersion)
+    if passed_over := overstated_variables(fitter, posterior, variables, tau):
+        warnings.append(
+            f"The odds of {some_of(passed_over)} are overstated and make no discovery, as they "
+            "rest on few rows or on a few extreme outcomes. If they are skewed, try their logarithm."
+        )
     if (discoveries["log10_odds_bound"] < np.log10(tau)).any():
         warnings.append(
             f"The draws are too few to prove odds above {tau:.3g} for every discovery: "
