@@ -65,10 +65,19 @@ def test_the_list_holds_its_rate_where_single_variables_do_not(table, real):
     assert "Report each discovery with its stand-ins" in result.warnings[-1]
 
 
-def test_skewed_noise_on_a_rare_flag_breaks_the_stated_rate():
+def test_skewed_noise_on_a_rare_flag_breaks_the_rate_of_variables_but_not_of_discoveries():
     rng = np.random.default_rng(0)
     table = pd.DataFrame({"flag": np.arange(1000) < 3, "y": rng.lognormal(sigma=1.5, size=1000)})
-    result = calibrate(table, "y", repeats=600)
+    rates = calibrate(table, "y", fwer=0.02, repeats=1500).rates.query("measure == 'fwer'")
+    assert rates[["list", "verdict"]].values.tolist() == [
+        ["discoveries", "holds"],
+        ["variables", "exceeded"],
+    ]
+
+
+def test_ten_rows_are_too_few_for_a_binary_outcome():
+    table = pd.DataFrame(np.random.default_rng(0).normal(size=(10, 5)), columns=[*"abcde"])
+    result = calibrate(table.assign(y=table.index % 2), "y", fwer=0.02, repeats=300)
     assert result.verdict == "exceeded"
     assert "which exceeds the stated" in result.headline
 

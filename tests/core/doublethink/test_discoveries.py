@@ -139,6 +139,7 @@ def test_the_saddlepoint_gives_the_tail_of_a_sum_of_skewed_draws():
 def test_few_rows_do_not_break_the_error_rate_of_discoveries():
     table = normal_columns("yabcde", 10, 1)
     rates = calibrate(table, "y", fwer=0.02, repeats=2000).rates.query("measure == 'fwer'")
-    estimates = rates.set_index("list")["estimate"]
-    assert estimates["discoveries"] < 0.025
-    assert estimates["variables"] > 0.035
+    assert rates.set_index("list")["verdict"].to_dict() == {
+        "discoveries": "holds",
+        "variables": "exceeded",
+    }

@@ -20,7 +20,7 @@ COLUMNS_SHOWN = ("pip", "pip_se", "odds", "log10_odds_se", "p_adjusted")
 STRONGEST_FIRST = ("-pip", "-log10_odds", "-log10_odds_bound")
 LABELS = {
     "pip": "probability",
-    "pip_se": "Monte Carlo SE",
+    "pip_se": "MCSE",
     "log10_odds_se": "odds ×/÷",
     "log10_odds_bound": "bound on odds",
     "p_adjusted": "adjusted P",

@@ -72,7 +72,7 @@ def conclude(
     if passed_over := overstated_variables(fitter, posterior, variables, tau):
         warnings.append(
             f"The odds of {some_of(passed_over)} are overstated and make no discovery, as they "
-            "rest on few rows or on a few extreme outcomes. If they are skewed, try their logarithm."
+            "rest on few rows or on a few extreme outcomes. The outcome's logarithm may help."
         )
     if (discoveries["log10_odds_bound"] < np.log10(tau)).any():
         warnings.append(
