@@ -4,7 +4,7 @@ import html
 import re
 
 _INLINE = "i|b|u|em|strong|italic|bold|sub|inf|span|sc|small|a|underline"
-_MATH = "math|semantics|mrow|mi|mo|mn|mtext|mspace|mstyle|msub|msup|annotation"
+_MATH = "math|semantics|mrow|mi|mo|mn|mtext|mspace|mstyle|msub|msup"
 _BLOCK = "p|br|div|h[1-6]|title|sec|li|ul|ol|abstract|abstracttext"
 # Only known tags, with quoted attributes: "P<0.05 in those aged >60" is not one.
 _TAG = re.compile(
@@ -12,6 +12,8 @@ _TAG = re.compile(
     r'(?:\s[\w:-]{1,30}="[^"<>]{0,300}"){0,8}\s?/?>',
     re.IGNORECASE,
 )
+# MathML's second copy of a formula.
+_ANNOTATION = re.compile(r"<((?:\w{3,4}:)?annotation)\b[^<>]{0,100}>.{0,600}?</\1>", re.DOTALL)
 _TEX = re.compile(r"\$\$[^$]{1,300}\$\$")
 _NOT_A_DIGIT = re.compile("[^0-9]")
 _ENTITY = re.compile(r"&(?:amp;)?(#?\w{1,10};?)")
@@ -22,7 +24,7 @@ _INVISIBLE = re.compile("[\0\u00ad\u200b-\u200f\u2060-\u2063\ufeff]")
 
 def plain_text(text: str) -> str:
     """Return a text without markup, with single spaces, and with `^` before each superscript."""
-    text = _TAG.sub(_in_place_of_tag, _ENTITY.sub(_character, text))
+    text = _TAG.sub(_in_place_of_tag, _ANNOTATION.sub("", _ENTITY.sub(_character, text)))
     if not text.isascii():
         text = _RAISED.sub(lambda raised: "^" + raised[0].translate(_LOWERED), text)
         text = _INVISIBLE.sub("", text)

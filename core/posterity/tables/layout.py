@@ -8,6 +8,7 @@ from itertools import islice
 
 import numpy as np
 
+from posterity.errors import InputError
 from posterity.tables.numerals import MISSING_NUMBERS, DecimalMark, decimal_mark_of
 
 # By preference: a semicolon file may have a comma in every row, and any file may have spaces.
@@ -98,6 +99,11 @@ def find_layout(head: str, *, has_header: bool = True) -> Layout | None:
     if not readings:
         return None
     best = max(readings, key=lambda reading: reading.merit)
+    if has_header and (heading := _doubtful_heading(best, head)):
+        raise InputError(
+            f"The header has a name fewer than the rows have cells, and {heading!r} could be two. "
+            "Put a tab between them if they are, or else give the first column a name."
+        )
     if not has_header:
         best = _Reading(best.separator, best.width, _first_rows(head, best.separator))
     first, *rest = best.rows
@@ -114,6 +120,21 @@ def find_layout(head: str, *, has_header: bool = True) -> Layout | None:
         decimal_mark=decimal_mark_of(sample, best.separator),
         has_quoting=_has_quoting(head),
     )
+
+
+def _doubtful_heading(reading: _Reading, head: str) -> str | None:
+    """Return the heading whose space would, as a tab, give the heading that the header lacks.
+
+    If it is one name, the first column is R's row names, and every other has another heading.
+    """
+    header, *body = reading.rows
+    spaced = [cell for cell in header.cells if len(cell.split()) > 1]
+    is_short = reading.separator == "\t" and len(header.cells) == reading.width - 1
+    n_words = sum(len(cell.split()) for cell in header.cells)
+    ends_in_tabs = not any(row.cells[-1] for row in body)
+    if not is_short or n_words != reading.width or ends_in_tabs or not spaced:
+        return None
+    return None if f'"{spaced[0]}"' in head else spaced[0]
 
 
 def _has_quoting(head: str) -> bool:

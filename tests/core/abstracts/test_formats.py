@@ -286,6 +286,7 @@ MATHML = (
         IN_PUBMED["medline"].replace("P = .01", " p = 0 . 01 $$ p=0.01 $$ "),
         IN_PUBMED["medline"].replace("P = .01", "n = 21, $$ p=0.01 $$"),
         json.dumps([{"abstractText": MATHML.format("$$ p=0.01 $$")}]),
+        json.dumps([{"abstractText": MATHML.format("p=0.01")}]),
     ],
 )
 def test_a_formula_with_a_copy_in_tex_counts_once(export, read):

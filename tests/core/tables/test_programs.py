@@ -95,8 +95,18 @@ def test_statsmodels_t_tests_are_not_taken_for_z_tests(table_of):
 
 def test_rs_row_names_before_tabs_and_a_heading_with_a_space(table_of):
     rows = "".join(f"x{n}\t0.{n}\t0.2\t0.0{n}\n" for n in range(1, 5))
-    tests = read_p_values(table_of("Estimate\tStd. Error\tPr(>|t|)\n" + rows))
+    tests = read_p_values(table_of('"Estimate"\t"Std. Error"\t"Pr(>|t|)"\n' + rows))
     assert (tests.ids[0], tests.effect[0], tests.se[0]) == ("x1", 0.1, 0.2)
+
+
+def test_a_space_that_may_stand_for_a_tab_in_the_header_is_not_guessed_at(table_of):
+    with pytest.raises(InputError, match="'A1 A2' could be two"):
+        table_of("SNP\tP\tMAF\tA1 A2\n" + "rs1\t0.001\t0.31\tA\tG\n" * 4)
+
+
+def test_an_expression_tables_column_called_test_names_no_terms(table_of):
+    table = table_of("id,logCPM,PValue,test\na,5,0.01,liver\na,5,0.2,lung\n")
+    assert read_p_values(table).left_out.isna().all()
 
 
 def test_limmas_t_from_a_threshold_gives_no_se(table_of):
