@@ -80,6 +80,14 @@ def test_a_total_is_listed_with_the_parts_that_have_the_effects(family):
     assert set(discovery["stand_ins"]) <= set("abcde")
 
 
+def test_unrelated_variables_are_no_parts_of_a_finding_however_many():
+    rng = np.random.default_rng(1)
+    table = pd.DataFrame(rng.normal(size=(150, 200))).add_prefix("v")
+    table["y"] = 0.514 * (table["v0"] + table["v1"]) + rng.normal(size=150)
+    result = doublethink(table, "y", large_odds=False, max_draws=256)
+    assert sorted(result.discoveries["members"]) == [["v0"], ["v1"]]
+
+
 def test_a_total_that_beats_its_parts_stands_alone():
     table = normal_columns([*"abcde", "total", "y"], 800, 0)
     table["total"] += table[[*"abcde"]].sum(axis=1)
@@ -143,3 +151,13 @@ def test_few_rows_do_not_break_the_error_rate_of_discoveries():
         "discoveries": "holds",
         "variables": "exceeded",
     }
+
+
+def test_a_group_that_owes_its_odds_to_one_outlier_is_named_in_a_warning():
+    table = normal_columns("y", 2000, 1)
+    table["a"], table["b"] = table.index < 20, table.index < 21
+    table.loc[0, "y"] = 35
+    result = doublethink(table, "y", measured=["y"], group=["a,b"])
+    assert result.variables["pip"].max() < 0.9 < result.groups["pip"][0]
+    assert result.discoveries.empty
+    assert "The odds of a,b are overstated" in result.warnings[-1]

@@ -74,6 +74,11 @@ def test_a_scale_that_ends_in_nines_has_no_code(scale):
     assert not doublethink(cohort_with(np.resize(scale, N)), "y").warnings
 
 
+def test_values_that_most_rows_hold_are_no_code():
+    apgar = np.resize([7, 8, 9, 9], N)
+    assert not doublethink(cohort_with(apgar, [2, 3, 3]), "y").warnings
+
+
 def test_a_family_does_not_vouch_for_an_outcomes_codes():
     table = cohort_with(BMI, [999])
     with pytest.raises(InputError, match=r"If 999 means missing.* option measured"):

@@ -37,6 +37,13 @@ class Discovery:
         return [*self.finding.members, *self.stand_ins]
 
 
+@dataclass(frozen=True)
+class Discoveries:
+    listed: list[Discovery]
+    overstated: list[Group]
+    """The findings that make none, because their odds would not stay above tau."""
+
+
 def find_discoveries(
     fitter: Fitter,
     posterior: Posterior,
@@ -44,7 +51,7 @@ def find_discoveries(
     variables: pd.DataFrame,
     groups: pd.DataFrame,
     tau: float,
-) -> list[Discovery]:
+) -> Discoveries:
     """Return the discoveries that the tables of variables and groups hold."""
     index_of = {name: index for index, name in enumerate(account.variables)}
     findings = [
@@ -60,21 +67,25 @@ def find_discoveries(
 
 def list_discoveries(
     fitter: Fitter, posterior: Posterior, account: Account, findings: Iterable[Group], tau: float
-) -> list[Discovery]:
+) -> Discoveries:
     """Return each finding with its stand-ins, unless a smaller one has already made its claim."""
     distinct: list[tuple[Group, list[int]]] = []
+    overstated: list[Group] = []
     claimed: set[int] = set()
     for finding in sorted(findings, key=lambda finding: len(finding.members)):
         if any(set(smaller.members) <= set(finding.members) for smaller, _ in distinct):
             continue
         model = _best_model(fitter, posterior, finding.members)
         # Groups that overlap are one discovery if they owe their odds to the same variable.
-        is_new = not claimed >= set(model) & set(finding.members)
-        if is_new and not is_overstated(fitter, posterior, finding.members, model, tau):
+        if claimed >= set(model) & set(finding.members):
+            continue
+        if not is_overstated(fitter, posterior, finding.members, model, tau):
             distinct.append((finding, model))
             claimed |= set(finding.members)
+        elif not any(set(smaller.members) <= set(finding.members) for smaller in overstated):
+            overstated.append(finding)
     if not distinct:
-        return []
+        return Discoveries([], overstated)
 
     search = StandInSearch(fitter, account.columns)
     risk = (account.scale.familywise_error_rate(tau) or LARGEST_P) / len(distinct)
@@ -83,19 +94,7 @@ def list_discoveries(
     for discovery in sorted(found, key=lambda discovery: len(discovery.members)):
         if not any(set(smaller.members) <= set(discovery.members) for smaller in listed):
             listed.append(discovery)
-    return listed
-
-
-def overstated_variables(
-    fitter: Fitter, posterior: Posterior, variables: pd.DataFrame, tau: float
-) -> list[str]:
-    """Return the variables whose odds are above tau, but too overstated to make a discovery."""
-    above = _above(variables, tau)["variable"]
-    return [
-        name
-        for at, name in zip(above.index, above, strict=True)
-        if is_overstated(fitter, posterior, [at], _best_model(fitter, posterior, [at]), tau)
-    ]
+    return Discoveries(listed, overstated)
 
 
 def discovery_tables(

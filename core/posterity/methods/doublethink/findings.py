@@ -10,11 +10,7 @@ from posterity.arrays import Floats
 from posterity.methods.doublethink import effects, evidence, large_odds, leakage, model_tables
 from posterity.methods.doublethink.account import Account, Group, steps_table
 from posterity.methods.doublethink.attachments import Chains, attach
-from posterity.methods.doublethink.discoveries import (
-    discovery_tables,
-    find_discoveries,
-    overstated_variables,
-)
+from posterity.methods.doublethink.discoveries import discovery_tables, find_discoveries
 from posterity.methods.doublethink.fits import LARGEST_MODEL, Fitter
 from posterity.methods.doublethink.options import Options
 from posterity.methods.doublethink.outcome import Outcome
@@ -48,7 +44,7 @@ def sets_discovered(fitter: Fitter, account: Account, options: Options, computed
     """Return each discovery with its stand-ins."""
     tables, tau = _weigh_all(account, computed), options.tau_for(account.scale)
     found = find_discoveries(fitter, computed.posterior, account, *tables, tau)
-    return [discovery.members for discovery in found]
+    return [discovery.members for discovery in found.listed]
 
 
 def conclude(
@@ -61,7 +57,7 @@ def conclude(
     fwer = options.fwer or scale.familywise_error_rate(tau)
     found = find_discoveries(fitter, posterior, account, variables, groups, tau)
     weigh = partial(evidence.weigh, posterior, scale)
-    discoveries, members = discovery_tables(found, weigh, variables)
+    discoveries, members = discovery_tables(found.listed, weigh, variables)
 
     draws = chains.draws if chains else None
     models = model_tables.models_table(posterior, draws, account.variables)
@@ -69,7 +65,7 @@ def conclude(
     faults = _sampling_faults(computed, account)
     warnings = [*faults, *_joint_leak(fitter, account, models["members"][0]), *account.warnings]
     warnings += _cautions(account, variables, computed.moments, dispersion)
-    if passed_over := overstated_variables(fitter, posterior, variables, tau):
+    if passed_over := [finding.name for finding in found.overstated]:
         warnings.append(
             f"The odds of {some_of(passed_over)} are overstated and make no discovery, as they "
             "rest on few rows or on a few extreme outcomes. The outcome's logarithm may help."

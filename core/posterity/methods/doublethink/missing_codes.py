@@ -34,6 +34,7 @@ def find_codes(values: Floats) -> Codes | None:
     distinct, counts = np.unique(values, return_counts=True)
     is_negative = _negative_codes(distinct, counts)
     is_far = _far_above(distinct) | _far_above(-distinct[::-1])[::-1]
+    is_far &= counts[is_far].sum() <= counts.sum() / 2  # or they are the scale, as Apgar's 9 is
     # A single digit is a usual code only beside a short scale, as 9 is beside 1 and 2.
     if (np.diff(distinct[~(is_far | is_negative)]) != 1).any():
         is_far &= (distinct < 0) | (distinct > 10)

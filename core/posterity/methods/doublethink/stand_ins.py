@@ -4,6 +4,7 @@ All comparisons are in deviance. The surrogate screens every variable at once, a
 decide for the few that come near.
 """
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -76,9 +77,23 @@ class StandInSearch:
             parts.append(rival)
             taken += rivalry
             if taken > to_take / _SLACK and self._gain_beside(parts, rest, model) < allowed_loss:
-                # Among many variables, a few can always be found that each take a little by luck.
-                return parts if len(parts) > 2 and taken >= _COMPETES * len(parts) else []
+                return parts if len(parts) > 2 and self._is_made_of(parts, rest, model) else []
         return []
+
+    def _is_made_of(self, parts: list[int], rest: list[int], model: Sequence[int]) -> bool:
+        """Return whether some variables explain a finding better than luck would let them.
+
+        Among hundreds of unrelated ones, a few dozen can always be found that each take a little.
+        """
+
+        def log_variance(beside: list[int]) -> float:
+            whole, others = ([*variables, *beside] for variables in (model, rest))
+            gram = self._surrogate.gram
+            sizes = [np.linalg.slogdet(gram[np.ix_(each, each)])[1] for each in (whole, others)]
+            return float(sizes[0] - sizes[1])
+
+        deviance = self._surrogate.n_rows * (log_variance([]) - log_variance(parts))
+        return deviance > 2 * len(parts) * math.log(len(self._columns))
 
     def _best_rival(
         self, is_free: Bools, others: list[int], rest: list[int], model: Sequence[int]

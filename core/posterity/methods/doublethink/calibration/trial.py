@@ -88,7 +88,7 @@ class Trials:
                 else Group(name=names[at], origin="variable", members=[at])
                 for at in ranked[log_odds[ranked] > math.log(tau)].tolist()
             ]
-            found = list_discoveries(fitter, posterior, self.account, findings, tau)
+            found = list_discoveries(fitter, posterior, self.account, findings, tau).listed
             alone = [finding.members for finding in findings if finding.origin == "variable"]
             claims.append(([discovery.members for discovery in found], alone))
         return claims
