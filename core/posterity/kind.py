@@ -129,9 +129,14 @@ class Kind(ABC, Generic[P]):
         """Return what a reader sees above a column or beside a value. `log10_x` is shown as x."""
         return self.labels.get(name) or name.replace("log10_", "").replace("_", " ")
 
+    def listing(self, table: str) -> Listing:
+        """Return how to show one of its tables. One that it does not list has no columns."""
+        listed = (listing for listing in self.listings if listing.table == table)
+        return next(listed, Listing(table=table, columns=()))
+
     def follows_input(self, table: str) -> bool:
         """Return whether one of its tables has a row for each row of its main file."""
-        return any(shown.follows_input for shown in self.listings if shown.table == table)
+        return self.listing(table).follows_input
 
     def parse(self, options: Mapping[str, Any]) -> P:
         """Return the parameters that these options give, with the defaults filled in."""

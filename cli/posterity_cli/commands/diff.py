@@ -75,7 +75,7 @@ def _print_findings(kind: Kind[Any], changed: TableChanges) -> None:
     groups = {"came": changed.came, "went": changed.went, "moved": changed.moved}
     rows = [(how, row) for how, group in groups.items() for row in group[:ROWS_SHOWN]]
     if rows:
-        shown = next(listing.columns for listing in kind.listings if listing.table == changed.table)
+        shown = kind.listing(changed.table).columns
         differing = [name for name in shown if any(_differs(row, name) for _, row in rows)]
         filled = [
             name for name in shown if any(_values(row, name) != [None] * 2 for _, row in rows)

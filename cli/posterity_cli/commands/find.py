@@ -48,7 +48,7 @@ def _source(finding: Finding) -> tuple[str, str]:
 
 def _print_findings(kind_name: str, table: str, findings: list[Finding]) -> None:
     kind = get_kind(kind_name)
-    shown = next((listing.columns for listing in kind.listings if listing.table == table), ())
+    shown = kind.listing(table).columns
     rows = [
         one.evidence
         | {"run": str(one.run), "study": one.study, "analysis": f"{one.analysis}, v{one.version}"}

@@ -51,7 +51,7 @@ def read_rows(caller: Caller, run_id: int, table: str, wanted: RowRange) -> reco
     """Return part of a table. One that its kind does not rank has no strongest rows."""
     result = _result_with_table(caller, run_id, table)
     saved = result.saved(caller.storage).table(table)
-    listing = _listing(result.kind, table)
+    listing = kind_named(result.kind).listing(table)
     tests, order = _filters(saved, listing, wanted), _order(saved, listing, wanted)
     page = saved.page(offset=wanted.offset, limit=wanted.limit, order=order, filters=tests)
     return records.Rows(
@@ -67,7 +67,7 @@ def read_rows(caller: Caller, run_id: int, table: str, wanted: RowRange) -> reco
 def download_table(caller: Caller, run_id: int, table: str, wanted: TableDownload) -> Download:
     """Return the rows that are wanted. The user's own columns are joined now, and kept nowhere."""
     saved, run = SavedTable(_table_file(caller, run_id, table)), get_run(caller, run_id)
-    tests = _filters(saved, _listing(run.kind, table), wanted)
+    tests = _filters(saved, kind_named(run.kind).listing(table), wanted)
     only = saved.passing(tests) if tests else None
     joins = wanted.own_columns and kind_named(run.kind).follows_input(table)
     data = readable_files(caller, run).get("data") if joins else None
@@ -114,11 +114,6 @@ def _result_with_table(caller: Caller, run_id: int, table: str) -> StoredResult:
 def _table_file(caller: Caller, run_id: int, table: str) -> Path:
     result = _result_with_table(caller, run_id, table)
     return table_path(caller.storage.path(result.folder), table)
-
-
-def _listing(kind: str, table: str) -> Listing:
-    listings = (shown for shown in kind_named(kind).listings if shown.table == table)
-    return next(listings, Listing(table=table, columns=()))
 
 
 def _filters(table: SavedTable, listing: Listing, wanted: RowChoice) -> Filters:

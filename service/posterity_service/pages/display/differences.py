@@ -45,7 +45,7 @@ def changed_findings(
     changes: TableChanges, kind: Kind[Any], runs: Sequence[int]
 ) -> ChangedFindings:
     """Return the findings that changed between two runs, which have these ids."""
-    name_columns = {shown.table: shown.finding for shown in kind.listings if shown.finding}
+    name_column = str(kind.listing(changes.table).finding)
     lists = {
         "Came": (changes.came, changes.n_came),
         "Went": (changes.went, changes.n_went),
@@ -55,7 +55,7 @@ def changed_findings(
     for heading, (rows, count) in lists.items():
         if shown := rows[:_ROWS_SHOWN]:
             pairs = [
-                {**(side or {}), name_columns[changes.table]: row.name, "under": str(run)}
+                {**(side or {}), name_column: row.name, "under": str(run)}
                 for row in shown
                 for run, side in zip(runs, (row.before, row.after), strict=True)
             ]

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
-from posterity.kind import Kind, Listing
+from posterity.kind import Kind
 from posterity_service.pages.display import typesetting
 
 _LONGEST_FACT = 40
@@ -44,16 +44,16 @@ class Grid:
         cls, kind: Kind[Any], table: str, rows: Sequence[Mapping[str, Any]], *, whole: bool = False
     ) -> Self:
         """Return the columns that the kind lists and these rows fill, or else all of them."""
-        listing = listing_of(kind, table)
+        listing = kind.listing(table)
         names = _each_quantity_once(rows)
-        if listing and not whole:
+        if listing.columns and not whole:
             filled = {name for row in rows for name, value in row.items() if value is not None}
             names = [name for name in listing.columns if name in filled]
         return cls(
             title=typesetting.upper_first(kind.label(table)),
             columns=_caution_first(columns_of(rows, {name: kind.label(name) for name in names})),
             rows=rows,
-            finding=listing.finding if listing else None,
+            finding=listing.finding,
         )
 
 
@@ -65,10 +65,6 @@ class Fact:
     @property
     def is_long(self) -> bool:
         return len(self.text) > _LONGEST_FACT or " = " in self.text
-
-
-def listing_of(kind: Kind[Any], table: str) -> Listing | None:
-    return next((listing for listing in kind.listings if listing.table == table), None)
 
 
 def facts_of(kind: Kind[Any], summary: Mapping[str, Any]) -> dict[str, Fact]:

@@ -13,7 +13,7 @@ from posterity_service.operations.answers.results import RowRange
 from posterity_service.operations.kinds import kind_named
 from posterity_service.operations.requests import checked
 from posterity_service.operations.work import runs
-from posterity_service.pages.display.tables import Grid, listing_of
+from posterity_service.pages.display.tables import Grid
 
 _ROWS_ON_A_PAGE = 50
 _TICKED_IN = ("doublethink", "variables")
@@ -32,8 +32,8 @@ class TableView:
 
     @property
     def ranking(self) -> tuple[str, ...]:
-        listing = listing_of(kind_named(self.run.kind), self.name)
-        return listing.strongest_first if listing and self.is_ranked else ()
+        listing = kind_named(self.run.kind).listing(self.name)
+        return listing.strongest_first if self.is_ranked else ()
 
     @property
     def has_ticks(self) -> bool:
