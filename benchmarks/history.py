@@ -117,7 +117,12 @@ def history(count: int) -> dict[str, Iterable[dict[str, Any]]]:
         return ((run, rank, name) for run in ids for rank, name in enumerate(names_in(run), 1))
 
     return {
-        "users": (dated | {"id": user, "name": f"user {user}"} for user in range(1, USERS + 1)),
+        "users": (
+            dated
+            | {"id": user, "name": f"user {user}", "folded_name": f"user {user}"}
+            | {"is_admin": False, "is_disabled": False}
+            for user in range(1, USERS + 1)
+        ),
         "studies": (
             dated | {"id": s, "owner_id": owner_of(s), "name": f"study {s}", "description": ""}
             for s in sorted(set(map(study_of, ids)))
