@@ -101,6 +101,8 @@ class Evidence:
     @cached_property
     def direction(self) -> Floats | None:
         signed = self._statistic if self.effect is None else self.effect
+        if "sign" in self.roles.columns:
+            signed = self.cells.numbers(self.roles.columns["sign"])
         if signed is None:
             return None
         signs = np.sign(signed)

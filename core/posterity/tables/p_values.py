@@ -244,12 +244,18 @@ def _ids(names: pa.ChunkedArray | None, n_rows: int) -> "pd.Series[str]":
 def _warnings(tests: PValues, flags: Mapping[str, Bools]) -> list[str]:
     counts = tests.left_out.value_counts()
     left_out = [f"Left out {count_of(n, 'row')}: {reason}." for reason, n in counts.items() if n]
-    return left_out + [
+    flagged = [
         f"{_FLAGS[name].format(count_of(int(rows.sum()), 'P-value'))} "
         f"The first is on {tests.cells.place(int(rows.argmax()))}."
         for name, rows in flags.items()
         if rows.any()
     ]
+    if "sign" in tests.columns and "sign" not in tests.roles.chosen:
+        flagged.append(
+            f"Used only the signs of {tests.columns['sign']!r}, whose estimates have already been "
+            "shrunk. For corrected estimates, give the table from before that."
+        )
+    return left_out + flagged
 
 
 def _without_a_doubtful_effect(tests: PValues) -> PValues:

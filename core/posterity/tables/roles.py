@@ -21,6 +21,7 @@ ROLES = {
     "df": "the statistic's degrees of freedom",
     "effect": "the estimate, which is 0 for no effect",
     "odds_ratio": "the estimate as a ratio, which is 1 for no effect",
+    "sign": "a number that gives only the effect's direction, in place of an estimate",
     "se": "the standard error of the estimate, or of a ratio's logarithm",
     "ci_lower": "the lower end of the estimate's 95% confidence interval",
     "ci_upper": "the upper end of the estimate's 95% confidence interval",
@@ -42,7 +43,7 @@ _EVIDENCE = (
     *(("effect", "se"), ("odds_ratio", "ci_lower", "ci_upper"), ("odds_ratio", "se")),
     ("effect", "ci_lower", "ci_upper"),
 )
-_RIVALS = ({"p", "log10_p"}, {"effect", "odds_ratio"})
+_RIVALS = ({"p", "log10_p"}, {"effect", "odds_ratio", "sign"})
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -13,6 +13,10 @@ from posterity.tables import read_p_values
 
 PLINK_1 = "CHR SNP BP A1 TEST NMISS OR STAT P\n"
 REGENIE = "CHROM GENPOS ID ALLELE0 ALLELE1 N TEST BETA SE CHISQ LOG10P\n"
+SHRUNKEN = """,baseMean,log2FoldChange,lfcSE,pvalue,padj
+g1,90,0.4,0.1,0.001,0.002
+g2,12,-0.1,0.2,0.4,0.4
+"""
 
 
 def test_bolt_on_imputed_variants_gives_its_mixture_test(table_of):
@@ -85,6 +89,27 @@ def test_an_odds_ratios_interval_that_happens_to_hold_the_beta_is_not_its_own(ta
 def test_deseq2s_shrunken_estimates_give_no_p_value(table_of):
     with pytest.raises(InputError, match="no column of P-values"):
         read_p_values(table_of(",baseMean,log2FoldChange,lfcSE,svalue\ng1,90,0.4,0.1,0.001\n"))
+
+
+def test_deseq2s_shrunken_estimates_give_only_their_signs(table_of):
+    tests = read_p_values(table_of(SHRUNKEN))
+    assert (tests.effect, tests.se, list(tests.direction)) == (None, None, [1, -1])
+    assert np.exp(tests.log_p) == pytest.approx([0.001, 0.4])
+    assert [warning for warning in tests.warnings if "already been shrunk" in warning]
+
+
+def test_deseq2s_estimates_can_be_named_where_only_stat_was_deleted(table_of):
+    tests = read_p_values(table_of(SHRUNKEN), chosen={"effect": "log2FoldChange", "se": "lfcSE"})
+    assert (list(tests.effect), list(tests.se), tests.warnings) == ([0.4, -0.1], [0.1, 0.2], [])
+
+
+def test_a_column_of_signs_sets_the_estimate_aside_and_must_hold_numbers(table_of):
+    table = table_of("p,beta,mean,arrow\n0.01,0.3,-2,up\n0.02,0.4,0,down\n")
+    tests = read_p_values(table, chosen={"sign": "mean"})
+    assert (tests.effect, tests.warnings) == (None, [])
+    assert tests.direction == pytest.approx([-1, np.nan], nan_ok=True)
+    with pytest.raises(InputError, match=r"'arrow' on line 2.*'up'"):
+        read_p_values(table, chosen={"sign": "arrow"})
 
 
 def test_statsmodels_t_tests_are_not_taken_for_z_tests(table_of):
