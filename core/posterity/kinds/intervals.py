@@ -12,7 +12,7 @@ from posterity.methods.intervals import figures, stored, wording
 from posterity.methods.intervals.corrections import effect_columns
 from posterity.methods.intervals.design import scale_of
 from posterity.methods.intervals.design_checks import check_n_rep
-from posterity.methods.intervals.forecast import Question
+from posterity.methods.intervals.question import Question
 from posterity.methods.intervals.rows import (
     Rows,
     StudyParameters,

@@ -7,8 +7,8 @@ from pydantic import Field
 
 from posterity.errors import InputError
 from posterity.kind import EarlierSlot, FileSlot, Job, Listing, ShortKind
-from posterity.methods.intervals.forecast import Question
 from posterity.methods.intervals.paired_columns import PairedColumns
+from posterity.methods.intervals.question import Question
 from posterity.methods.intervals.rows import preview_rows, table_rows
 from posterity.methods.learning import figures, report
 from posterity.methods.learning.gathering import gather

@@ -13,7 +13,7 @@ from posterity.kind import FileSlot, Job, Listing, PriorSlot, ShortKind
 from posterity.methods.distributions import LN10
 from posterity.methods.intervals import wording
 from posterity.methods.intervals.design import REPLICATION_SIZES
-from posterity.methods.intervals.forecast import Question
+from posterity.methods.intervals.question import Question
 from posterity.methods.intervals.rows import (
     Rows,
     StudyParameters,

@@ -14,8 +14,8 @@ from posterity.methods.distributions.blocks import CELLS_AT_ONCE, spans
 from posterity.methods.distributions.families import Z
 from posterity.methods.intervals import odds_ratios
 from posterity.methods.intervals.design import Design
-from posterity.methods.intervals.forecast import Question
 from posterity.methods.intervals.posterior import tabled_effects
+from posterity.methods.intervals.question import Question
 from posterity.methods.intervals.studies import Studies
 from posterity.priors import (
     EffectPrior,

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from posterity.methods.intervals.forecast import IntervalsResult
+from posterity.methods.intervals.answer import IntervalsResult
 from posterity.tables import PValues
 
 

@@ -15,8 +15,8 @@ from posterity.errors import InputError
 from posterity.methods.distributions import FamilyName
 from posterity.methods.intervals.design import Design
 from posterity.methods.intervals.design_checks import check_design, faults_in
-from posterity.methods.intervals.forecast import Question
 from posterity.methods.intervals.paired_columns import PairedColumns
+from posterity.methods.intervals.question import Question
 from posterity.methods.intervals.size_columns import SizeColumns
 from posterity.notation import count_of
 from posterity.options import RARE, Df, Sides, Size, TestsParameters

@@ -14,7 +14,7 @@ from posterity.methods.intervals.design import (
     is_on_odds_ratios,
     sizes_of,
 )
-from posterity.methods.intervals.forecast import Question
+from posterity.methods.intervals.question import Question
 from posterity.priors import EffectPrior
 from posterity.tables import PValues, Roles, Table
 

@@ -8,7 +8,7 @@ import pandas as pd
 
 from posterity.arrays import Arrays, Floats
 from posterity.methods.intervals.design import DFS, ERRORS, SIZES, Design
-from posterity.methods.intervals.forecast import Question
+from posterity.methods.intervals.question import Question
 from posterity.priors import as_effect_prior, build_prior
 from posterity.result import Result
 

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from posterity.methods.intervals.design import Design, is_on_odds_ratios, scale_of
-from posterity.methods.intervals.forecast import Question
+from posterity.methods.intervals.question import Question
 from posterity.notation import count_of, format_chance, format_log10
 from posterity.priors import EffectTable, FlatPrior, MixturePrior, NormalPrior, OddsRatioTable
 

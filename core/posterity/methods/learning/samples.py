@@ -11,7 +11,7 @@ from posterity.arrays import Bools, Floats, Ints
 from posterity.errors import InputError
 from posterity.methods.distributions.families import Z
 from posterity.methods.intervals.design import SIZE_RANGE
-from posterity.methods.intervals.forecast import LOG_P_NEAREST_1
+from posterity.methods.intervals.question import LOG_P_NEAREST_1
 from posterity.priors import SCALES, Scale
 
 _LARGEST_Z = 1e5

@@ -12,8 +12,8 @@ from posterity.arrays import Floats
 from posterity.errors import InputError
 from posterity.methods.distributions import FamilyName, as_log_p
 from posterity.methods.intervals.design import Design
-from posterity.methods.intervals.forecast import Question
 from posterity.methods.intervals.posterior import update
+from posterity.methods.intervals.question import Question
 from posterity.methods.intervals.studies import Studies
 from posterity.priors import EffectPrior, as_effect_prior
 

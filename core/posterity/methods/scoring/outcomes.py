@@ -11,7 +11,7 @@ from posterity.errors import InputError
 from posterity.methods.distributions import LN10
 from posterity.methods.intervals import stored
 from posterity.methods.intervals.design import SIZE_RANGE, Design
-from posterity.methods.intervals.forecast import Question
+from posterity.methods.intervals.question import Question
 from posterity.methods.intervals.rows import as_sided, with_sign
 from posterity.methods.learning import fingerprints
 from posterity.methods.learning.samples import Pairs, Tests, z_of

@@ -13,9 +13,10 @@ from posterity.arrays import Bools, Floats, Ints
 from posterity.errors import InputError
 from posterity.methods.distributions import LN10
 from posterity.methods.distributions.families import Z
+from posterity.methods.intervals.answer import IntervalsResult
 from posterity.methods.intervals.design import Design
-from posterity.methods.intervals.forecast import LOG_P_NEAREST_1, IntervalsResult, Question
 from posterity.methods.intervals.posterior import update
+from posterity.methods.intervals.question import LOG_P_NEAREST_1, Question
 from posterity.methods.intervals.studies import Studies
 from posterity.priors import FlatPrior
 
