@@ -4,7 +4,6 @@ import shlex
 from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
-from posterity.changes import distinct
 from posterity.priors import (
     FlatPrior,
     LearnFromData,
@@ -15,6 +14,7 @@ from posterity.priors import (
     Prior,
     parse_prior,
 )
+from posterity.saved.changes import distinct
 from posterity_client.records import Dataset, Run
 
 if TYPE_CHECKING:

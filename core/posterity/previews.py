@@ -7,8 +7,9 @@ import pandas as pd
 
 from posterity.kind import Job, Listing
 from posterity.result import Result
-from posterity.tables import Roles, Table, assign_roles, open_table
-from posterity.tables.roles import ROLES
+from posterity.scans import Roles, assign_roles
+from posterity.scans.roles import ROLES
+from posterity.tables import Table, open_table
 
 COLUMNS_LISTING = Listing(table="columns", columns=("column", "role", "meaning", "first_values"))
 NO_FILE = Result(headline="The input would be accepted. It has no file.", summary={}, tables={})

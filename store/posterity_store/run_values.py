@@ -8,7 +8,7 @@ from typing import Any, get_args
 from sqlalchemy import ColumnElement, and_, false, insert, or_, select
 from sqlalchemy.orm import Session
 
-from posterity.conditions import Condition
+from posterity.saved.conditions import Condition
 from posterity_store.columns import probe
 from posterity_store.models.runs import Run, RunValue, Section
 

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from scipy import special, stats
 
 from posterity.errors import InputError
-from posterity.methods.distributions import FAMILIES, LN10, as_log_p
+from posterity.numerics import FAMILIES, LN10, as_log_p
 
 CENTRAL = [
     ("z", ()),

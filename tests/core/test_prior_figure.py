@@ -3,7 +3,7 @@ import pytest
 from scipy import integrate, stats
 
 from posterity.drawing import render
-from posterity.prior_figure import draw_priors, outline
+from posterity.drawing.priors import draw_priors, outline
 from posterity.priors import EffectTable, MixturePrior, builtin_priors, parse_prior
 
 

@@ -9,9 +9,9 @@ from posterity.kinds import get_kind
 from posterity.priors import build_prior
 from posterity.result import Result
 from posterity.saved.result import SavedResult
+from posterity.saved.writeup import write_up
 from posterity.software import fingerprint, software_versions
 from posterity.stages import Checkpoint, Fork, repeatable_arithmetic
-from posterity.writeup import write_up
 from posterity_store import queue
 from posterity_store.findings import Strongest
 from posterity_store.inputs import Inputs

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from posterity.changes import Difference
+from posterity.saved.changes import Difference
 from posterity.saved.result import SavedResult
 from posterity.saved.verifying import differences
 from posterity_store.inputs import StoredResult

@@ -5,10 +5,10 @@ from typing import Any
 
 import click
 
-from posterity.changes import Change, RowChange, TableChanges
 from posterity.kind import Kind
 from posterity.kinds import get_kind
 from posterity.notation import format_value
+from posterity.saved.changes import Change, RowChange, TableChanges
 from posterity_cli.connecting import connect
 from posterity_cli.options import output
 from posterity_cli.options.arguments import run_or_prior

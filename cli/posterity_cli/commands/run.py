@@ -7,11 +7,11 @@ from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
-from posterity.changes import distinct
 from posterity.errors import InputError
 from posterity.kind import Job, Kind, LongKind
 from posterity.priors import Prior
 from posterity.result import Result
+from posterity.saved.changes import distinct
 from posterity.saved.comparing import side_by_side
 from posterity.saved.result import SavedResult
 from posterity.software import software_versions

@@ -4,7 +4,7 @@ from typing import Any, Literal
 
 from pydantic import computed_field
 
-from posterity.changes import Change, TableChanges
+from posterity.saved.changes import Change, TableChanges
 from posterity_client.records.base import Record
 from posterity_client.records.runs import State
 

@@ -3,8 +3,8 @@
 from datetime import datetime
 from typing import Any, Literal, TypeAlias
 
-from posterity.changes import Change, Difference
 from posterity.priors import Prior
+from posterity.saved.changes import Change, Difference
 from posterity_client.records.base import Record
 from posterity_client.records.datasets import Dataset
 

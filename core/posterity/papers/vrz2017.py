@@ -8,9 +8,9 @@ from scipy import special
 
 from posterity.methods.coverage import CoverageResult, coverage
 from posterity.methods.intervals import intervals
-from posterity.methods.intervals.odds_ratios import largest_effect, statement_variance
 from posterity.papers.comparison import Comparison, Exhibit
 from posterity.priors import NormalPrior
+from posterity.priors.odds_ratios import largest_effect, statement_variance
 
 _VARIANCES = (0.25, 0.5, 1, 3, 5, 10)
 _SIMULATION_ERROR = 0.65  # three standard errors of 50,000 draws, in percentage points

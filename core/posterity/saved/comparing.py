@@ -8,14 +8,14 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from posterity.changes import RowChange, TableChanges
-from posterity.conditions import Condition
 from posterity.kind import Kind, Listing
-from posterity.ranking import first_in_order
 from posterity.result import as_rows
+from posterity.saved.changes import RowChange, TableChanges
+from posterity.saved.conditions import Condition
 from posterity.saved.filters import meeting
 from posterity.saved.findings import STRONGEST, NamedRow, NamedTable, named_tables
 from posterity.saved.ordering import OFFSET
+from posterity.saved.ranking import first_in_order
 from posterity.saved.result import SavedResult
 from posterity.saved.table import as_text
 

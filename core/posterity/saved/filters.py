@@ -6,8 +6,8 @@ from functools import reduce
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from posterity.conditions import Condition
 from posterity.errors import suggest
+from posterity.saved.conditions import Condition
 from posterity.saved.table import RowFilter, as_text, bound_of, is_numeric
 
 _KERNELS = {

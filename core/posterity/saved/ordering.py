@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from posterity.arrays import Ints
-from posterity.ranking import first_in_order
+from posterity.saved.ranking import first_in_order
 
 OFFSET = "\0row"  # no column has this name
 

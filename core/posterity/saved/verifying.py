@@ -9,8 +9,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import ArrayLike
 
-from posterity.changes import Difference, changes
 from posterity.notation import count_of
+from posterity.saved.changes import Difference, changes
 from posterity.saved.result import SavedResult
 from posterity.saved.table import SavedTable, as_text
 

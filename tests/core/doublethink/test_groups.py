@@ -10,9 +10,9 @@ from posterity.kinds import doublethink as doublethink_kind
 from posterity.kinds.groups import KIND
 from posterity.methods.doublethink import doublethink, groups
 from posterity.saved.result import SavedResult
+from posterity.saved.writeup import write_up
 from posterity.stages import run_here
 from posterity.tables import Source
-from posterity.writeup import write_up
 from tests.core.doublethink.cases import small_cohort, strong_effects
 
 pytestmark = pytest.mark.usefixtures("short_runs")

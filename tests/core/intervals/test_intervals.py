@@ -7,8 +7,8 @@ import pytest
 from scipy import integrate, optimize, special, stats
 
 from posterity.errors import InputError
-from posterity.methods.intervals import forecast, intervals, odds_ratios
-from posterity.priors import EffectTable, NormalPrior, OddsRatioTable
+from posterity.methods.intervals import forecast, intervals
+from posterity.priors import EffectTable, NormalPrior, OddsRatioTable, odds_ratios
 
 SIGNED = EffectTable(effects=(-0.4, 0, 0.1, 0.5), weights=(1, 6, 2, 1))
 SQUARED = EffectTable(effects=(0, 0.01, 0.2), weights=(6, 3, 1))

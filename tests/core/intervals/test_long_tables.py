@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 from scipy import special
 
-from posterity.methods.intervals import chebyshev, intervals
+from posterity.methods.intervals import intervals
+from posterity.numerics import chebyshev
 from posterity.priors import EffectTable, MixturePrior
 
 ROWS = 30_000

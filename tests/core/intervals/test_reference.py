@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 from scipy import integrate, optimize, stats
 
-from posterity.methods.intervals import intervals, odds_ratios
-from posterity.priors import EffectTable, FlatPrior, NormalPrior
+from posterity.methods.intervals import intervals
+from posterity.priors import EffectTable, FlatPrior, NormalPrior, odds_ratios
 
 HERE = Path(__file__).parent
 REFERENCE = json.loads((HERE / "reference.json").read_text())

@@ -7,10 +7,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from posterity.conditions import Condition
 from posterity.errors import InputError
 from posterity.result import as_arrow
 from posterity.saved import filters
+from posterity.saved.conditions import Condition
 from posterity.saved.table import SavedTable
 
 _CELLS = st.sampled_from([None, -1.0, 0.5, 2.0])

@@ -8,8 +8,9 @@ import pytest
 from scipy import stats
 
 from posterity.errors import InputError
-from posterity.tables import Source, open_table, read_p_values
-from posterity.tables.typed import parse_typed
+from posterity.scans import read_p_values
+from posterity.scans.typed import parse_typed
+from posterity.tables import Source, open_table
 
 Z_95 = stats.norm.isf(0.025)
 OR_Z = math.log(1.14) / (math.log(1.30) / (2 * Z_95))

@@ -12,8 +12,8 @@ import pytest
 
 from posterity.errors import InputError
 from posterity.priors import parse_prior
-from posterity.tables import read_p_values
-from posterity.tables.typed import parse_typed
+from posterity.scans import read_p_values
+from posterity.scans.typed import parse_typed
 
 ROUNDS = int(os.environ.get("FUZZ_ROUNDS", 150))
 SCAN = "SNP,CHR,BP,A1,TEST,beta,se,P,n\nrs1,1,1,A,ADD,.1,.05,.046,90\nrs2,X,2,c,ADD,-1,.02,0,9\n"

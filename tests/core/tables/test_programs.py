@@ -9,7 +9,7 @@ from statsmodels.iolib.summary2 import summary_params
 from statsmodels.regression.linear_model import OLS
 
 from posterity.errors import InputError
-from posterity.tables import read_p_values
+from posterity.scans import read_p_values
 
 PLINK_1 = "CHR SNP BP A1 TEST NMISS OR STAT P\n"
 REGENIE = "CHROM GENPOS ID ALLELE0 ALLELE1 N TEST BETA SE CHISQ LOG10P\n"

@@ -8,7 +8,8 @@ import pyarrow.parquet as pq
 import pytest
 
 from posterity.errors import InputError
-from posterity.tables import Source, open_table, read_p_values
+from posterity.scans import read_p_values
+from posterity.tables import Source, open_table
 from posterity.tables.writing import write_table
 
 LOG10_P = [math.log10(7.01647) - 641, math.log10(0.03), None]

@@ -12,13 +12,13 @@ from posterity.errors import InputError
 from posterity.methods.coverage import exact, simulation
 from posterity.methods.coverage.rules import Rule, as_z
 from posterity.methods.coverage.selection import Selection
-from posterity.methods.distributions import FamilyName
-from posterity.methods.distributions.families import Z
-from posterity.methods.intervals.design import Design, is_on_odds_ratios, scale_of
-from posterity.methods.intervals.design_checks import check_n_rep
-from posterity.methods.intervals.posterior import components
-from posterity.methods.levels import check_level
-from posterity.methods.population import Population
+from posterity.methods.replication.design import Design, is_on_odds_ratios, scale_of
+from posterity.methods.replication.design_checks import check_n_rep
+from posterity.methods.replication.posterior import components
+from posterity.methods.replication.prior_predictive import Population
+from posterity.numerics import FamilyName
+from posterity.numerics.families import Z
+from posterity.numerics.levels import check_level
 from posterity.priors import EffectPrior, EffectTable, FlatPrior, OddsRatioTable, as_effect_prior
 
 Method: TypeAlias = Literal["auto", "exact", "simulate"]

@@ -5,8 +5,8 @@ import numpy as np
 from posterity.arrays import Floats
 from posterity.methods.coverage.rules import Rule
 from posterity.methods.coverage.selection import Selection
-from posterity.methods.distributions.families import Z
-from posterity.methods.quadrature import gauss_legendre
+from posterity.numerics.families import Z
+from posterity.numerics.quadrature import gauss_legendre
 from posterity.priors import FlatPrior, NormalPrior, OddsRatioStatement
 
 _EVEN_PANELS = 200

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from posterity.arrays import Bools, Floats
-from posterity.methods.distributions import Family
-from posterity.methods.distributions.families import Z
-from posterity.methods.intervals.posterior import update
-from posterity.methods.intervals.predictive import Predictive
-from posterity.methods.intervals.studies import Studies
+from posterity.methods.replication.posterior import update
+from posterity.methods.replication.predictive import Predictive
+from posterity.methods.replication.studies import Studies
+from posterity.numerics import Family
+from posterity.numerics.families import Z
 from posterity.priors import EffectPrior, FlatPrior
 
 

@@ -8,8 +8,8 @@ import numpy as np
 
 from posterity.arrays import Floats
 from posterity.errors import InputError
-from posterity.methods.distributions import LN10
-from posterity.methods.population import Population
+from posterity.methods.replication.prior_predictive import Population
+from posterity.numerics import LN10
 
 MOST_TESTS = 10**9
 

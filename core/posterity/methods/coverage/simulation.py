@@ -5,14 +5,14 @@ import numpy as np
 from posterity.arrays import Floats
 from posterity.methods.coverage.rules import Rule
 from posterity.methods.coverage.selection import Selection
-from posterity.methods.distributions.blocks import spans
-from posterity.methods.distributions.families import CHI2, T
-from posterity.methods.intervals.predictive import (
+from posterity.methods.replication.predictive import (
     MixturePredictive,
     NormalMixturePredictive,
     NormalPredictive,
     Predictive,
 )
+from posterity.numerics.blocks import spans
+from posterity.numerics.families import CHI2, T
 
 _DRAWS_AT_ONCE = 250
 

@@ -7,12 +7,12 @@ import numpy as np
 import pandas as pd
 
 from posterity.arrays import Floats
-from posterity.methods.distributions import LN10
 from posterity.methods.doublethink import effects
 from posterity.methods.doublethink.account import Account, Group
 from posterity.methods.doublethink.posterior import Odds, Posterior, Sets
 from posterity.methods.doublethink.scale import Scale
 from posterity.notation import format_log10
+from posterity.numerics import LN10
 
 NOT_CONVERGED = "not converged"
 COLUMNS_SHOWN = ("pip", "pip_se", "odds", "log10_odds_se", "p_adjusted")

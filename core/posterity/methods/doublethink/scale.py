@@ -9,7 +9,7 @@ import numpy as np
 from scipy import special
 
 from posterity.arrays import Floats
-from posterity.methods.distributions import LN10
+from posterity.numerics import LN10
 from posterity.priors import ModelPrior
 
 LARGEST_P = 0.02

@@ -10,8 +10,6 @@ from scipy import special
 
 from posterity.arrays import Bools, Floats, Ints
 from posterity.errors import InputError, suggest
-from posterity.methods.distributions import LN10, as_log_p
-from posterity.methods.distributions.blocks import in_place
 from posterity.methods.fdr.diagnosis import histogram, shape_warnings, total_of
 from posterity.methods.fdr.local import local_fdr
 from posterity.methods.fdr.null_share import (
@@ -22,6 +20,8 @@ from posterity.methods.fdr.null_share import (
     null_share,
 )
 from posterity.methods.fdr.ranking import ROUNDING, Ranking
+from posterity.numerics import LN10, as_log_p
+from posterity.numerics.blocks import in_place
 
 _MEDIAN_CHI_SQUARE = float(special.ndtri(0.25)) ** 2
 _MOST_ROUGH_POWER = 1.05

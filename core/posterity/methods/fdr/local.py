@@ -6,7 +6,7 @@ import numpy as np
 from scipy import special
 
 from posterity.arrays import Floats
-from posterity.methods.distributions.blocks import in_place
+from posterity.numerics.blocks import in_place
 
 _CLIP = 1e-8  # keeps P = 1 finite, and the strongest tests from widening the bandwidth
 _LEAST_PROBIT = -40  # where the null's density has underflowed

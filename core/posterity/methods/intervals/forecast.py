@@ -4,11 +4,11 @@ from typing import Literal
 
 from numpy.typing import ArrayLike
 
-from posterity.methods.distributions import FamilyName, as_log_p
-from posterity.methods.intervals.answer import IntervalsResult
-from posterity.methods.intervals.design import Design
-from posterity.methods.intervals.design_checks import check_n_rep
-from posterity.methods.intervals.question import Question
+from posterity.methods.replication.answer import IntervalsResult
+from posterity.methods.replication.design import Design
+from posterity.methods.replication.design_checks import check_n_rep
+from posterity.methods.replication.question import Question
+from posterity.numerics import FamilyName, as_log_p
 from posterity.priors import EffectPrior, as_effect_prior
 
 

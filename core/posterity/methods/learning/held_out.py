@@ -9,7 +9,7 @@ from posterity.methods.learning.samples import Pairs
 from posterity.methods.learning.tally import Tally
 from posterity.methods.scoring import ScoreResult, score
 from posterity.priors import MixturePrior, Scale
-from posterity.tables.evidence import two_sided_log_p
+from posterity.scans.evidence import two_sided_log_p
 
 _FOLDS = 5
 _MOST_GROUPS = 20

@@ -9,13 +9,13 @@ from numpy.typing import ArrayLike
 
 from posterity.arrays import Floats
 from posterity.errors import InputError
-from posterity.methods.distributions import as_log_p
 from posterity.methods.learning.checks import FitCheck
 from posterity.methods.learning.fitting import fit
 from posterity.methods.learning.gathering import gather
 from posterity.methods.learning.held_out import hold_out
 from posterity.methods.learning.samples import Pairs, Sample, Tests
 from posterity.methods.scoring import ScoreResult
+from posterity.numerics import as_log_p
 from posterity.priors import MixturePrior, Scale
 
 ANY_PRIOR = MixturePrior(scale="z", means=(0,), sds=(1,), weights=(1,))

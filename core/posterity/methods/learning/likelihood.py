@@ -16,10 +16,10 @@ import numpy as np
 from scipy import special
 
 from posterity.arrays import Floats
-from posterity.methods.intervals.conjugate import Conjugate, log_normal
-from posterity.methods.intervals.studies import Studies
 from posterity.methods.learning.samples import Pairs
 from posterity.methods.learning.tally import Tally
+from posterity.methods.replication.conjugate import Conjugate, log_normal
+from posterity.methods.replication.studies import Studies
 from posterity.priors import Scale
 
 _MOST_STEPS = 200

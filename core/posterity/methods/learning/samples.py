@@ -9,9 +9,9 @@ import numpy as np
 
 from posterity.arrays import Bools, Floats, Ints
 from posterity.errors import InputError
-from posterity.methods.distributions.families import Z
-from posterity.methods.intervals.design import SIZE_RANGE
-from posterity.methods.intervals.question import LOG_P_NEAREST_1
+from posterity.methods.replication.design import SIZE_RANGE
+from posterity.methods.replication.question import LOG_P_NEAREST_1
+from posterity.numerics.families import Z
 from posterity.priors import SCALES, Scale
 
 _LARGEST_Z = 1e5

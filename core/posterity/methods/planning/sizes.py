@@ -10,11 +10,11 @@ from numpy.typing import ArrayLike
 
 from posterity.arrays import Floats
 from posterity.errors import InputError
-from posterity.methods.distributions import FamilyName, as_log_p
-from posterity.methods.intervals.design import Design
-from posterity.methods.intervals.posterior import update
-from posterity.methods.intervals.question import Question
-from posterity.methods.intervals.studies import Studies
+from posterity.methods.replication.design import Design
+from posterity.methods.replication.posterior import update
+from posterity.methods.replication.question import Question
+from posterity.methods.replication.studies import Studies
+from posterity.numerics import FamilyName, as_log_p
 from posterity.priors import EffectPrior, as_effect_prior
 
 LARGEST_RATIO = {"z": 1e6, "t": 1e4, "chi2": 1e4, "f": 1e4}

@@ -6,8 +6,6 @@ from dataclasses import dataclass
 from numpy.typing import ArrayLike
 
 from posterity.errors import InputError
-from posterity.methods.distributions import LN10
-from posterity.methods.levels import check_level
 from posterity.methods.posterior.belief import Belief
 from posterity.methods.posterior.proportions import Grid, Likelihood
 from posterity.methods.posterior.studies import (
@@ -17,6 +15,8 @@ from posterity.methods.posterior.studies import (
     Studies,
     studies_of,
 )
+from posterity.numerics import LN10
+from posterity.numerics.levels import check_level
 
 PAPER_GRID = 10_001
 MOST_GRID_POINTS = 100_001

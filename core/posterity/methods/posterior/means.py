@@ -8,10 +8,10 @@ import numpy as np
 from scipy import special
 
 from posterity.arrays import Floats
-from posterity.methods.distributions.blocks import blockwise
-from posterity.methods.distributions.families import T, Z
 from posterity.methods.posterior.belief import Belief
-from posterity.methods.quadrature import gauss_legendre
+from posterity.numerics.blocks import blockwise
+from posterity.numerics.families import T, Z
+from posterity.numerics.quadrature import gauss_legendre
 
 _PANEL_EDGES = 0.02 * np.sinh(np.linspace(-28, 28, 161))  # fine near 0, and out to 1e10
 _CLIMBING_STEPS = 100

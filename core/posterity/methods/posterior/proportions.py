@@ -8,9 +8,9 @@ import numpy as np
 from scipy import special
 
 from posterity.arrays import Floats
-from posterity.methods.distributions.beta import beta_quantile
-from posterity.methods.distributions.tails import f_log_sf
 from posterity.methods.posterior.belief import Belief
+from posterity.numerics.beta import beta_quantile
+from posterity.numerics.tails import f_log_sf
 
 Likelihood: TypeAlias = Literal["binomial", "gaussian"]
 

@@ -11,13 +11,13 @@ from scipy import special
 
 from posterity.arrays import Bools, Floats, Ints
 from posterity.errors import InputError
-from posterity.methods.distributions import LN10
-from posterity.methods.distributions.families import Z
-from posterity.methods.intervals.answer import IntervalsResult
-from posterity.methods.intervals.design import Design
-from posterity.methods.intervals.posterior import update
-from posterity.methods.intervals.question import LOG_P_NEAREST_1, Question
-from posterity.methods.intervals.studies import Studies
+from posterity.methods.replication.answer import IntervalsResult
+from posterity.methods.replication.design import Design
+from posterity.methods.replication.posterior import update
+from posterity.methods.replication.question import LOG_P_NEAREST_1, Question
+from posterity.methods.replication.studies import Studies
+from posterity.numerics import LN10
+from posterity.numerics.families import Z
 from posterity.priors import FlatPrior
 
 _FLAT = "flat_"

@@ -11,11 +11,11 @@ from scipy import optimize, special
 from posterity.arrays import Bools, Floats
 from posterity.errors import InputError
 from posterity.methods.swfdr import resampling
-from posterity.methods.swfdr.ascent import maximize
 from posterity.methods.swfdr.eligibility import check_enough, reasons_of
 from posterity.methods.swfdr.histogram import histogram, misfits
 from posterity.methods.swfdr.mixture import A_RANGE, B_RANGE, LIMITS, Likelihood, Tally, point_at
 from posterity.methods.swfdr.reports import ABOVE, ALPHA, Reports, as_reports
+from posterity.numerics.newton import maximize
 
 _LOWER, _UPPER = point_at(0, A_RANGE[0], B_RANGE[0]), point_at(1, A_RANGE[1], B_RANGE[1])
 # pi0 and b lie along a ridge, which can have a summit towards either end. Few reports give more.

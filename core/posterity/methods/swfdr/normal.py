@@ -11,10 +11,10 @@ from scipy import special
 from posterity.arrays import Bools, Floats, Ints
 from posterity.errors import InputError
 from posterity.methods.swfdr import resampling
-from posterity.methods.swfdr.ascent import maximize
 from posterity.methods.swfdr.eligibility import check_enough, reasons_of
 from posterity.methods.swfdr.literature import NormalLiterature
 from posterity.methods.swfdr.reports import ABOVE, ALPHA, EQUAL, Reports, as_reports
+from posterity.numerics.newton import maximize
 
 DEFAULT_WINDOW = (ALPHA, 1.0)
 MU_RANGE, SIGMA_RANGE = (0.0, 10.0), (1.0, 10.0)

@@ -10,9 +10,9 @@ from numpy.typing import ArrayLike
 
 from posterity.arrays import Floats
 from posterity.errors import InputError
-from posterity.methods.distributions import FamilyName
-from posterity.methods.intervals.design import Design
-from posterity.methods.population import Population
+from posterity.methods.replication.design import Design
+from posterity.methods.replication.prior_predictive import Population
+from posterity.numerics import FamilyName
 from posterity.priors import EffectPrior, MixturePrior, as_effect_prior
 
 Unknown: TypeAlias = Literal["alpha", "power", "prior_probability", "posterior_odds"]

@@ -5,11 +5,11 @@ from typing import Literal
 
 from pydantic import Field
 
-from posterity.conditions import Condition
 from posterity.errors import InputError, suggest
 from posterity.kind import Listing
 from posterity.result import as_rows, attachments_path, table_path
 from posterity.saved import filters
+from posterity.saved.conditions import Condition
 from posterity.saved.table import Filters, SavedTable, is_numeric
 from posterity.tables import open_table
 from posterity.tables.writing import TableFormat, write_table

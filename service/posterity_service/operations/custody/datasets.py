@@ -15,7 +15,8 @@ from sqlalchemy.orm import Session
 from posterity.abstracts.formats import Export, open_export
 from posterity.errors import InputError
 from posterity.kind import as_main_file
-from posterity.tables import Source, assign_roles, open_table
+from posterity.scans import assign_roles
+from posterity.tables import Source, open_table
 from posterity_client import records
 from posterity_service.operations import describe, lookup, rights
 from posterity_service.operations.custody import audit, quotas

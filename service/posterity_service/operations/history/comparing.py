@@ -6,10 +6,10 @@ from typing import Annotated, Any
 from pydantic import Field
 from sqlalchemy.orm import Session
 
-from posterity.changes import TableChanges, changes, prior_changes
 from posterity.errors import InputError
 from posterity.priors import Prior, build_prior
 from posterity.saved import comparing
+from posterity.saved.changes import TableChanges, changes, prior_changes
 from posterity.saved.result import SavedResult
 from posterity_client import recipes, records
 from posterity_service.operations import describe, lookup

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from posterity.changes import Difference, changes
+from posterity.saved.changes import Difference, changes
 from posterity_client import records
 from posterity_service.operations import describe, lookup
 from posterity_service.operations.lab import Caller

@@ -6,8 +6,8 @@ from pydantic import Field
 from sqlalchemy import ColumnElement, Select, select
 from sqlalchemy.orm import Session, aliased
 
-from posterity.conditions import Condition
 from posterity.errors import suggest
+from posterity.saved.conditions import Condition
 from posterity_client.records import State
 from posterity_service.operations import lookup
 from posterity_service.operations.custody.studies import study_named, tagged

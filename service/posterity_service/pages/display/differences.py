@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from posterity.changes import Change, TableChanges
 from posterity.kind import Kind
+from posterity.saved.changes import Change, TableChanges
 from posterity_client.records import Diff
 from posterity_service.pages.display import typesetting
 from posterity_service.pages.display.tables import Grid

@@ -9,7 +9,7 @@ from werkzeug.datastructures import MultiDict
 from posterity.errors import InputError
 from posterity.kind import FileSlot, Kind
 from posterity.options import TestsParameters
-from posterity.tables.roles import ROLES
+from posterity.scans.roles import ROLES
 from posterity_client.records import Run
 from posterity_service.operations.kinds import kind_named
 from posterity_service.operations.requests import MOST_SIDE_BY_SIDE, checked

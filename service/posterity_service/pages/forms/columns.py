@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 from posterity.errors import InputError
-from posterity.tables.roles import ROLES
+from posterity.scans.roles import ROLES
 from posterity_client.records import Dataset, FirstRows
 from posterity_service.context import caller
 from posterity_service.operations.custody import datasets

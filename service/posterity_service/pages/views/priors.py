@@ -4,8 +4,8 @@ from flask import Blueprint, Response, redirect, render_template, request, url_f
 from flask.typing import ResponseReturnValue
 
 from posterity.drawing import MEDIA_TYPES, FigureFormat, render
+from posterity.drawing.priors import draw_priors, outline
 from posterity.errors import InputError
-from posterity.prior_figure import draw_priors, outline
 from posterity.priors import Prior, builtin_priors
 from posterity_client.recipes import spelling
 from posterity_client.records import Refreshed

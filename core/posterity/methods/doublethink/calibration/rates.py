@@ -9,7 +9,6 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from posterity.arrays import Floats
-from posterity.methods.distributions.beta import beta_quantile
 from posterity.methods.doublethink.account import Account
 from posterity.methods.doublethink.calibration.options import CalibrationOptions
 from posterity.methods.doublethink.calibration.trial import LISTS
@@ -17,6 +16,7 @@ from posterity.methods.doublethink.posterior import Sets
 from posterity.methods.doublethink.scale import LARGEST_P
 from posterity.methods.doublethink.table_options import Family
 from posterity.notation import count_of
+from posterity.numerics.beta import beta_quantile
 from posterity.priors import ModelPrior
 
 Measure: TypeAlias = Literal["fwer", "fdr", "power"]

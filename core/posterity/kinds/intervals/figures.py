@@ -1,0 +1,62 @@
+"""The forest plot of replication intervals."""
+
+import math
+import textwrap
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from posterity.drawing import BLUE, GREY, ORANGE, new_figure
+from posterity.drawing.strength_axis import strength_axis
+from posterity.result import Result
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+_MOST_ROWS = 30
+_LONGEST_LABEL = 32
+_DRAWN = ("log10_p", "log10_flat_p")
+
+
+def forest_table(table: pd.DataFrame) -> dict[str, pd.DataFrame]:
+    """Return, of a table too long to draw, the rows with the smallest P-values."""
+    if len(table) <= _MOST_ROWS:
+        return {}
+    drawn = [name for name in table.columns if name == "id" or name.startswith(_DRAWN)]
+    rows = table["log10_p"].dropna().nsmallest(_MOST_ROWS).index
+    return {"forest": table[drawn].loc[rows].reset_index(drop=True)}
+
+
+def forest(result: Result) -> "Figure":
+    """Draw each study's interval, or in a long table those of the smallest P-values."""
+    summary = result.summary
+    rows = result.tables["forest" if "forest" in result.tables else "intervals"]
+    rows = rows.dropna(subset="log10_p")
+    title = f"{100 * summary['level']:g}% intervals for the P-value of a replication"
+    if summary["n_used"] > _MOST_ROWS:
+        title += f"\nThe {_MOST_ROWS} strongest of {summary['n_used']:,} studies"
+    figure, axes = new_figure(height=1.7 + 0.3 * len(rows))
+    y = np.arange(len(rows))
+
+    def bars(name: str, shift: float, colour: str, width: float, label: str) -> None:
+        ends = -rows[f"log10_{name}_upper"], -rows[f"log10_{name}_lower"]
+        axes.hlines(y + shift, *ends, color=colour, linewidth=width, label=label)
+
+    bars("p", 0, BLUE, 3.5, textwrap.shorten(f"Prior: {summary['prior']}", 60))
+    if "log10_flat_p_lower" in rows:
+        bars("flat_p", 0.25, GREY, 1.2, "Flat prior (P-interval)")
+    observed = math.log10(summary["sides"]) - rows["log10_p"]
+    axes.plot(observed, y, "D", color=ORANGE, markersize=4, label="The study itself")
+    alpha = summary["alpha"]
+    axes.axvline(-math.log10(alpha), color=GREY, linestyle=":", zorder=0, label=f"P = {alpha:g}")
+    axes.set_yticks(y, [_label(name) for name in rows["id"]])
+    axes.set(ylim=(len(rows) - 0.3, -0.7), title=title)
+    label = "−log10 P" + (", one-sided" if summary["family"] in ("z", "t") else "")
+    strength_axis(axes, "x", axes.dataLim.x1, label)
+    figure.legend(loc="outside lower center", ncols=2)
+    return figure
+
+
+def _label(name: str) -> str:
+    return name if len(name) <= _LONGEST_LABEL else f"{name[: _LONGEST_LABEL - 1]}…"

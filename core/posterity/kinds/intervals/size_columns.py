@@ -1,0 +1,149 @@
+"""Which of a table's columns hold each row's sizes and degrees of freedom."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+
+from posterity.errors import InputError
+from posterity.methods.replication.design import (
+    DFS,
+    REPLICATION_SIZES,
+    SIZES,
+    STUDY_SIZES,
+    Design,
+    is_on_odds_ratios,
+    sizes_of,
+)
+from posterity.methods.replication.question import Question
+from posterity.numerics import Family
+from posterity.priors import EffectPrior
+from posterity.scans import PValues, Roles
+from posterity.tables import Table
+
+_LookUp = Callable[..., dict[str, str]]
+"""Given names such as `n1`, returns the columns that the table has for them."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class SizeColumns:
+    """The columns that complete a design which the options began."""
+
+    options: Design
+    sizes: dict[str, str]
+    dfs: dict[str, tuple[str, ...]]
+    from_reader: set[str]
+    """Which of n and se the reader works out, perhaps from several columns."""
+    unused: list[str]
+    """Columns that look like sizes or df, but yield to an option or to another column."""
+
+    @classmethod
+    def find(
+        cls,
+        table: Table,
+        options: Design,
+        question: Question,
+        roles: Roles,
+        replication: Mapping[str, str],
+    ) -> "SizeColumns":
+        """Choose the columns. An option outranks a column, and two groups outrank a single n."""
+        look_up = _looking_up(table, question.prior, roles, replication)
+        sizes = _size_columns(look_up, options, question.prior, roles)
+        dfs = _df_columns(look_up, options, question.law, table.name)
+        candidates = look_up(*SIZES, *(name for df in DFS for name in (df, *_for_f(df))))
+
+        from_reader = _sizes_from_reader(roles) - options.sizes.keys()
+        if (sizes.keys() | options.sizes.keys()) & set(STUDY_SIZES):
+            from_reader.discard("n")
+        has_se = "se" in from_reader or "se" in options.sizes
+        is_rep_given = options.sizes.keys() & {*REPLICATION_SIZES, "se_rep"}
+        used = {roles.columns[role] for role in roles.evidence}
+        # Standard errors say more exactly than sizes how much more a replication can see.
+        if has_se and "se" in replication and not is_rep_given:
+            sizes = {name: column for name, column in sizes.items() if name in STUDY_SIZES}
+            sizes["se_rep"] = replication["se"]
+            if "n" in replication:
+                del candidates["n_rep"]
+
+        used |= {*sizes.values(), *(column for both in dfs.values() for column in both)}
+        unused = [column for column in candidates.values() if column not in used]
+        return cls(options=options, sizes=sizes, dfs=dfs, from_reader=from_reader, unused=unused)
+
+    def by_role(self) -> dict[str, str]:
+        """Return the chosen columns under the names of what they hold."""
+        roles = dict(self.sizes)
+        for name, columns in self.dfs.items():
+            roles |= zip(_for_f(name) if len(columns) == 2 else [name], columns, strict=True)
+        return roles
+
+    def design(self, tests: PValues | None = None) -> Design:
+        """Return the whole design. Without tests it is an outline, for `check_design`."""
+        read = tests.cells.numbers if tests else lambda column: ()
+        worked_out = {name: getattr(tests, name) if tests else () for name in self.from_reader}
+        return Design(
+            sizes={
+                **self.options.sizes,
+                **{
+                    name: values
+                    for name, values in sorted(worked_out.items())
+                    if values is not None
+                },
+                **{name: read(at) for name, at in self.sizes.items()},
+            },
+            dfs={
+                **self.options.dfs,
+                **{name: tuple(map(read, at)) for name, at in self.dfs.items()},
+            },
+        )
+
+
+def _looking_up(
+    table: Table, prior: EffectPrior, roles: Roles, replication: Mapping[str, str]
+) -> _LookUp:
+    known = {"n": roles.columns.get("n"), "n_rep": replication.get("n")}
+    if sizes_of(prior) == "groups" or is_on_odds_ratios(prior):
+        known |= {"n1": roles.columns.get("n_cases"), "n2": roles.columns.get("n_controls")}
+
+    def look_up(*names: str) -> dict[str, str]:
+        found = {name: known.get(name) or table.first_of([name]) for name in names}
+        return {name: column for name, column in found.items() if column is not None}
+
+    return look_up
+
+
+def _size_columns(
+    look_up: _LookUp, options: Design, prior: EffectPrior, roles: Roles
+) -> dict[str, str]:
+    sizes: dict[str, str] = {}
+    for whole, *groups in (STUDY_SIZES, REPLICATION_SIZES):
+        if not options.sizes.keys() & {whole, *groups}:
+            as_whole, as_groups = look_up(whole), look_up(*groups)
+            is_chosen = whole == "n" and "n" in roles.chosen and "n" in roles.columns
+            prefers_groups = len(as_groups) == 2 and sizes_of(prior) != "n" and not is_chosen
+            sizes |= as_groups if prefers_groups else as_whole or as_groups
+    return sizes
+
+
+def _df_columns(
+    look_up: _LookUp, options: Design, family: Family, file_name: str
+) -> dict[str, tuple[str, ...]]:
+    dfs = {}
+    for name in DFS:
+        wanted = _for_f(name) if family.df_count == 2 else (name,)
+        if family.df_count and name not in options.dfs and (found := look_up(*wanted)):
+            if len(found) < len(wanted):
+                message = f"For F, {file_name} needs both columns {' and '.join(wanted)}."
+                raise InputError(message, field=name)
+            dfs[name] = tuple(found.values())
+    return dfs
+
+
+def _for_f(df: str) -> tuple[str, ...]:
+    """Return the names of F's two columns: `df1_rep` and `df2_rep` for `df_rep`."""
+    return df.replace("df", "df1"), df.replace("df", "df2")
+
+
+def _sizes_from_reader(roles: Roles) -> set[str]:
+    has = roles.columns.keys()
+    has_n = roles.total_size is not None or {"n_cases", "n_controls"} <= has
+    has_estimate = bool(has & {"effect", "odds_ratio"})
+    has_se = "se" in has or (has_estimate and bool(has & {"ci_lower", "z", "t"}))
+    return {name for name, is_there in (("n", has_n), ("se", has_se)) if is_there}

@@ -1,0 +1,179 @@
+"""The kind `learn-prior`: how large the effects in a field tend to be."""
+
+from collections.abc import Mapping
+from typing import Annotated, Any
+
+from pydantic import Field
+
+from posterity.errors import InputError
+from posterity.kind import EarlierSlot, FileSlot, Job, Listing, ShortKind
+from posterity.kinds.intervals.reading import preview_rows, table_rows
+from posterity.kinds.learn_prior import figures, report
+from posterity.kinds.learn_prior.reading import (
+    Reading,
+    Threshold,
+    read_earlier,
+    read_pairs,
+    tests_in,
+)
+from posterity.kinds.score.figures import calibration
+from posterity.methods.learning.gathering import gather
+from posterity.methods.learning.learn import ANY_PRIOR, learn
+from posterity.methods.replication.question import Question
+from posterity.options import RARE, Sides, Size, TestsParameters
+from posterity.previews import COLUMNS_LISTING, NO_FILE, preview_columns
+from posterity.priors import Scale
+from posterity.result import Result
+from posterity.scans import assign_roles
+from posterity.scans.pairs import PairedColumns
+from posterity.tables import Table, open_table
+
+
+class LearnPriorParameters(TestsParameters):
+    selected_below: Threshold | None = None
+    """The P-value below which no test was left out of the table, such as 5e-8, or 1 for a full
+    scan. A clean cut is found without it."""
+    scale: Scale | None = None
+    """What the prior is on. For tests it is standardized effects if there are sizes, else raw
+    effects if there are standard errors, else z. For pairs it is z."""
+    hold_out: str | None = None
+    """For pairs: a column, such as the project, each of whose groups is forecast from the others
+    as a check. By default each fifth of the pairs is."""
+    sides: Sides = 2
+    """Whether the P-values given are one- or two-sided."""
+    n: Size | None = None
+    """The effective sample size of every test, if the file has no column for it."""
+    n1: Annotated[Size | None, RARE] = None
+    """The size of the first of two groups (the cases), in place of n."""
+    n2: Annotated[Size | None, RARE] = None
+    """The size of the second group (the controls)."""
+    rho: Annotated[float | None, RARE] = Field(default=None, ge=0, le=1)
+    """The correlation to assume between the true effects of a study and its replication. By
+    default pairs estimate it, and without pairs it is 1."""
+
+
+def _table(job: Job[LearnPriorParameters]) -> Table | None:
+    if ("data" in job.files) == bool(job.earlier):
+        raise InputError("Give either a file to learn from, or earlier runs.", field="data")
+    return None if job.earlier else open_table(job.files["data"])
+
+
+def _refuse(options: LearnPriorParameters, names: tuple[str, ...], case: str) -> None:
+    for name in names:
+        if getattr(options, name) != LearnPriorParameters.model_fields[name].default:
+            raise InputError(f"{name} does not apply to {case}.", field=name)
+
+
+def _as_z(options: LearnPriorParameters) -> Question:
+    return Question(prior=ANY_PRIOR, family="z", given_sides=options.sides, level=0.95, alpha=0.05)
+
+
+def _read(job: Job[LearnPriorParameters], table: Table | None) -> Reading:
+    options = job.parameters
+    if table is None:
+        _refuse(options, ("hold_out", "sides", "n", "n1", "n2", "column"), "earlier runs")
+        return read_earlier(job.earlier, options.selected_below)
+    paired = PairedColumns.find(table, options.column)
+    if paired.has_outcomes:
+        _refuse(options, ("selected_below", "n", "n1", "n2"), f"the pairs in {table.name}")
+        return read_pairs(table, paired, options.sides, options.hold_out, options.test)
+    _refuse(options, ("hold_out",), f"{table.name}, which has no column such as p_rep or z_rep")
+    rows = table_rows(table, options, _as_z(options))
+    return Reading(
+        samples=[tests_in(rows, options.sides, options.selected_below)],
+        n_rows=len(rows.log_p),
+        columns=rows.columns,
+        warnings=rows.warnings,
+    )
+
+
+def _check(job: Job[LearnPriorParameters]) -> None:
+    if (table := _table(job)) is None:
+        return
+    assign_roles(table, PairedColumns.find(table, job.parameters.column).original)
+    if table.is_small:
+        gather(_read(job, table).samples, job.parameters.scale)
+
+
+def _preview(job: Job[LearnPriorParameters]) -> Result:
+    options = job.parameters
+    if (table := _table(job)) is None:
+        return NO_FILE
+    paired = PairedColumns.find(table, options.column)
+    if not paired.has_outcomes:
+        return preview_rows(table, options, _as_z(options), with_replication=False)
+    roles = assign_roles(table, paired.original)
+    columns = roles.columns | {f"{role}_rep": name for role, name in paired.replication.items()}
+    if options.hold_out is not None:
+        columns["hold_out"] = table.find(options.hold_out, field="hold_out")
+    return preview_columns(table, roles, columns)
+
+
+def _compute(job: Job[LearnPriorParameters]) -> Result:
+    reading = _read(job, _table(job))
+    learned = learn(reading.samples, scale=job.parameters.scale, rho=job.parameters.rho)
+    summary = report.summary(learned)
+    return Result(
+        headline=report.headline(learned),
+        summary=summary
+        | {"n_left_out": reading.n_rows - summary["n_used"], "columns": reading.columns},
+        tables=report.tables(learned),
+        warnings=[*reading.warnings, *learned.warnings],
+        learned_prior=learned.prior,
+    )
+
+
+def _method(options: LearnPriorParameters, summary: Mapping[str, Any]) -> str:
+    return (
+        "A prior on the true effects was fitted as a mixture of normal distributions, by maximum "
+        f"marginal likelihood (Stephens 2017), to {summary['n_used']:,} results. A result selected "
+        "on its P-value entered conditionally on that selection, and a replication conditionally "
+        "on its original."
+    )
+
+
+KIND = ShortKind(
+    name="learn-prior",
+    question="How large do effects tend to be here, going by a scan, its hits or replications?",
+    parameters=LearnPriorParameters,
+    method=_method,
+    files=(
+        FileSlot(
+            help="A scan, its hits, or originals with their replications (as p and p_rep).",
+            required=False,
+        ),
+    ),
+    earlier=EarlierSlot(
+        kinds=("fdr", "intervals", "score"),
+        help="An earlier run to learn from, in place of a file. May be repeated.",
+        required=False,
+    ),
+    check=_check,
+    preview=_preview,
+    compute=_compute,
+    makes_prior=True,
+    listings=(
+        COLUMNS_LISTING,
+        Listing(table="sources", columns=("source", "design", "rows", "selected_log10_p")),
+        Listing(table="prior", columns=("mean", "sd", "weight")),
+        Listing(table="calibration", columns=("level", "coverage", "flat_coverage")),
+    ),
+    labels={
+        "n_used": "rows used",
+        "n_left_out": "rows left out",
+        "share_null": "share with no effect",
+        "is_skewed": "skewed",
+        "rho": "rho, between true effects",
+        "rho_lower": "rho at least (95%)",
+        "rho_upper": "rho at most (95%)",
+        "fits": "passed its check",
+        "largest_gap": "largest gap in fit",
+        "held_out_coverage": "95% coverage, held out",
+        "held_out_interval_score": "interval score, held out",
+        "flat_coverage": "coverage by flat",
+        "flat_interval_score": "interval score by flat",
+        "selected_log10_p": "selected at P",
+        "sd": "SD",
+    },
+    figures={"prior": figures.prior, "fit": figures.fit, "calibration": calibration},
+)

@@ -1,0 +1,100 @@
+"""A learned prior as tables and in words."""
+
+import math
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from posterity.kinds.score import report as scores
+from posterity.methods.intervals import intervals
+from posterity.methods.learning.learn import LearningResult
+from posterity.notation import format_percent
+from posterity.numerics import LN10
+from posterity.priors import MixturePrior
+from posterity.scans.evidence import two_sided_log_p
+
+_POINTS = 61
+
+
+def tables(learned: LearningResult) -> dict[str, pd.DataFrame]:
+    """Return the prior's components, and whichever check it has."""
+    prior, fit = learned.prior, learned.fit
+    found = {
+        "prior": pd.DataFrame({"mean": prior.means, "sd": prior.sds, "weight": prior.weights}),
+        "shrinkage": _shrinkage(prior, learned.typical_precision, learned.z_range),
+        "sources": pd.DataFrame(
+            table.model_dump(exclude={"fingerprint"}) for table in prior.learned_from
+        ).astype({"selected_log10_p": float}),
+    }
+    if fit:
+        ends = {"z_from": fit.edges[:-1], "z_to": fit.edges[1:]}
+        found["fit"] = pd.DataFrame(ends | {"observed": fit.observed, "expected": fit.expected})
+    if learned.held_out:
+        found["calibration"] = scores.calibration(learned.held_out)
+    return found
+
+
+def summary(learned: LearningResult) -> dict[str, Any]:
+    """Return the numbers by which to judge a prior. Those that do not apply are None."""
+    prior, fit, held_out = learned.prior, learned.fit, learned.held_out
+    designs = {table.design for table in prior.learned_from}
+    null = sum(weight for weight, sd in zip(prior.weights, prior.sds, strict=True) if not sd)
+    lower, upper = learned.rho_interval or (None, None)
+    return {
+        "design": " and ".join(sorted(designs)),
+        "scale": prior.scale,
+        "n_used": sum(table.rows for table in prior.learned_from),
+        # Only a full scan shows the tests that came to nothing.
+        "share_null": null if "scan" in designs else None,
+        "is_skewed": not prior.is_symmetric,
+        "rho": prior.rho,
+        "rho_lower": lower,
+        "rho_upper": upper,
+        "fits": learned.fits,
+        "largest_gap": fit and fit.largest_gap,
+        "held_out_coverage": held_out and held_out.forecast.coverage,
+        "flat_coverage": held_out and held_out.flat and held_out.flat.coverage,
+        "held_out_interval_score": held_out and held_out.forecast.interval_score,
+        "flat_interval_score": held_out and held_out.flat and held_out.flat.interval_score,
+    }
+
+
+def headline(learned: LearningResult) -> str:
+    """Return one sentence on what was learned, and on whether it passed its check."""
+    prior, held_out = learned.prior, learned.held_out
+    opening = f"This prior was {prior.describe()}"
+    if held_out and held_out.flat:
+        own, flat = (format_percent(one.coverage) for one in (held_out.forecast, held_out.flat))
+        return (
+            f"{opening}; its 95% intervals covered {own} of the replications that were held out, "
+            f"where a flat prior's covered {flat}."
+        )
+    weakest, strongest = learned.z_range
+    z = min(max(math.ceil(weakest), 4), math.floor(strongest))
+    corrected = _shrinkage(prior, learned.typical_precision, (z, z))["z_corrected"].iloc[0]
+    verdict = "fits them well" if learned.fits else "does not fit them well"
+    return f"{opening}; it {verdict}, and takes a typical test's z of {z} to be {corrected:.1f}."
+
+
+def _shrinkage(prior: MixturePrior, precision: float, ends: tuple[float, float]) -> pd.DataFrame:
+    """Return what the prior makes of each z, in a test of this precision."""
+    z = np.linspace(ends[0], min(ends[1], max(10, 2 * ends[0])), _POINTS)
+    direction = np.ones_like(z)
+    if not prior.is_symmetric:
+        z, direction = np.tile(z, 2), np.append(direction, -direction)
+    answer = intervals(
+        log10_p=two_sided_log_p(z) / LN10,
+        prior=prior.model_copy(update={"scale": "raw", "sizes": None}),
+        se=1 / precision,
+        direction=direction,
+    )
+    assert answer.stat_corrected is not None
+    return pd.DataFrame(
+        {
+            "z": direction * z,
+            "z_corrected": direction * answer.stat_corrected,
+            "z_corrected_sd": answer.stat_corrected_sd,
+            "prob_wrong_sign": answer.prob_wrong_sign,
+        }
+    )

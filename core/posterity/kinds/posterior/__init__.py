@@ -1,0 +1,189 @@
+"""The kind `posterior`: where the true proportion or mean lies."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import fields
+from typing import Annotated, Any
+
+import numpy as np
+import pandas as pd
+from pydantic import Field
+
+from posterity.errors import InputError
+from posterity.kind import EarlierSlot, FileSlot, Job, Listing, ShortKind
+from posterity.kinds.posterior import figures, report
+from posterity.kinds.posterior.reading import joined, read_studies, studies_in, study_table
+from posterity.methods.posterior import PosteriorResult, ir_index, realistic_bounds
+from posterity.methods.posterior.analysis import Question
+from posterity.methods.posterior.proportions import Likelihood
+from posterity.methods.posterior.studies import COLUMNS, studies_of
+from posterity.numerics.levels import HIGHEST_LEVEL
+from posterity.options import COMMA_SEPARATED, RARE, FileParameters
+from posterity.result import Result
+
+_USUAL_LEVELS = (0.5, 0.8, 0.95, 0.99)
+_CURVE_POINTS = 401
+
+_Numbers = Annotated[tuple[float, ...], COMMA_SEPARATED]
+
+
+class PosteriorParameters(FileParameters):
+    k: _Numbers | None = None
+    """How many successes (or events) were seen. To pool studies, give one for each, as in 50,31."""
+    n: _Numbers | None = None
+    """How many trials (or people) there were, in each study."""
+    mean: _Numbers | None = None
+    """In place of k and n: a mean, a difference or any other estimate, for each study."""
+    se: _Numbers | None = None
+    """The standard error of each mean."""
+    lower: float | None = None
+    """The least true value that you would count as a replication. Leave it out for no limit."""
+    upper: float | None = None
+    """The greatest such value. With neither limit, the range is the credible interval."""
+    level: float = Field(default=0.95, gt=0, le=HIGHEST_LEVEL)
+    """The chance that the credible interval holds the true value."""
+    null: float | None = None
+    """The null value for P. By default a range's only limit; else 0.5 for k of n, or 0."""
+    df: _Numbers | None = None
+    """The degrees of freedom of each SE, for a small study. Without them it is taken as known."""
+    n_rep: int | None = None
+    """The replication's number of trials. By default it is that of all the studies together."""
+    se_rep: float | None = None
+    """For a mean, the replication's standard error. Four times the size halves it."""
+    reproducibility: float | None = Field(default=None, ge=0, le=1)
+    """The chance that the study was done and reported well enough to be repeated exactly."""
+    realistic: float | None = Field(default=None, ge=0, le=1)
+    """The share of such studies that do replicate in practice, for the I/R index."""
+    grid: Annotated[int | None, RARE] = None
+    """Allow only this many evenly spaced proportions, as the paper does with 101 and 10001."""
+    likelihood: Annotated[Likelihood, RARE] = "binomial"
+    """The exact likelihood of a proportion, or the paper's Gaussian approximation to it."""
+
+
+def _studies(job: Job[PosteriorParameters]) -> pd.DataFrame:
+    """Return a row for each study: those of the earlier results, and then the new ones."""
+    typed = job.parameters.model_dump(include=set(COLUMNS), exclude_none=True)
+    tables = [result.tables["studies"].assign(earlier=True) for result in job.earlier]
+    if "data" in job.files:
+        if typed:
+            message = "Give the studies either in a file or as options, not both."
+            raise InputError(message, field=next(iter(typed)))
+        tables.append(read_studies(job.files["data"]))
+    elif typed or not tables:
+        tables.append(study_table(studies_of(typed)))
+    return joined(tables)
+
+
+def _question(options: PosteriorParameters, studies: pd.DataFrame) -> Question:
+    asked = options.model_dump(include={field.name for field in fields(Question)})
+    return Question(studies=studies_in(studies), **asked)
+
+
+def _compute(job: Job[PosteriorParameters]) -> Result:
+    options, studies = job.parameters, _studies(job)
+    question = _question(options, studies)
+    result = question.answer()
+    answers = {name: value for name, value in vars(result).items() if name != "belief"}
+    levels = sorted({*_USUAL_LEVELS, options.level})
+    return Result(
+        headline=report.headline(question, result),
+        summary={
+            "quantity": question.studies.quantity,
+            "n_studies": len(studies),
+            **answers,
+            **dict(_realism(options, result)),
+            "grid": question.grid_points,
+        },
+        tables={
+            "credible": pd.DataFrame(
+                [(level, *result.belief.interval(level)) for level in levels],
+                columns=["level", "credible_lower", "credible_upper"],
+            ),
+            "studies": studies,
+            "density": _curves(question, result, studies[studies["earlier"]]),
+        },
+        warnings=list(report.cautions(question, result)),
+    )
+
+
+def _realism(
+    options: PosteriorParameters, result: PosteriorResult
+) -> Iterator[tuple[str, float | None]]:
+    if options.reproducibility is not None:
+        bounds = realistic_bounds(result.idealistic, options.reproducibility)
+        yield from zip(("realistic_lower", "realistic_upper"), bounds, strict=True)
+    if options.realistic is not None:
+        yield "ir_index", ir_index(result.idealistic, options.realistic)
+        yield "ir_index_finite", ir_index(result.prob_replication, options.realistic)
+
+
+def _curves(question: Question, result: PosteriorResult, earlier: pd.DataFrame) -> pd.DataFrame:
+    """Return the densities over the posterior's bulk, and the null and limits if they are near."""
+    beliefs = {"posterior": result.belief}
+    if len(earlier):
+        beliefs["prior"] = question.belief_from(studies_in(earlier))
+    first, last = result.belief.interval(0.95)
+    width = last - first or 1 / (question.grid_points or 1)
+    marks = [mark for mark in (result.null, result.lower, result.upper) if mark is not None]
+    near = [mark for mark in marks if first - 2 * width <= mark <= last + 2 * width]
+    ends = [
+        first - width / 2,
+        last + width / 2,
+        *np.add(near, width / 8),
+        *np.subtract(near, width / 8),
+    ]
+    span = np.clip([min(ends), max(ends)], *question.studies.support)
+    values = np.union1d(np.linspace(span[0], span[1], _CURVE_POINTS), near)
+    return pd.DataFrame({"value": values} | {n: b.density(values) for n, b in beliefs.items()})
+
+
+def _method(options: PosteriorParameters, summary: Mapping[str, Any]) -> str:
+    pooled = summary["n_studies"] > 1
+    return (
+        f"The posterior distribution of the true {summary['quantity']} was computed under a flat "
+        "prior (Llewelyn 2019)"
+        + (f", pooling {summary['n_studies']} studies by their likelihoods" if pooled else "")
+        + (f", on a grid of {summary['grid']} points" if summary["grid"] else "")
+        + f". We report its {100 * options.level:g}% credible interval, and its mass in the range "
+        "of interest as the idealistic probability of replication."
+    )
+
+
+KIND = ShortKind(
+    name="posterior",
+    question="Where does the true proportion or mean lie, and will a replication land there?",
+    parameters=PosteriorParameters,
+    method=_method,
+    files=(
+        FileSlot(
+            help="A table of studies to pool, with columns k and n, or mean, se and perhaps df.",
+            required=False,
+        ),
+    ),
+    earlier=EarlierSlot(
+        kinds=("posterior",), help="An earlier posterior, to take as the prior.", required=False
+    ),
+    check=lambda job: _question(job.parameters, _studies(job)),
+    compute=_compute,
+    listings=(Listing(table="credible", columns=("level", "credible_lower", "credible_upper")),),
+    labels={
+        "n_studies": "studies",
+        "credible": "credible intervals",
+        "credible_lower": "credible from",
+        "credible_upper": "credible to",
+        "lower": "range from",
+        "upper": "range to",
+        "idealistic": "chance true value in range (idealistic)",
+        "prob_replication": "chance replication in range",
+        "n_rep": "replication's trials",
+        "se_rep": "replication's SE",
+        "log10_p": "one-sided P",
+        "log10_prob_beyond_null": "chance true value beyond null",
+        "p_heterogeneity": "P for heterogeneity",
+        "realistic_lower": "realistic chance, at least",
+        "realistic_upper": "realistic chance, at most",
+        "ir_index": "I/R index",
+        "ir_index_finite": "I/R index at the replication's size",
+        "grid": "grid points",
+    },
+    figures={"density": figures.density},
+)

@@ -1,0 +1,97 @@
+"""What a fit means, in words."""
+
+import math
+
+import pandas as pd
+
+from posterity.kinds.swfdr.options import Fit
+from posterity.methods.swfdr.beta_uniform import SwfdrResult
+from posterity.methods.swfdr.histogram import misfits
+from posterity.methods.swfdr.mixture import A_RANGE, B_RANGE
+from posterity.methods.swfdr.normal import MU_RANGE, SIGMA_RANGE, NormalSwfdrResult
+from posterity.methods.swfdr.resampling import FEWEST_PAPERS
+
+_WIDE_INTERVAL = 0.3
+
+
+def headline(fit: Fit, level: float) -> str:
+    """Return the share of results that are false, with what counts as false."""
+    assert fit.interval is not None
+    (lower, upper), interval = fit.interval, f"{100 * level:g}% interval"
+    if isinstance(fit, SwfdrResult):
+        # Its likelihood is a ridge, along which chance moves the summit from end to end.
+        return (
+            f"Between {lower:.1%} and {upper:.1%} of significant results ({interval}) are false, "
+            "meaning that there is no effect at all."
+        )
+    return (
+        f"An estimated {fit.swfdr:.1%} of significant results ({interval} {lower:.1%} to "
+        f"{upper:.1%}) come from studies with power below 50%; at worst {fit.worst_case:.1%}, "
+        "if every significant result beyond the expected number is false too."
+    )
+
+
+def cautions(fit: Fit, histogram: pd.DataFrame) -> list[str]:
+    """Return what a reader must know before quoting the estimate."""
+    notes = _of_mixture(fit) if isinstance(fit, SwfdrResult) else _of_normal(fit)
+    if len(far := misfits(histogram)):
+        worst = far.iloc[0]
+        notes.append(
+            f"The model does not fit well: {worst['found']:,.0f} reports lie between "
+            f"{worst['p_from']:g} and {worst['p_to']:g}, where it expects "
+            f"{worst['expected']:,.0f}. The interval does not allow for a wrong model."
+        )
+    if fit.interval_method not in (None, "papers resampled"):
+        why = (
+            "no papers are named"
+            if fit.n_papers is None
+            else f"under {FEWEST_PAPERS} papers gave them"
+        )
+        notes.append(
+            f"The interval treats the P-values as independent, because {why}. "
+            "It is too narrow if one paper's P-values are alike."
+        )
+    if fit.interval is not None and fit.interval[1] - fit.interval[0] > _WIDE_INTERVAL:
+        notes.append(
+            "These reports say little about the rate: quote the interval, not the estimate."
+        )
+    return notes
+
+
+def _of_mixture(fit: SwfdrResult) -> list[str]:
+    notes = [
+        "The two models count different things as false. This one counts results with no effect at "
+        "all; the normal model counts those from underpowered studies, most of which are real."
+    ]
+    if fit.likelihood == "published":
+        notes.append(
+            "The published likelihood is biased low where P-values are rounded. "
+            "Use it only to reproduce Jager and Leek's analysis."
+        )
+    if _is_at(fit.a, *A_RANGE) or _is_at(fit.b, B_RANGE[1]):
+        notes.append(_at_limit(f"a = {fit.a:.3g}, b = {fit.b:.3g}"))
+    return notes
+
+
+def _of_normal(fit: NormalSwfdrResult) -> list[str]:
+    studies = fit.literature
+    notes = [
+        "The two models count different things as false. This one counts results from underpowered "
+        f"studies, even if they are real: {studies.rate_wrong_sign:.1%} of significant "
+        "results have the wrong sign. The beta-uniform model counts only those with no effect.",
+        "The normal model takes P-values as one-sided, and is very sensitive to its window. "
+        "Try another, such as 0.1,0.9.",
+    ]
+    if studies.observed_share < studies.share_significant:
+        notes.append("Fewer results are significant than expected, so the worst case adds nothing.")
+    if _is_at(studies.mu, *MU_RANGE) or _is_at(studies.sigma, *SIGMA_RANGE):
+        notes.append(_at_limit(f"mu = {studies.mu:.3g}, sigma = {studies.sigma:.3g}"))
+    return notes
+
+
+def _is_at(value: float, *limits: float) -> bool:
+    return any(math.isclose(value, limit, rel_tol=1e-6, abs_tol=1e-9) for limit in limits)
+
+
+def _at_limit(parameters: str) -> str:
+    return f"The fit is at a limit of the model ({parameters}), which may not suit these P-values."

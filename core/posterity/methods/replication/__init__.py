@@ -1,0 +1,1 @@
+"""The model of replication, which intervals, planning, scoring, learning and coverage share."""

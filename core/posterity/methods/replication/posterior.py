@@ -1,0 +1,312 @@
+"""From a prior and an observed statistic to beliefs about the effect and the replication."""
+
+import math
+from dataclasses import dataclass, replace
+from typing import cast
+
+import numpy as np
+from scipy import special
+
+from posterity.arrays import Floats
+from posterity.errors import InputError
+from posterity.methods.replication.conjugate import Conjugate
+from posterity.methods.replication.predictive import (
+    MixturePredictive,
+    NormalMixturePredictive,
+    NormalPredictive,
+    Predictive,
+    average,
+)
+from posterity.methods.replication.studies import Studies
+from posterity.numerics import Family, tilted_chi
+from posterity.numerics.families import T, Z
+from posterity.priors import (
+    EffectPrior,
+    EffectTable,
+    FlatPrior,
+    MixturePrior,
+    NormalPrior,
+    OddsRatioStatement,
+    OddsRatioTable,
+    odds_ratios,
+)
+
+_WIDEST_VARIANCE = 1e100
+_SMALLEST_FLOAT = 1e-308
+_LARGEST_FLAT_T = 1000.0  # on 1 df, the noncentrality may be eight times this
+
+
+@dataclass(frozen=True, kw_only=True)
+class Posterior:
+    """What is believed after each study, as columns."""
+
+    mean: Floats
+    sd: Floats
+    prob_le_0: Floats
+    prob_null: Floats
+    prob_rep_positive: Floats
+    """That the replication's own true effect is above 0."""
+    replication: Predictive
+
+
+def check_prior(prior: EffectPrior, family: Family) -> None:
+    """Refuse a prior that has no meaning for this family."""
+    if not family.signed and not isinstance(prior, EffectTable):
+        signed = "z" if family.df_count == 1 else "t"
+        raise InputError(
+            f"{family.label} needs a table of squared effects as its prior, and this one "
+            f"({prior.describe()}) has signs. A test with one numerator df is the square of a "
+            f"{signed} test: for that, give the same P-value with family {signed}.",
+            field="prior",
+        )
+    match prior:
+        case EffectTable(effects=effects) if not family.signed and min(effects) < 0:
+            message = f"For {family.label} the prior's effects are squares, but one is"
+            raise InputError(f"{message} {min(effects):g}. Square them first.", field="prior")
+        case NormalPrior(variance=variance) if variance > _WIDEST_VARIANCE:
+            message = f"The prior's variance is above {_WIDEST_VARIANCE:g}. Use a smaller one."
+            raise InputError(message, field="prior")
+        case OddsRatioStatement(odds_ratio=ratio) if ratio > odds_ratios.PEAK_ODDS_RATIO:
+            message = "Standardized effects stop growing at an odds ratio of 121, so a statement"
+            raise InputError(f"{message} must be about a smaller one.", field="prior")
+
+
+def components(prior: EffectPrior, family: Family) -> int:
+    """Return how many numbers, at most, hold one study's posterior."""
+    if isinstance(prior, EffectTable | OddsRatioTable):
+        return len(prior.weights)
+    normals = 1
+    if isinstance(prior, MixturePrior):
+        normals = len(prior.weights) * (1 if prior.is_symmetric else 2)
+    return normals * (tilted_chi.MOST_NODES if family is T else 1)
+
+
+def update(prior: EffectPrior, family: Family, x: Floats, studies: Studies) -> Posterior:
+    """Return the posterior of studies that gave the statistics in the column x."""
+    normal = _normal_t if family is T else _normal_z
+    cases = studies.case_fraction
+    match prior:
+        case FlatPrior():
+            return (_flat_t if family is T else _flat_z)(x, studies)
+        case MixturePrior():
+            return (_mixture_t if family is T else _mixture_z)(prior, x, studies)
+        case NormalPrior(mean=mean, variance=0):
+            return _atoms(studies.orient(np.array([mean])), (1.0,), family, x, studies)
+        case NormalPrior(mean=mean, variance=variance):
+            return normal(Conjugate(studies.orient(mean), variance, studies), x)
+        case OddsRatioStatement(share=share, odds_ratio=ratio):
+            variances = odds_ratios.statement_variance(share, ratio, cases)
+            return normal(Conjugate(0.0, variances, studies), x)
+    return _atoms(studies.orient(tabled_effects(prior, cases)), prior.weights, family, x, studies)
+
+
+def tabled_effects(prior: EffectTable | OddsRatioTable, case_fraction: Floats) -> Floats:
+    """Return the standardized effect of each row of a prior's table."""
+    if isinstance(prior, EffectTable):
+        return np.array(prior.effects)
+    if prior.frequencies is None:
+        return odds_ratios.largest_effect(prior.odds_ratios, case_fraction)
+    return odds_ratios.effect_at(prior.odds_ratios, prior.frequencies, case_fraction)
+
+
+def flat_reach(family: Family) -> float:
+    """Return the largest statistic that the flat prior takes."""
+    return _LARGEST_FLAT_T if family is T else math.inf
+
+
+def _flat_t(x: Floats, studies: Studies) -> Posterior:
+    """Return the limit of a wide normal prior. Only the effect's scale depends on the size."""
+    if (largest := np.max(np.abs(x))) > _LARGEST_FLAT_T:
+        message = f"A P-value gives t = {largest:.3g}, and the flat prior's limit is"
+        advice = "Check its df, or use a normal prior."
+        raise InputError(f"{message} {_LARGEST_FLAT_T:g}. {advice}", field="prior")
+    on_z = _normal_t(Conjugate(0.0, _WIDEST_VARIANCE, replace(studies, n=np.ones_like(x))), x)
+    return replace(on_z, mean=on_z.mean / np.sqrt(studies.n), sd=on_z.sd / np.sqrt(studies.n))
+
+
+def _flat_z(x: Floats, studies: Studies) -> Posterior:
+    growth = studies.growth
+    return Posterior(
+        mean=x / np.sqrt(studies.n),
+        sd=1 / np.sqrt(studies.n),
+        prob_le_0=special.ndtr(-x),
+        prob_null=np.zeros_like(x),
+        prob_rep_positive=special.ndtr(x),
+        replication=NormalPredictive(mean=np.sqrt(growth) * x, sd=np.sqrt(1 + growth)),
+    )
+
+
+def _normal_z(conjugate: Conjugate, x: Floats) -> Posterior:
+    root_n = np.sqrt(conjugate.studies.n)
+    return Posterior(
+        mean=conjugate.mean(x) / root_n,
+        sd=np.sqrt(conjugate.variance) / root_n,
+        prob_le_0=conjugate.prob_le_0(x),
+        prob_null=np.zeros_like(x),
+        prob_rep_positive=conjugate.prob_rep_positive(x),
+        replication=NormalPredictive(
+            mean=_within_reach(conjugate.replication_mean(x), Z), sd=conjugate.replication_sd
+        ),
+    )
+
+
+def _normals(prior: MixturePrior, studies: Studies) -> tuple[Floats, Floats, Floats]:
+    """Return the means, variances and weights of a prior's components, as each study sees them."""
+    means, variances, weights = np.array([prior.means, np.square(prior.sds), prior.weights])
+    if prior.is_symmetric or studies.direction is None:
+        return means, variances, weights
+    unknown = np.isnan(studies.direction)
+    if not unknown.any():
+        return studies.orient(means), variances, weights
+    # An effect of unknown sign came from the prior or from its mirror image.
+    forward = np.where(unknown, 0.5, studies.direction >= 0)
+    both_ways = np.hstack([forward * weights, (1 - forward) * weights])
+    return np.hstack([means, -means]), np.tile(variances, 2), both_ways
+
+
+def _reweighted(weights: Floats, log_likelihood: Floats) -> Floats:
+    with np.errstate(divide="ignore"):
+        return special.softmax(np.log(weights) + log_likelihood, axis=1)
+
+
+def _mixture_z(prior: MixturePrior, x: Floats, studies: Studies) -> Posterior:
+    means, variances, weights = _normals(prior, studies)
+    each = Conjugate(means, variances, studies, prior.rho)
+    weights, root_n = _reweighted(weights, each.log_marginal(x)), np.sqrt(studies.n)
+    mean, sd = _moments(each.mean(x), each.variance, weights)
+    return Posterior(
+        mean=mean / root_n,
+        sd=sd / root_n,
+        prob_le_0=np.minimum(average(each.prob_le_0(x), weights), 1),
+        prob_null=average(np.where(variances == 0, 1.0, 0.0), weights),
+        prob_rep_positive=average(each.prob_rep_positive(x), weights),
+        replication=NormalMixturePredictive(
+            weights=weights,
+            means=_within_reach(each.replication_mean(x), Z),
+            sds=each.replication_sd,
+        ),
+    )
+
+
+def _mixture_t(prior: MixturePrior, x: Floats, studies: Studies) -> Posterior:
+    means, variances, weights = _normals(prior, studies)
+    # Under one normal, the statistic is a noncentral t that is stretched by the marginal SD.
+    stretch, (df,) = np.sqrt(1 + studies.n * variances), studies.df
+    t, noncentrality = x / stretch, np.sqrt(studies.n) * means / stretch
+    log_central = -(df + 1) / 2 * np.log1p(t**2 / df) - np.log(stretch)
+    weights = _reweighted(weights, log_central + T.log_likelihood_ratio(t, noncentrality, df))
+    parts = [
+        _normal_t(Conjugate(means[..., [j]], variance, studies, prior.rho), x)
+        if variance
+        else _atoms(np.zeros(1), (1.0,), T, x, studies)
+        for j, variance in enumerate(variances)
+    ]
+
+    def each(name: str) -> Floats:
+        return np.hstack([getattr(part, name) for part in parts])
+
+    mean, sd = _moments(each("mean"), each("sd") ** 2, weights)
+    nodes = [cast(MixturePredictive, part.replication) for part in parts]
+    return Posterior(
+        mean=mean,
+        sd=sd,
+        prob_le_0=np.minimum(average(each("prob_le_0"), weights), 1),
+        prob_null=average(each("prob_null"), weights),
+        prob_rep_positive=average(each("prob_rep_positive"), weights),
+        replication=MixturePredictive(
+            family=T,
+            weights=np.hstack([weights[:, [j]] * part.weights for j, part in enumerate(nodes)]),
+            noncentralities=np.hstack([part.noncentralities for part in nodes]),
+            scale=np.hstack([np.broadcast_to(part.scale, part.weights.shape) for part in nodes]),
+            df=studies.df_rep,
+        ),
+    )
+
+
+def _moments(means: Floats, variances: Floats | float, weights: Floats) -> tuple[Floats, Floats]:
+    """Return the mean and the standard deviation of each row's mixture."""
+    mean = average(means, weights)
+    return mean, np.sqrt(average(variances + (means - mean) ** 2, weights))
+
+
+def _normal_t(conjugate: Conjugate, x: Floats) -> Posterior:
+    """Average the conjugate update over the z statistic that the study's true SD would have given.
+
+    That z is x times a tilted chi variable. Integrating over it, and not over the effect, keeps
+    every integrand smooth: there is no cut at an effect of 0, and no step for a large replication.
+    """
+    studies = conjugate.studies
+    (df,), (df_rep,) = studies.df, studies.df_rep
+    z_per_chi = x / np.sqrt(df + x**2 / conjugate.marginal_variance)
+    tilt = z_per_chi * conjugate.offset
+    sd = np.sqrt(conjugate.variance)
+    sharpness = np.minimum(
+        sd * np.abs(z_per_chi) * tilted_chi.peak(df, tilt),
+        np.sqrt(2 * np.maximum(df, df_rep)) + np.abs(conjugate.offset) / sd,
+    )
+
+    def z_nodes(depth: Floats | float) -> tuple[Floats, Floats]:
+        chi, log_weights = tilted_chi.nodes(df, tilt, depth=depth, sharpness=sharpness)
+        return z_per_chi * chi, special.softmax(log_weights, axis=1)
+
+    z, weights = z_nodes(tilted_chi.DEPTH)
+    # A tiny probability draws its mass from beyond the nodes, and its size says how far beyond.
+    rough = np.maximum(average(conjugate.prob_le_0(z), weights), _SMALLEST_FLOAT)
+    far_z, far_weights = z_nodes(tilted_chi.DEPTH - np.log(rough))
+    scale = conjugate.replication_sd
+    noncentralities = conjugate.replication_mean(z) / scale
+    mean, spread = _moments(conjugate.mean(z), conjugate.variance, weights)
+    return Posterior(
+        mean=mean / np.sqrt(studies.n),
+        sd=spread / np.sqrt(studies.n),
+        prob_le_0=np.minimum(average(conjugate.prob_le_0(far_z), far_weights), 1),
+        prob_null=np.zeros_like(x),
+        prob_rep_positive=average(conjugate.prob_rep_positive(z), weights),
+        replication=MixturePredictive(
+            family=T,
+            weights=weights,
+            noncentralities=_within_reach(noncentralities, T),
+            scale=scale,
+            df=studies.df_rep,
+        ),
+    )
+
+
+def _atoms(
+    effects: Floats, prior_weights: tuple[float, ...], family: Family, x: Floats, studies: Studies
+) -> Posterior:
+    possible = np.array(prior_weights) > 0
+    effects, log_prior = effects[..., possible], np.log(np.array(prior_weights)[possible])
+    original = _within_reach(family.noncentrality(studies.n, effects), family)
+    repeated = _within_reach(family.noncentrality(studies.n * studies.growth, effects), family)
+    log_likelihood = family.log_likelihood_ratio(x, original, *studies.df)
+    weights = special.softmax(log_prior + log_likelihood, axis=1)
+    mean, sd = _moments(effects, 0.0, weights)
+    prob_le_0 = np.minimum(average(np.where(effects <= 0, 1.0, 0.0), weights), 1)
+    return Posterior(
+        mean=mean,
+        sd=sd,
+        prob_le_0=prob_le_0,
+        prob_null=average(np.where(effects == 0, 1.0, 0.0), weights),
+        prob_rep_positive=1 - prob_le_0,
+        replication=NormalMixturePredictive(weights=weights, means=repeated, sds=np.ones_like(x))
+        if family is Z
+        else MixturePredictive(
+            family=family,
+            weights=weights,
+            noncentralities=repeated,
+            scale=np.ones_like(x),
+            df=studies.df_rep,
+        ),
+    )
+
+
+def _within_reach(noncentralities: Floats, family: Family) -> Floats:
+    largest = np.max(np.abs(noncentralities))
+    if largest > family.largest_noncentrality:
+        raise InputError(
+            f"The prior and the sizes give a noncentrality of {largest:.3g}, and the limit for "
+            f"{family.label} is {family.largest_noncentrality:g}. Are the effects standardized?",
+            field="prior",
+        )
+    return noncentralities

@@ -1,0 +1,278 @@
+"""A table of tests, as arrays with one entry for each of its rows."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from posterity.arrays import Bools, Floats
+from posterity.errors import InputError, suggest
+from posterity.notation import count_of, some_of
+from posterity.scans.evidence import Evidence
+from posterity.scans.log_p import bound_zeros
+from posterity.scans.roles import Roles, assign_roles
+from posterity.tables.cells import Cells
+from posterity.tables.table import Table
+
+# The terms that PLINK and REGENIE give a variant itself. Any other is a covariate's.
+_MAIN_TESTS = (
+    *("ADD", "DOM", "REC", "HET", "GENO_2DF", "GENO", "ALLELIC"),
+    *("ADD-CONDTL", "DOM-CONDTL", "REC-CONDTL"),
+)
+_FEWEST_FOR_A_MEDIAN = 20
+
+MISSING_P = "no P-value"
+OTHER_TEST = "a covariate's row, or another test than the main one"
+USELESS_SE = "a standard error of 0 or infinity"
+
+
+@dataclass(frozen=True, kw_only=True)
+class PValues:
+    """The rows in the table's order. What the table has no column for is None."""
+
+    ids: "pd.Series[str]"
+    """The rows' names. A row without one goes by its position, or by its number from 1."""
+    log_p: Floats
+    """Natural logarithms, with NaN for each row that is left out."""
+    is_bound: Bools
+    """Where the file says only that P is below this."""
+    left_out: "pd.Categorical[str]"
+    """Why a row is left out; missing for those that are used."""
+    effect: Floats | None
+    """The estimate, or for an odds ratio its logarithm."""
+    se: Floats | None
+    direction: Floats | None
+    """1 or -1, or NaN where the effect is 0 or missing."""
+    n: Floats | None
+    """The total size."""
+    effect_allele: "pd.Categorical[str] | None"
+    """In capitals."""
+    other_allele: "pd.Categorical[str] | None"
+    chromosome: "pd.Categorical[str] | None"
+    position: Floats | None
+    roles: Roles
+    warnings: list[str]
+    cells: Cells
+    """The other columns that were asked for, and the rows' places."""
+
+    @property
+    def columns(self) -> dict[str, str]:
+        """The column that was taken for each role, less the sizes, which a kind chooses."""
+        return self.roles.columns_of_tests
+
+
+def read_p_values(
+    table: Table,
+    *,
+    chosen: Mapping[str, str] | None = None,
+    test: str | None = None,
+    also: Iterable[str] = (),
+    with_alleles: bool = True,
+) -> PValues:
+    """Read a table's tests. `chosen` gives the columns of some roles, and `test` a TEST to keep."""
+    roles = assign_roles(table, chosen)
+    read = {r: name for r, name in roles.columns.items() if with_alleles or "allele" not in r}
+    arrays, texts, cells = _gather(table, replace(roles, columns=read), list(dict.fromkeys(also)))
+    log_p = arrays["log_p"]
+    if roles.evidence == ("log10_p",):
+        _settle_sign(log_p, cells, roles.columns["log10_p"])
+    bound_zeros(log_p)
+
+    reasons = np.where(np.isnan(log_p), np.int8(0), np.int8(-1))
+    reasons[arrays["has_useless_se"]] = 2
+    reasons[_other_tests(texts.get("test"), test, roles, table.name)] = 1
+    left_out = pd.Categorical.from_codes(reasons, pd.Index([MISSING_P, OTHER_TEST, USELESS_SE]))
+    is_used = reasons < 0
+    if not is_used.any():
+        column = roles.columns[roles.evidence[0]]
+        raise InputError(f"Column {column!r} of {table.name} holds no P-values that can be used.")
+    log_p[~is_used] = np.nan
+
+    tests = PValues(
+        ids=_ids(texts.get("id"), cells.n_rows),
+        log_p=log_p,
+        is_bound=arrays["is_bound"] & is_used,
+        left_out=left_out,
+        **{name: arrays.get(name) for name in ("effect", "se", "direction", "n", "position")},
+        **{name: _factor(texts.get(name)) for name in _FACTORS},
+        roles=roles,
+        warnings=[],
+        cells=cells,
+    )
+    flags = {name: arrays[name] & is_used for name in _FLAGS}
+    return _without_a_doubtful_effect(replace(tests, warnings=_warnings(tests, flags)))
+
+
+_FACTORS = ("effect_allele", "other_allele", "chromosome")
+_FLAGS = {
+    "is_bound": "Found {} given as 0 or as a bound. Where a number is needed, the bound is used.",
+    "is_recovered": "Computed {} given as 0 or as a bound from the row's other columns.",
+    "is_unreadable": "Found {} beside an estimate or SE that is not a number, and took that as "
+    "missing.",
+    "disagrees": "Found {} far from what the estimate and its SE give, and used the P-values, as "
+    "a score or Firth test differs from those. If most rows differ, check the columns.",
+}
+
+
+def _gather(
+    table: Table, roles: Roles, also: list[str]
+) -> tuple[dict[str, Any], dict[str, pa.ChunkedArray], Cells]:
+    """Convert the table a batch at a time, so that its text is never all in memory."""
+    # A bytearray grows in place, where joining the batches would need their room twice.
+    numbers: dict[tuple[str, np.dtype[Any]], bytearray] = defaultdict(bytearray)
+    texts: dict[str, list[pa.Array]] = defaultdict(list)
+    kept = []
+    for batch in table.batches([*roles.columns.values(), *also]):
+        for name, values in _numbers_of(Evidence(batch, roles)).items():
+            if values is not None:
+                numbers[name, values.dtype] += values.data
+        for name, column in _texts_of(batch, roles).items():
+            texts[name].extend(column.chunks)
+        # A column of nothing keeps the count of rows.
+        values = batch.values.select(also).append_column("\0", pa.nulls(batch.n_rows))
+        kept.append(replace(batch, values=values))
+    arrays = {name: np.frombuffer(data, dtype) for (name, dtype), data in numbers.items()}
+    columns = {name: pa.chunked_array(chunks) for name, chunks in texts.items()}
+    return arrays, columns, Cells.joined(kept)
+
+
+def _numbers_of(evidence: Evidence) -> dict[str, Any]:
+    log_p, is_bound, is_recovered = evidence.log_p()
+    return {
+        "log_p": log_p,
+        "is_bound": is_bound,
+        "is_recovered": is_recovered,
+        "disagrees": evidence.disagrees(log_p) & ~is_bound,
+        "is_unreadable": evidence.has_unreadable_estimate,
+        "has_useless_se": evidence.has_useless_se,
+        "effect": _finite(evidence.effect),
+        "se": _finite(evidence.se),
+        "direction": evidence.direction,
+        "n": _finite(evidence.n),
+        "position": evidence.numbers("position"),
+    }
+
+
+def _finite(values: Floats | None) -> Floats | None:
+    """Return NaN for the infinities of a failed fit, which no result may hold."""
+    if values is None or not (is_infinite := np.isinf(values)).any():
+        return values
+    return np.where(is_infinite, np.nan, values)
+
+
+def _texts_of(batch: Cells, roles: Roles) -> dict[str, pa.ChunkedArray]:
+    def text(role: str) -> pa.ChunkedArray | None:
+        return batch.text(roles.columns[role]) if role in roles.columns else None
+
+    def capitals(role: str) -> pa.ChunkedArray | None:
+        return None if (cells := text(role)) is None else pc.ascii_upper(cells)
+
+    ids, chromosome = text("id"), text("chromosome")
+    is_placed = chromosome is not None and "position" in roles.columns
+    if is_placed and (ids is None or ids.null_count):
+        place = pc.binary_join_element_wise(chromosome, text("position"), ":")
+        ids = place if ids is None else pc.coalesce(ids, place)
+    effect, other = capitals("effect_allele"), capitals("other_allele")
+    reference, alternate = capitals("reference_allele"), capitals("alternate_allele")
+    if other is None and all(bases is not None for bases in (effect, reference, alternate)):
+        other = pc.if_else(pc.equal(effect, reference), alternate, reference)
+
+    factors = {"effect_allele": effect, "other_allele": other, "chromosome": chromosome}
+    factors["test"] = capitals("test")
+    encoded = {name: cells.dictionary_encode() for name, cells in factors.items() if cells}
+    return encoded if ids is None else encoded | {"id": ids}
+
+
+def _factor(column: pa.ChunkedArray | None) -> Any:
+    return None if column is None else pd.Categorical(column.to_pandas())
+
+
+def _settle_sign(log_p: Floats, cells: Cells, column: str) -> None:
+    # Programs disagree on whether log10 P carries a minus, but its sign tells.
+    positive, negative = log_p > 0, log_p < 0
+    if positive.any() and negative.any():
+        odd_one = int(min(positive, negative, key=np.count_nonzero).argmax())
+        raise InputError(
+            f"Column {column!r} on {cells.place(odd_one)} has the other sign than the rest of "
+            "these logarithms of P."
+        )
+    np.negative(log_p, out=log_p, where=positive)
+
+
+def _other_tests(
+    column: pa.ChunkedArray | None, wanted: str | None, roles: Roles, name: str
+) -> Any:
+    terms = _factor(column)
+    present = [] if terms is None else list(terms.categories)
+    wanted = wanted and wanted.upper()
+    if wanted is not None and wanted not in present:
+        message = f"{name} has no rows whose TEST is {wanted!r}. {suggest(wanted, present)}"
+        raise InputError(message, field="test")
+    main = wanted or _main_test(present, roles, name)
+    return [] if main is None else np.asarray(terms != main)
+
+
+def _main_test(present: list[str], roles: Roles, name: str) -> str | None:
+    """Return the term to keep, or None for a table whose column only says how a row was tested."""
+    if "ADD" in present:
+        return "ADD"
+    own = [term for term in _MAIN_TESTS if term in present]
+    has_terms = (roles.format_name or "").startswith(("PLINK", "REGENIE"))
+    candidates = own or (present if has_terms else [])
+    if len(candidates) > 1:
+        raise InputError(
+            f"{name} has several tests of each variant: {some_of(sorted(present))}. "
+            "Name the one to use with the option test.",
+            field="test",
+        )
+    return own[0] if own else None
+
+
+def _ids(names: pa.ChunkedArray | None, n_rows: int) -> "pd.Series[str]":
+    if names is None or names.null_count:
+        numbers = pa.arange(1, n_rows + 1).cast(pa.string())
+        names = numbers if names is None else pc.coalesce(names, numbers)
+    ids: pd.Series[str] = names.to_pandas()
+    return ids
+
+
+def _warnings(tests: PValues, flags: Mapping[str, Bools]) -> list[str]:
+    counts = tests.left_out.value_counts()
+    left_out = [f"Left out {count_of(n, 'row')}: {reason}." for reason, n in counts.items() if n]
+    flagged = [
+        f"{_FLAGS[name].format(count_of(int(rows.sum()), 'P-value'))} "
+        f"The first is on {tests.cells.place(int(rows.argmax()))}."
+        for name, rows in flags.items()
+        if rows.any()
+    ]
+    if "sign" in tests.columns and "sign" not in tests.roles.chosen:
+        flagged.append(
+            f"Used only the signs of {tests.columns['sign']!r}, whose estimates have already been "
+            "shrunk. For corrected estimates, give the table from before that."
+        )
+    return left_out + flagged
+
+
+def _without_a_doubtful_effect(tests: PValues) -> PValues:
+    """Set aside a column of effects that looks like odds ratios, or refuse to compute from it."""
+    roles, effect = tests.roles, tests.effect
+    if effect is None or "effect" in roles.chosen or "effect" not in roles.columns:
+        return tests
+    if (effect <= 0).any() or np.isfinite(effect).sum() < _FEWEST_FOR_A_MEDIAN:
+        return tests
+    if not 0.8 < np.nanmedian(effect) < 1.25:
+        return tests
+    column = roles.columns["effect"]
+    doubt = (
+        f"Column {column!r} is always positive and centres on 1, as odds ratios do. Say which it "
+        f"is with the option column, as odds_ratio={column} or effect={column}."
+    )
+    if "effect" in roles.evidence:
+        raise InputError(doubt, field="column")
+    warnings = [*tests.warnings, f"Did not use the effects. {doubt}"]
+    return replace(tests, effect=None, se=None, direction=None, warnings=warnings)
