@@ -94,10 +94,10 @@ class Peer:
         import statsmodels.api as sm
         from threadpoolctl import threadpool_limits
 
-        from posterity.methods.doublethink.expansion import choose_centre
-        from posterity.methods.doublethink.fits import weighting_of
+        from posterity.methods.doublethink.model.expansion import choose_centre
+        from posterity.methods.doublethink.model.fits import weighting_of
         from posterity.methods.doublethink.options import Options
-        from posterity.methods.doublethink.preparation import prepare
+        from posterity.methods.doublethink.prepare.preparation import prepare
         from posterity.tables import Source
 
         threadpool_limits(1)
@@ -112,7 +112,7 @@ class Peer:
 
     def log_weight(self, model: frozenset[int]) -> tuple[float, float]:
         """Return a model's log weight, and the CPU time of the fit alone."""
-        from posterity.methods.doublethink.design import column_values
+        from posterity.methods.doublethink.model.design import column_values
 
         n_rows, columns = self.design.n_rows, [0, *(1 + variable for variable in model)]
         x = np.column_stack([column_values(self.design, column)[:n_rows] for column in columns])

@@ -11,9 +11,9 @@ from posterity.arrays import Arrays
 from posterity.errors import InputError, suggest
 from posterity.options import FileParameters, Parameters
 from posterity.priors import Prior
+from posterity.progress import stoppable
 from posterity.result import Result
 from posterity.stages import Checkpoint, Staged, Turn
-from posterity.stopping import stoppable
 from posterity.tables import Source
 from posterity.tables.numerals import DecimalMark
 

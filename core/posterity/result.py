@@ -14,7 +14,7 @@ import pyarrow.parquet as pq
 
 from posterity.arrays import Arrays
 from posterity.priors import Prior
-from posterity.stopping import stop_if_asked
+from posterity.progress import stop_if_asked
 
 _ROWS_PER_GROUP = 65_536  # a page of a stored table costs one group, however long the table is
 HEAD_FILE = "result.json"

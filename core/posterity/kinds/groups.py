@@ -9,10 +9,10 @@ from pydantic import Field
 
 from posterity.errors import InputError
 from posterity.kind import EarlierSlot, Job, Listing, ShortKind
-from posterity.methods.doublethink.attachments import posterior_in
-from posterity.methods.doublethink.evidence import COLUMNS_SHOWN, LABELS, STRONGEST_FIRST
-from posterity.methods.doublethink.later_groups import find_groups, weigh_groups
-from posterity.methods.doublethink.scale import Scale
+from posterity.methods.doublethink.report.attachments import posterior_in
+from posterity.methods.doublethink.report.evidence import COLUMNS_SHOWN, LABELS, STRONGEST_FIRST
+from posterity.methods.doublethink.report.later_groups import find_groups, weigh_groups
+from posterity.methods.doublethink.thresholds import Scale
 from posterity.notation import count_of, some_of
 from posterity.options import Groups, Parameters
 from posterity.result import Result

@@ -16,7 +16,7 @@ from numpy.polynomial import chebyshev
 
 from posterity.arrays import Floats, Ints
 from posterity.numerics.blocks import spans
-from posterity.stopping import stop_if_asked
+from posterity.progress import stop_if_asked
 
 Function: TypeAlias = Callable[[Floats], Floats]
 """Both the points and the values have a row for each variable, and a column for each point."""

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from posterity.errors import InputError
-from posterity.stopping import stop_if_asked
+from posterity.progress import stop_if_asked
 from posterity.tables.limits import MOST_ROWS, MOST_UNPACKED_BYTES
 from posterity.tables.source import Source
 from posterity.tables.text import too_much_unpacked, unpacked

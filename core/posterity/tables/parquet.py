@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from posterity.errors import InputError
-from posterity.stopping import stop_if_asked
+from posterity.progress import stop_if_asked
 from posterity.tables.cells import Cells
 from posterity.tables.limits import MOST_LINE_LENGTH, MOST_UNPACKED_BYTES, SMALL_BYTES, SMALL_CELLS
 from posterity.tables.source import Source

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 
 from posterity.errors import InputError, suggest
-from posterity.stopping import stop_if_asked
+from posterity.progress import stop_if_asked
 from posterity.tables.cells import Cells
 from posterity.tables.gauge import too_many_rows
 from posterity.tables.limits import MOST_ROWS

@@ -11,7 +11,7 @@ import chardet
 from isal import igzip, isal_zlib
 
 from posterity.errors import InputError
-from posterity.stopping import stop_if_asked
+from posterity.progress import stop_if_asked
 from posterity.tables.limits import MOST_LINE_LENGTH, MOST_UNPACKED_BYTES
 from posterity.tables.source import Source
 

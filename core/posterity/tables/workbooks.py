@@ -13,7 +13,7 @@ from typing import IO, TYPE_CHECKING
 import numpy as np
 
 from posterity.errors import InputError, suggest
-from posterity.stopping import stop_if_asked
+from posterity.progress import stop_if_asked
 from posterity.tables.archives import WORKBOOK_PART
 from posterity.tables.limits import MOST_SHEET_CELLS, MOST_WORKBOOK_BYTES
 from posterity.tables.source import Source

@@ -1,6 +1,6 @@
 import pytest
 
-from posterity.methods.doublethink import sampling
+from posterity.methods.doublethink.posterior import sampling
 
 
 @pytest.fixture

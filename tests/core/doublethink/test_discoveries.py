@@ -8,7 +8,7 @@ from scipy import special, stats
 
 from posterity.methods.doublethink import doublethink
 from posterity.methods.doublethink.calibration import calibrate
-from posterity.methods.doublethink.overstated import log_tail
+from posterity.methods.doublethink.report.overstated import log_tail
 
 
 def normal_columns(names, n, seed):

@@ -9,10 +9,11 @@ import statsmodels.api as sm
 from numpy.testing import assert_allclose
 from scipy import special, stats
 
-from posterity.methods.doublethink import doublethink, fits, gram
-from posterity.methods.doublethink.design import column_values
+from posterity.methods.doublethink import doublethink
+from posterity.methods.doublethink.model import fits, gram
+from posterity.methods.doublethink.model.design import column_values
 from posterity.methods.doublethink.options import Options
-from posterity.methods.doublethink.preparation import prepare
+from posterity.methods.doublethink.prepare.preparation import prepare
 from posterity.methods.doublethink.turns import UNWATCHED
 from tests.core.doublethink.cases import AlwaysOver, small_cohort
 

@@ -8,7 +8,8 @@ from sklearn.cluster import OPTICS
 from posterity import InputError
 from posterity.kinds import doublethink as doublethink_kind
 from posterity.kinds.groups import KIND
-from posterity.methods.doublethink import doublethink, groups
+from posterity.methods.doublethink import doublethink
+from posterity.methods.doublethink.posterior import groups
 from posterity.saved.result import SavedResult
 from posterity.saved.writeup import write_up
 from posterity.stages import run_here

@@ -10,8 +10,10 @@ import pytest
 
 from posterity import InputError
 from posterity.kinds.doublethink import KIND
-from posterity.methods.doublethink import attachments, doublethink, enumeration
-from posterity.methods.doublethink.preview import PREVIEW_LISTINGS
+from posterity.kinds.doublethink.preview import PREVIEW_LISTINGS
+from posterity.methods.doublethink import doublethink
+from posterity.methods.doublethink.posterior import enumeration
+from posterity.methods.doublethink.report import attachments
 from posterity.priors import ModelPrior
 from posterity.saved.result import SavedResult
 from posterity.stages import Fork, repeatable_arithmetic, run_here

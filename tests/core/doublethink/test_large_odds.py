@@ -5,7 +5,9 @@ import pandas as pd
 import pytest
 from scipy import special
 
-from posterity.methods.doublethink import doublethink, large_odds, totals
+from posterity.methods.doublethink import doublethink
+from posterity.methods.doublethink.posterior import large_odds
+from posterity.methods.doublethink.posterior import marginal_likelihood as totals
 from tests.core.doublethink.cases import odds_by_set, small_cohort, strong_effects
 
 pytestmark = pytest.mark.usefixtures("short_runs")

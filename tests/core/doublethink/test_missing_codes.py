@@ -5,8 +5,8 @@ import pandas as pd
 import pytest
 
 from posterity import InputError, calibrate, doublethink
+from posterity.kinds.doublethink.preview import preview
 from posterity.methods.doublethink.options import Options
-from posterity.methods.doublethink.preview import preview
 from tests.core.doublethink.cases import small_cohort
 
 N = 400

@@ -5,8 +5,8 @@ import pandas as pd
 import pytest
 
 from posterity.kinds.doublethink import KIND
+from posterity.kinds.doublethink.preview import PREVIEW_LISTINGS, preview
 from posterity.methods.doublethink.options import Options
-from posterity.methods.doublethink.preview import PREVIEW_LISTINGS, preview
 from posterity.stages import run_here
 from posterity.tables import Source
 from tests.core.doublethink.cases import small_cohort

@@ -12,7 +12,7 @@ import posterity.methods.doublethink
 from posterity import InputError
 from posterity.methods.doublethink import doublethink
 from posterity.methods.doublethink.options import Options
-from posterity.methods.doublethink.scale import Scale
+from posterity.methods.doublethink.thresholds import Scale
 from posterity.priors import ModelPrior
 from tests.core.doublethink.cases import REFERENCE, reference_options, reference_table, small_cohort
 

@@ -9,9 +9,9 @@ from scipy import special, stats
 
 from posterity.methods.doublethink import doublethink
 from posterity.methods.doublethink.analysis import Analysis
-from posterity.methods.doublethink.layout import NOTHING
+from posterity.methods.doublethink.kernels.records import NOTHING
 from posterity.methods.doublethink.options import Options
-from posterity.methods.doublethink.posterior import Sampled
+from posterity.methods.doublethink.posterior.odds import Sampled
 from posterity.stages import Fork, run_here
 from tests.core.doublethink.cases import REFERENCE, reference_options, reference_table, small_cohort
 

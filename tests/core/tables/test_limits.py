@@ -9,8 +9,8 @@ import pytest
 import xlsxwriter
 
 from posterity.errors import InputError
+from posterity.progress import stoppable
 from posterity.stages import Stopped
-from posterity.stopping import stoppable
 from posterity.tables import gauge, parquet, text, workbooks
 from tests.core.tables.test_containers import archive
 

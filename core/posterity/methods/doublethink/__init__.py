@@ -10,8 +10,8 @@ from posterity.cohorts.files import split_keywords
 from posterity.errors import InputError
 from posterity.methods.doublethink.analysis import Analysis
 from posterity.methods.doublethink.options import Options
-from posterity.methods.doublethink.result import DoublethinkResult
-from posterity.methods.doublethink.table_options import Family
+from posterity.methods.doublethink.prepare.options import Family
+from posterity.methods.doublethink.report.result import DoublethinkResult
 from posterity.stages import OnProgress, run_here
 
 __all__ = ["DoublethinkResult", "doublethink"]

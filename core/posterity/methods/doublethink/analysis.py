@@ -9,23 +9,7 @@ import numpy as np
 from posterity.arrays import Arrays
 from posterity.cohorts.files import Files
 from posterity.errors import InputError
-from posterity.methods.doublethink import (
-    attachments,
-    chains,
-    enumeration,
-    gram,
-    groups,
-    large_odds,
-    sampling,
-)
-from posterity.methods.doublethink.account import Account
-from posterity.methods.doublethink.convergence import diagnose
-from posterity.methods.doublethink.design import count_variables
-from posterity.methods.doublethink.expansion import choose_centre, expand
-from posterity.methods.doublethink.findings import Computed, conclude, sets_discovered, sets_tested
-from posterity.methods.doublethink.fits import weighting_of
-from posterity.methods.doublethink.kept import Kept, as_bytes
-from posterity.methods.doublethink.layout import (
+from posterity.methods.doublethink.kernels.records import (
     Design,
     pack,
     stack_models,
@@ -33,9 +17,30 @@ from posterity.methods.doublethink.layout import (
     unpadded,
     unstack_sets,
 )
+from posterity.methods.doublethink.model import gram
+from posterity.methods.doublethink.model.design import count_variables
+from posterity.methods.doublethink.model.expansion import choose_centre, expand
+from posterity.methods.doublethink.model.fits import weighting_of
 from posterity.methods.doublethink.options import Options
-from posterity.methods.doublethink.preparation import prepare, prepare_if_small
-from posterity.methods.doublethink.result import DoublethinkResult
+from posterity.methods.doublethink.posterior import (
+    chains,
+    enumeration,
+    groups,
+    large_odds,
+    sampling,
+)
+from posterity.methods.doublethink.posterior.convergence import diagnose
+from posterity.methods.doublethink.prepare.design_info import Account
+from posterity.methods.doublethink.prepare.preparation import prepare, prepare_if_small
+from posterity.methods.doublethink.report import attachments
+from posterity.methods.doublethink.report.conclusion import (
+    Computed,
+    conclude,
+    sets_discovered,
+    sets_tested,
+)
+from posterity.methods.doublethink.report.result import DoublethinkResult
+from posterity.methods.doublethink.shared_state import Kept, as_bytes
 from posterity.stages import Checkpoint, Fork, Turn
 
 R = TypeVar("R")

@@ -5,8 +5,8 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, model_validator
 
 from posterity.errors import InputError
-from posterity.methods.doublethink.scale import LARGEST_P, Scale
-from posterity.methods.doublethink.table_options import TableOptions
+from posterity.methods.doublethink.prepare.options import TableOptions
+from posterity.methods.doublethink.thresholds import LARGEST_P, Scale
 from posterity.options import RARE, Groups, Seed
 from posterity.priors import ModelPrior, Prior
 

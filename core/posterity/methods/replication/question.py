@@ -20,7 +20,7 @@ from posterity.numerics import FAMILIES, LN10, Family, FamilyName
 from posterity.numerics.blocks import CELLS_AT_ONCE, spans
 from posterity.numerics.levels import check_level
 from posterity.priors import EffectPrior, FlatPrior, MixturePrior
-from posterity.stopping import stop_if_asked
+from posterity.progress import stop_if_asked
 
 LOG_P_NEAREST_1 = math.log1p(-(2**-53))
 

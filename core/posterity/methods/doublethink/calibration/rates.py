@@ -9,12 +9,12 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from posterity.arrays import Floats
-from posterity.methods.doublethink.account import Account
 from posterity.methods.doublethink.calibration.options import CalibrationOptions
 from posterity.methods.doublethink.calibration.trial import LISTS
-from posterity.methods.doublethink.posterior import Sets
-from posterity.methods.doublethink.scale import LARGEST_P
-from posterity.methods.doublethink.table_options import Family
+from posterity.methods.doublethink.posterior.odds import Sets
+from posterity.methods.doublethink.prepare.design_info import Account
+from posterity.methods.doublethink.prepare.options import Family
+from posterity.methods.doublethink.thresholds import LARGEST_P
 from posterity.notation import count_of
 from posterity.numerics.beta import beta_quantile
 from posterity.priors import ModelPrior

@@ -11,14 +11,15 @@ import numpy as np
 
 from posterity.arrays import Arrays
 from posterity.cohorts.files import Files
-from posterity.methods.doublethink import gram, groups
 from posterity.methods.doublethink.calibration import rates
 from posterity.methods.doublethink.calibration.options import CalibrationOptions
 from posterity.methods.doublethink.calibration.trial import LISTS, Trials, is_enumerated
 from posterity.methods.doublethink.calibration.truth import Truth, chosen_variables, make_truth
-from posterity.methods.doublethink.kept import Kept, as_bytes
-from posterity.methods.doublethink.layout import pack, read_only, unstack_sets
-from posterity.methods.doublethink.preparation import prepare, prepare_if_small
+from posterity.methods.doublethink.kernels.records import pack, read_only, unstack_sets
+from posterity.methods.doublethink.model import gram
+from posterity.methods.doublethink.posterior import groups
+from posterity.methods.doublethink.prepare.preparation import prepare, prepare_if_small
+from posterity.methods.doublethink.shared_state import Kept, as_bytes
 from posterity.stages import Checkpoint, Fork, Turn
 
 R = TypeVar("R")

@@ -10,15 +10,15 @@ from scipy import special
 
 from posterity.arrays import Floats
 from posterity.errors import InputError
-from posterity.methods.doublethink import enumeration, groups, sampling
-from posterity.methods.doublethink.account import Account, Group
 from posterity.methods.doublethink.calibration.truth import Truth
-from posterity.methods.doublethink.design import count_variables, fit_seconds
-from posterity.methods.doublethink.discoveries import list_discoveries
-from posterity.methods.doublethink.expansion import choose_centre, expand
-from posterity.methods.doublethink.fits import Fitter, weighting_of
-from posterity.methods.doublethink.layout import Design
-from posterity.methods.doublethink.posterior import Enumerated, Posterior, Sets
+from posterity.methods.doublethink.kernels.records import Design
+from posterity.methods.doublethink.model.design import count_variables, fit_seconds
+from posterity.methods.doublethink.model.expansion import choose_centre, expand
+from posterity.methods.doublethink.model.fits import Fitter, weighting_of
+from posterity.methods.doublethink.posterior import enumeration, groups, sampling
+from posterity.methods.doublethink.posterior.odds import Enumerated, Posterior, Sets
+from posterity.methods.doublethink.prepare.design_info import Account, Group
+from posterity.methods.doublethink.report.discoveries import list_discoveries
 from posterity.methods.doublethink.turns import UNWATCHED
 
 LISTS = ("discoveries", "variables")

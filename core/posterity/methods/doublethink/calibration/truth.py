@@ -8,11 +8,11 @@ from scipy import optimize, special
 from posterity.arrays import Floats
 from posterity.cohorts.fields import rejoined
 from posterity.errors import InputError
-from posterity.methods.doublethink.account import Account, find_members
 from posterity.methods.doublethink.calibration.options import CalibrationOptions
-from posterity.methods.doublethink.design import column_values, count_variables
-from posterity.methods.doublethink.layout import BINOMIAL, GAUSSIAN, Design, read_only
-from posterity.methods.doublethink.search import fit_null_model
+from posterity.methods.doublethink.kernels.records import BINOMIAL, GAUSSIAN, Design, read_only
+from posterity.methods.doublethink.model.design import column_values, count_variables
+from posterity.methods.doublethink.model.forward_selection import fit_null_model
+from posterity.methods.doublethink.prepare.design_info import Account, find_members
 
 _LARGEST_MEAN_COUNT = 1e12
 

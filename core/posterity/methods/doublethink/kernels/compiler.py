@@ -18,9 +18,8 @@ from numba.extending import intrinsic
 F = TypeVar("F", bound=Callable[..., Any])
 
 _OPTIONS: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True}
-_PACKAGE = Path(__file__).parents[1]
-_SOURCES = b"".join(path.read_bytes() for path in sorted(_PACKAGE.glob("kernels/*.py")))
-_EDITION = hashlib.sha256(_SOURCES + (_PACKAGE / "layout.py").read_bytes()).hexdigest()[:8]
+_SOURCES = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
+_EDITION = hashlib.sha256(_SOURCES).hexdigest()[:8]
 
 
 def kernel(function: F) -> F:

@@ -7,8 +7,7 @@ import numpy as np
 from posterity.arrays import Floats, Ints
 from posterity.methods.doublethink.kernels.cholesky import factorize, inverse_diagonal, solve
 from posterity.methods.doublethink.kernels.compiler import helper, kernel
-from posterity.methods.doublethink.kernels.rows import evaluate
-from posterity.methods.doublethink.layout import (
+from posterity.methods.doublethink.kernels.records import (
     COLLINEAR,
     GAUSSIAN,
     PERFECT_FIT,
@@ -18,6 +17,7 @@ from posterity.methods.doublethink.layout import (
     Precision,
     Weighting,
 )
+from posterity.methods.doublethink.kernels.rows import evaluate
 
 _MOST_PASSES = 200
 _AT_SUPREMUM = 1e-8

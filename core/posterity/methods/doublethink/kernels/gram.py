@@ -12,7 +12,7 @@ from posterity.methods.doublethink.kernels.lanes import (
     store,
     total,
 )
-from posterity.methods.doublethink.layout import BLOCK, LANES, WORD, Design, Words
+from posterity.methods.doublethink.kernels.records import BLOCK, LANES, WORD, Design, Words
 
 _ONE = np.uint64(1)
 _TILE = 8  # indicators whose words stay in the nearest cache while all others pass by

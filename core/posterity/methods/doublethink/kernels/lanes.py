@@ -15,7 +15,7 @@ from numba.core import cgutils
 from numba.extending import models, overload, register_model
 
 from posterity.methods.doublethink.kernels.compiler import instruction
-from posterity.methods.doublethink.layout import LANES
+from posterity.methods.doublethink.kernels.records import LANES
 
 Lanes: TypeAlias = Any
 

@@ -7,7 +7,7 @@ import numpy as np
 from posterity.arrays import Floats
 from posterity.methods.doublethink.kernels.compiler import helper, kernel
 from posterity.methods.doublethink.kernels.fitting import fit_model
-from posterity.methods.doublethink.layout import (
+from posterity.methods.doublethink.kernels.records import (
     Design,
     Expansion,
     Model,

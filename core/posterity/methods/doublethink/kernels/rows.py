@@ -19,7 +19,7 @@ from posterity.methods.doublethink.kernels.lanes import (
     total,
     total_product,
 )
-from posterity.methods.doublethink.layout import BINOMIAL, BLOCK, LANES, WORD, Design
+from posterity.methods.doublethink.kernels.records import BINOMIAL, BLOCK, LANES, WORD, Design
 
 _LN2_HIGH, _LN2_LOW = 0.693145751953125, 1.4286068203094173e-06  # the first has few bits set
 _TAYLOR = tuple(1 / math.factorial(power) for power in range(13))

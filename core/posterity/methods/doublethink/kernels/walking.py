@@ -11,7 +11,13 @@ import numpy as np
 
 from posterity.arrays import Floats
 from posterity.methods.doublethink.kernels.compiler import helper, kernel
-from posterity.methods.doublethink.layout import NOTHING, PERFECT_FIT, Model, Surrogate, Weighting
+from posterity.methods.doublethink.kernels.records import (
+    NOTHING,
+    PERFECT_FIT,
+    Model,
+    Surrogate,
+    Weighting,
+)
 
 _Held: TypeAlias = tuple[Model, Floats, Floats]
 

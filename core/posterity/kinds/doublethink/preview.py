@@ -1,0 +1,144 @@
+"""The check before a run: what preparation will do, what looks wrong, and what it will cost."""
+
+import time
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+import pandas as pd
+
+from posterity.cohorts.files import Files
+from posterity.errors import InputError
+from posterity.kind import Listing
+from posterity.methods.doublethink.kernels.records import Design
+from posterity.methods.doublethink.model.design import count_variables, fit_seconds
+from posterity.methods.doublethink.options import ModelOptions
+from posterity.methods.doublethink.posterior import enumeration
+from posterity.methods.doublethink.prepare import duplicates, inspection, leakage, missing_codes
+from posterity.methods.doublethink.prepare.design_info import Account, steps_table
+from posterity.methods.doublethink.prepare.inspection import Concern
+from posterity.methods.doublethink.prepare.preparation import Preparer
+from posterity.notation import count_of, some_of
+from posterity.result import Result
+
+PREVIEW_LISTINGS = (
+    Listing(table="concerns", columns=Concern._fields),
+    Listing(table="columns", columns=("column", "label", "action", "n_variables", "detail")),
+)
+PREVIEW_LABELS = {
+    "n_columns": "columns",
+    "actions": "what becomes of them",
+    "cpu_seconds": "CPU seconds, roughly",
+    "memory_gb": "memory in GB, roughly",
+    "is_accepted": "would run",
+}
+
+_TYPICAL_MODEL, _TYPICAL_FITS, _WALK_SECONDS = 15, 5000, 1e-3
+
+
+def preview(files: Files, options: ModelOptions) -> Result:
+    """Prepare a cohort and report on it. Only a fault that leaves nothing to report is raised."""
+    began = time.process_time()
+    preparer = Preparer(files, options, lambda: None)
+    concerns = list(_add_columns(preparer))
+    warnings, cost = preparer.cohort.warnings, {}
+    try:
+        design, account = preparer.finish()
+    except InputError as error:
+        concerns.append(Concern("", inspection.REFUSED, str(error)))
+    else:
+        cost = _cost(design, time.process_time() - began)
+        concerns += _duplicates(design, account)
+        if n_copies := duplicates.count_duplicate_rows(design):
+            warnings.append(
+                f"Every variable is as in an earlier row in {count_of(n_copies, 'row')}."
+            )
+    concerns.sort(key=lambda one: inspection.CONCERNS.index(one.concern))
+
+    outcome, steps = preparer.outcome, preparer.steps
+    n_rows, n_variables = len(outcome.values), sum(step.n_variables for step in steps)
+    obstacles = [one.detail for one in concerns if one.concern == inspection.REFUSED]
+    if preparer.leaks and n_rows >= leakage.FEWEST_ROWS:
+        obstacles.append(f"Exclude or allow {some_of(list(preparer.leaks))}.")
+    if preparer.evident_codes:
+        obstacles.append(missing_codes.refusal(preparer.evident_codes))
+    plan = f"{count_of(n_variables, 'variable')} in {count_of(n_rows, 'row')}"
+    return Result(
+        headline=f"The run would be refused. {obstacles[0]}"
+        if obstacles
+        else f"The run would test {plan}, in about {_duration(cost['cpu_seconds'])} of CPU time.",
+        summary={
+            "outcome": outcome.name,
+            "family": outcome.family,
+            "case": outcome.case,
+            "n": n_rows,
+            "n_cases": int(outcome.values.sum()) if outcome.case else None,
+            "n_left_out": len(preparer.cohort.people.left_out),
+            "n_columns": len(preparer.cohort.columns),
+            "actions": dict(Counter(step.action for step in steps).most_common()),
+            "n_variables": n_variables,
+            **cost,
+            "is_accepted": not obstacles,
+        },
+        tables={
+            "concerns": pd.DataFrame(concerns, columns=list(Concern._fields), dtype="str"),
+            "columns": steps_table(steps, preparer.cohort.labels),
+        },
+        warnings=[*warnings, *_in_words(concerns)],
+    )
+
+
+def _add_columns(preparer: Preparer) -> Iterator[Concern]:
+    if id_column := preparer.cohort.headers.id:
+        yield Concern(id_column, inspection.ID, "the id of the rows, which is not tested")
+    for name, read in preparer.columns_to_add():
+        try:
+            column = read()
+            encoded = preparer.add(column)
+        except InputError as error:
+            yield Concern(name, inspection.REFUSED, str(error))
+            continue
+        if evidence := preparer.leaks.get(name):
+            yield Concern(name, inspection.GIVES_AWAY, f"by its values ({evidence})")
+        elif name not in preparer.roles.allowed:
+            yield from inspection.inspect(column, encoded, preparer.outcome, preparer.detector)
+
+
+def _duplicates(design: Design, account: Account) -> Iterator[Concern]:
+    seen = set()
+    for later, earlier, correlation in duplicates.duplicate_variables(design):
+        column = account.columns[later]
+        if column != account.columns[earlier] and column not in seen:
+            seen.add(column)
+            pair = f"{account.variables[later]} and {account.variables[earlier]}"
+            yield Concern(column, inspection.DUPLICATE, f"{pair} have r = {correlation:.4f}")
+
+
+def _cost(design: Design, seconds_to_prepare: float) -> dict[str, float]:
+    """Return what a typical run takes. The posterior, which is not known yet, has the last word."""
+    n_rows, n_variables = design.n_rows, count_variables(design)
+    products = n_rows * n_variables * (4e-9 + 5e-12 * n_variables)
+    fit = fit_seconds(design, min(_TYPICAL_MODEL, n_variables / 2))
+    if enumeration.is_chosen(design, "auto"):
+        fits = 2**n_variables * fit
+    else:
+        fits = _TYPICAL_FITS * (fit + _WALK_SECONDS)
+    seconds = 1 + seconds_to_prepare + products + fits
+    n_bytes = 4.5e8 + 1.3 * (design.numbers.nbytes + design.bits.nbytes) + 64 * n_variables**2
+    return {"cpu_seconds": float(f"{seconds:.1g}"), "memory_gb": round(n_bytes / 1e9, 1)}
+
+
+def _in_words(concerns: Sequence[Concern]) -> Iterator[str]:
+    openings = {
+        inspection.GIVES_AWAY: "Giving away the outcome",
+        inspection.SETTLES: "Settling the outcome in some rows, as a later event would",
+        inspection.DUPLICATE: "Duplicating an earlier column, so that they will share the evidence",
+    }
+    for concern, opening in openings.items():
+        if names := [one.column for one in concerns if one.concern == concern]:
+            yield f"{opening}: {some_of(names)}."
+
+
+def _duration(seconds: float) -> str:
+    if seconds < 90:
+        return count_of(round(seconds), "second")
+    return count_of(round(seconds / 60), "minute")

@@ -1,0 +1,128 @@
+"""Exact weights and effects of models."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from posterity.arrays import Arrays, Floats
+from posterity.methods.doublethink import kernels
+from posterity.methods.doublethink.kernels.records import (
+    GAUSSIAN,
+    Design,
+    Expansion,
+    Model,
+    Precision,
+    Weighting,
+    Words,
+    stack_models,
+    unpadded,
+)
+from posterity.methods.doublethink.model import forward_selection as search
+from posterity.methods.doublethink.model.design import columns_of, count_variables
+from posterity.priors import ModelPrior
+
+LARGEST_MODEL = 250
+
+_TOLERANCE = 1e-3  # leaves under 1e-3 in a log weight, and under 1% in a variance
+_MANY_ROWS = 20_000  # from which on a fit leaves out its variances
+_MOST_REMEMBERED = 50_000
+_KNOWN_PLACES = 2**18
+
+
+def weighting_of(prior: ModelPrior, design: Design) -> Weighting:
+    """Return the weights that a prior gives. A model must leave one degree of freedom."""
+    xi = prior.h / (design.n_rows + prior.h)
+    return Weighting(
+        per_variable=math.log(prior.mu) + math.log(xi) / 2,
+        shrinkage=design.n_rows / (design.n_rows + prior.h),
+        largest=min(count_variables(design), design.n_rows - design.n_fixed - 1, LARGEST_MODEL),
+    )
+
+
+@dataclass(frozen=True, slots=True)
+class Fit:
+    """A model with its log weight, and its variables' estimates and their variances."""
+
+    model: Model
+    log_weight: float
+    estimates: Floats
+    variances: Floats
+    """NaN if they were left out: see `Fitter.variances`."""
+    fixed_estimates: Floats
+
+
+class Fitter:
+    """Fits models, and remembers them. What it remembers changes its speed and nothing else."""
+
+    def __init__(self, design: Design, expansion: Expansion, weighting: Weighting) -> None:
+        self.design, self.expansion, self.weighting = design, expansion, weighting
+        is_cheap = design.family == GAUSSIAN or design.n_rows < _MANY_ROWS
+        self.precision = Precision(_TOLERANCE, has_variances=is_cheap)
+        self.report: Callable[[], None] = lambda: None
+        """Called before each new fit, for callers that know nothing of turns."""
+        self._fits: dict[bytes, Fit] = {}
+
+    def fit(self, model: Model) -> Fit:
+        """Return a model's exact fit. A collinear model's log weight is minus infinity."""
+        key = model.tobytes()
+        if key not in self._fits:
+            if len(self._fits) == _MOST_REMEMBERED:
+                self._fits.clear()
+            self.report()
+            model = np.array(model)
+            log_weight, estimates, variances = kernels.fit_model(
+                self.design, self.expansion, self.weighting, model, self.precision
+            )
+            self._remember(model, log_weight, estimates, variances[self.design.n_fixed :])
+        return self._fits[key]
+
+    def memory(self) -> Arrays:
+        """Return the fits so far, to save a later step from making them again."""
+        fits = list(self._fits.values())
+        numbers = [
+            [one.log_weight, *one.fixed_estimates, *one.estimates, *one.variances] for one in fits
+        ]
+        return {
+            "fitted_models": stack_models(*(one.model for one in fits)),
+            "fitted_numbers": np.concatenate([np.empty(0), *numbers]),
+        }
+
+    def recall(self, memory: Arrays) -> None:
+        """Take over another fitter's `memory`."""
+        numbers = memory["fitted_numbers"]
+        for model in map(unpadded, memory["fitted_models"]):
+            ends = np.cumsum([1, self.design.n_fixed + len(model), len(model)])
+            log_weight, estimates, variances, numbers = np.split(numbers, ends)
+            self._remember(model, log_weight.item(), estimates, variances)
+
+    def variances(self, fit: Fit) -> Floats:
+        """Return the variances of a fit's estimates."""
+        if not np.isnan(fit.variances).any():
+            return fit.variances
+        columns = columns_of(self.design, fit.model)
+        at = np.append(fit.fixed_estimates, fit.estimates)
+        information = search.derivatives(self.design, columns, at)[1]
+        return np.asarray(np.linalg.inv(information).diagonal()[self.design.n_fixed :], float)
+
+    def move(self, start: Fit, pairs: Model, uniforms: Floats) -> Fit:
+        """Make one plain Metropolis move for each pair of variables, with two uniforms each."""
+        problem = self.design, self.expansion, self.weighting, self.precision
+        end = kernels.move_exactly(
+            *problem, start.model, start.log_weight, pairs, uniforms, *self._known
+        )
+        return self.fit(end)
+
+    @cached_property
+    def _known(self) -> tuple[Words, Floats]:
+        """The keys and log weights of the models that `move` has met."""
+        n_places = min(_KNOWN_PLACES, 4 << count_variables(self.design))
+        return np.zeros(n_places, np.uint64), np.zeros(n_places)
+
+    def _remember(
+        self, model: Model, log_weight: float, estimates: Floats, variances: Floats
+    ) -> None:
+        fixed, free = estimates[: self.design.n_fixed], estimates[self.design.n_fixed :]
+        self._fits[model.tobytes()] = Fit(model, log_weight, free, variances, fixed)

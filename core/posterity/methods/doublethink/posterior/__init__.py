@@ -1,0 +1,1 @@
+"""The posterior over models: enumerated, or sampled with delayed acceptance."""

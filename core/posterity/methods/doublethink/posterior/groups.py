@@ -1,0 +1,120 @@
+"""The groups that every run tests, found by OPTICS: correlated variables, and competing ones."""
+
+from collections.abc import Iterable, Mapping, Sequence
+
+import numpy as np
+
+from posterity.arrays import Arrays, Floats
+from posterity.methods.doublethink.kernels.records import (
+    NOTHING,
+    Design,
+    holdings,
+    stack_models,
+    stack_sets,
+)
+from posterity.methods.doublethink.model import gram
+from posterity.methods.doublethink.model.design import column_means
+from posterity.methods.doublethink.posterior.odds import Posterior, Sets
+from posterity.methods.doublethink.prepare.design_info import Group
+from posterity.stages import Checkpoint, Turn
+
+_STEEPNESS = 0.05  # scikit-learn's default xi
+_LEAST_DOUBT = 0.01  # the correlations of rarer events are mostly Monte Carlo error
+_MODELS_AT_ONCE = 2**14
+_MOST_NAMED = 4
+
+
+def first_state() -> Arrays:
+    """Return the unit that finds the prior groups. It needs the columns' unweighted products."""
+    return {**gram.first_state(), "correlated": stack_models()}
+
+
+def advance(design: Design, state: Arrays, turn: Turn) -> Checkpoint:
+    """Carry on the unit that finds the prior groups."""
+    checkpoint = gram.advance(design, np.ones(design.n_rows), state, turn)
+    if not checkpoint.finished:
+        return checkpoint
+    sets = correlated(design, checkpoint.state["products"])
+    return Checkpoint(state={"correlated": stack_sets(sets)}, finished=True)
+
+
+def correlated(design: Design, products: Floats) -> list[list[int]]:
+    """Return the prior groups, by 1 − r². `products` is the unweighted Gram matrix."""
+    free = slice(design.n_fixed, None)
+    means = column_means(design)[free]
+    distances = _correlations(products[free, free] / design.n_rows, means)
+    distances **= 2
+    return clusters(np.subtract(1, distances, out=distances))
+
+
+def competing(posterior: Posterior) -> list[list[int]]:
+    """Return the post-hoc groups, by 1 + r between the indicators of being in the model."""
+    stack, probabilities = posterior.likeliest()
+    is_held = stack != NOTHING
+    pips = np.bincount(stack[is_held], np.repeat(probabilities, is_held.sum(axis=1))).astype(float)
+    doubtful = np.flatnonzero(np.minimum(pips, 1 - pips) >= _LEAST_DOUBT)
+    together = np.zeros((len(doubtful), len(doubtful)))
+    for first in range(0, len(stack), _MODELS_AT_ONCE):
+        some = slice(first, first + _MODELS_AT_ONCE)
+        holds = holdings(stack[some], doubtful).astype(float)
+        together += holds.T * probabilities[some] @ holds
+    distances = 1 + _correlations(together, pips[doubtful])
+    return [doubtful[members].tolist() for members in clusters(distances)]
+
+
+def clusters(distances: Floats) -> list[list[int]]:
+    """Return what scikit-learn's OPTICS finds with `min_samples=2`, where 1 means unrelated.
+
+    OPTICS calls everything one cluster if it sees no structure. That is left out.
+    """
+    if len(distances) < 2:
+        return []
+    from sklearn.cluster import cluster_optics_xi  # which takes a second
+
+    # With two samples to a core, OPTICS visits the points as Prim's algorithm does. Done here,
+    # that is thirty times faster than with a search for the neighbours of each point.
+    reach, sources = np.full(len(distances), np.inf), np.full(len(distances), -1)
+    order, is_waiting = [0], np.ones(len(distances), bool)
+    while len(order) < len(distances):
+        point = order[-1]
+        is_waiting[point] = False
+        offered = distances[point].clip(0).round(15)
+        is_nearer = is_waiting & (offered < reach)
+        reach[is_nearer], sources[is_nearer] = offered[is_nearer], point
+        order.append(int(np.where(is_waiting, reach, np.inf).argmin()))
+    with np.errstate(divide="ignore", invalid="ignore"):  # copies are at a distance of 0
+        labels, _ = cluster_optics_xi(
+            reachability=reach,
+            predecessor=sources,
+            ordering=np.array(order),
+            min_samples=2,
+            xi=_STEEPNESS,
+        )
+    found = (np.flatnonzero(labels == label) for label in range(labels.max() + 1))
+    return sorted(members.tolist() for members in found if reach[members].min() < 1 - _STEEPNESS)
+
+
+def with_found(
+    given: Iterable[Group], names: Sequence[str], found: Mapping[str, Sets]
+) -> list[Group]:
+    """Return groups followed by sets that are not yet among them, each under its origin."""
+    groups = list(given)
+    seen = {tuple(group.members) for group in groups}
+    for origin, sets in found.items():
+        for members in sets:
+            if tuple(members) not in seen:
+                seen.add(tuple(members))
+                name = ",".join(names[member] for member in members[:_MOST_NAMED])
+                if len(members) > _MOST_NAMED:
+                    name += f" and {len(members) - _MOST_NAMED} more"
+                groups.append(Group(name=name, origin=origin, members=list(members)))
+    return groups
+
+
+def _correlations(mean_products: Floats, means: Floats) -> Floats:
+    """Return correlations, written over the mean products."""
+    mean_products -= np.outer(means, means)
+    deviations = np.sqrt(mean_products.diagonal().clip(1e-300))
+    mean_products /= deviations
+    mean_products /= deviations[:, None]
+    return mean_products

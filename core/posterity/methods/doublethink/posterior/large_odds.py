@@ -1,0 +1,158 @@
+"""Odds too large to count: the total weight of all models, over that of the models without a set.
+
+One unit finds the first total. Each set has a unit for the second, with an expansion of its own,
+since the models without a strong variable are far from the main one. Such a unit looks only at the
+variables that matter on either side, and the first total is scaled down to the same variables.
+"""
+
+import math
+from collections.abc import Callable, Sequence
+from functools import partial
+
+import numpy as np
+
+from posterity.arrays import Arrays, Floats, Ints
+from posterity.methods.doublethink.kernels.records import (
+    GAUSSIAN,
+    LargeOdds,
+    Model,
+    Surrogate,
+    frozen,
+    read_only,
+    stack_models,
+    unstack_sets,
+)
+from posterity.methods.doublethink.model import forward_selection as search
+from posterity.methods.doublethink.model.design import columns_of
+from posterity.methods.doublethink.model.fits import Fitter
+from posterity.methods.doublethink.model.surrogate import gains_of_joining, profile_out_fixed
+from posterity.methods.doublethink.posterior import proposals as tuning
+from posterity.methods.doublethink.posterior.chains import Sampler
+from posterity.methods.doublethink.posterior.marginal_likelihood import Estimate, log_total_weight
+from posterity.methods.doublethink.posterior.odds import NONE_WEIGHED, Sampled, Sets
+from posterity.stages import Checkpoint, Turn
+
+_LIKELY = 0.9
+_MOST_COUNTED_ERROR = 0.04 * math.log(10)
+_MOST_COUNTED_ODDS = 200.0  # beyond which the error of a count is itself too rough to go by
+_MOST_ERROR = math.log(10)
+_FEWEST_PROBABLE, _MOST_LEFT_OUT = 48, 0.25  # variables, and their summed probability
+_REPLACEMENTS = 48
+_MAIN_SHARE = 1e-3  # of the information: no row may vanish, or columns would seem collinear
+
+
+def first_states(
+    posterior: Sampled, sets: Sets, n_variables: int, done: Sequence[Arrays] = ()
+) -> list[Arrays]:
+    """Return the units that some sets need, besides those that are done."""
+    distinct = list(dict.fromkeys(tuple(sorted(members)) for members in sets))
+    odds = posterior.count(distinct)
+    is_counted = odds.log_odds_se < _MOST_COUNTED_ERROR
+    is_counted &= odds.log_odds < math.log(_MOST_COUNTED_ODDS)
+    wanted = [distinct[index] for index in np.flatnonzero((odds.pip > _LIKELY) & ~is_counted)]
+    if not wanted:
+        return []
+    pips = posterior.count([[variable] for variable in range(n_variables)]).pip
+    order = np.argsort(pips, kind="stable")
+    n_left_out = np.count_nonzero(pips[order].cumsum() <= _MOST_LEFT_OUT)
+    probable = order[min(n_left_out, max(n_variables - _FEWEST_PROBABLE, 0)) :]
+    weighed = {tuple(state["without"].tolist()) for state in done}
+    return [
+        {"without": np.array(members, np.int16), "probable": probable}
+        for members in [(), *wanted]
+        if members not in weighed
+    ]
+
+
+def advance(
+    sampler: Sampler,
+    centre: Arrays,
+    seed: int,
+    state: Arrays,
+    turn: Turn,
+) -> Checkpoint:
+    """Find one total. That takes about as long as a turn, so it has no checkpoint."""
+    if "total" in state:
+        return Checkpoint(state=state, finished=True)
+    fitter, surrogate, tuned = sampler.fitter, sampler.surrogate, sampler.tuning
+    without = np.array(state["without"])
+    rng = np.random.default_rng([seed, 0, len(without), *without])
+    report = partial(turn.report, 0.0)
+    variables = np.arange(len(surrogate.score))
+    if len(without):
+        rest = np.setdiff1d(centre["centre_model"], without)
+        replacements = _best_replacements(fitter, surrogate, rest, without)
+        variables = np.setdiff1d(np.union1d(state["probable"], [*rest, *replacements]), without)
+        fitter, model = _confine(fitter, centre, variables.astype(np.int64), rest, report)
+        if not len(variables):
+            return _found(state, variables, Estimate(0.0, 0.0))
+        surrogate = profile_out_fixed(fitter.design, fitter.expansion)
+        tuned = tuning.first_tuning(fitter, surrogate, model, rng, report)
+    return _found(state, variables, log_total_weight(fitter, surrogate, tuned, rng, report))
+
+
+def merge(posterior: Sampled, states: Sequence[Arrays]) -> LargeOdds:
+    """Return the odds of each set whose totals were found well enough to give a number."""
+    if not states:
+        return NONE_WEIGHED
+    whole, *sides = states
+    unseen = [np.setdiff1d(whole["variables"], [*s["variables"], *s["without"]]) for s in sides]
+    outside = posterior.count([variables.tolist() for variables in unseen])
+    sets, estimates = [], []
+    for side, pip, pip_se in zip(sides, outside.pip, outside.pip_se, strict=True):
+        inside = Estimate(math.log1p(-pip), pip_se / (1 - pip))
+        ratio = Estimate(*whole["total"]).times(inside).times(Estimate(*side["total"]), -1)
+        share = -math.expm1(-ratio.value) if ratio.value > 0 else 0.0  # of models with the set
+        if ratio.error < _MOST_ERROR * share:
+            sets.append(side["without"])
+            estimates.append((ratio.value + math.log(share), ratio.error / share))
+    return frozen(LargeOdds(stack_models(*sets), *np.reshape(estimates, (-1, 2)).T))
+
+
+def missed_by_chains(posterior: Sampled) -> list[list[int]]:
+    """Return the sets whose weighed odds show that the chains missed models without them."""
+    sets = unstack_sets(posterior.large_odds.sets)
+    counted, weighed = posterior.count(sets), posterior.odds(sets)
+    slack = 0.01 + 5 * np.hypot(counted.pip_se, weighed.pip_se)
+    return [sets[index] for index in np.flatnonzero(np.abs(counted.pip - weighed.pip) > slack)]
+
+
+def _found(state: Arrays, variables: Ints, total: Estimate) -> Checkpoint:
+    found = {"variables": variables, "total": np.array(total)}
+    return Checkpoint(state={**state, **found}, finished=True)
+
+
+def _best_replacements(fitter: Fitter, surrogate: Surrogate, model: Model, without: Model) -> Ints:
+    """Return the variables that gain most at some step of a forward selection on the surrogate."""
+    best_gains = np.zeros(len(surrogate.score))
+    worthwhile = -fitter.weighting.per_variable
+    while True:
+        gains = gains_of_joining(surrogate, model)
+        gains[without] = -np.inf
+        best_gains = np.maximum(best_gains, gains)
+        if gains.max() < worthwhile / 2 or len(model) >= fitter.weighting.largest:
+            return np.argsort(-best_gains, kind="stable")[: _REPLACEMENTS + len(model)]
+        model = np.append(model, np.int16(gains.argmax()))
+
+
+def _confine(
+    fitter: Fitter, centre: Arrays, variables: Ints, rest: Model, report: Callable[[], None]
+) -> tuple[Fitter, Model]:
+    """Return a fitter for some variables alone, and the good model at which it is expanded."""
+    columns = columns_of(fitter.design, variables)
+    design = fitter.design._replace(slots=read_only(fitter.design.slots[columns]))
+    weighting = fitter.weighting._replace(largest=min(fitter.weighting.largest, len(variables)))
+    information: Floats = fitter.expansion.information[np.ix_(columns, columns)]
+    target, model = fitter.expansion.target[columns], np.empty(0, np.int16)
+    if design.family != GAUSSIAN:
+        held = columns_of(design, variables.searchsorted(rest))
+        start = search.refit(design, held, centre["centre_coefficients"][columns[held]])
+        good = search.find_good_model(design, weighting, start, report)
+        coefficients = np.zeros(len(columns))
+        coefficients[good.columns] = good.coefficients
+        gradient, own = search.derivatives(design, np.arange(len(columns)), coefficients)
+        information = own + _MAIN_SHARE * (information - own)
+        target = information @ coefficients + gradient
+        model = (np.sort(good.columns)[design.n_fixed :] - design.n_fixed).astype(np.int16)
+    expansion = frozen(fitter.expansion._replace(information=information, target=target))
+    return Fitter(design, expansion, weighting), model

@@ -1,0 +1,220 @@
+"""Fitting the sampler's moves to the problem, before any draw that counts."""
+
+import math
+from collections.abc import Callable, Sequence
+
+import numpy as np
+from scipy import special
+
+from posterity.arrays import Arrays, Floats
+from posterity.methods.doublethink import kernels
+from posterity.methods.doublethink.kernels.records import (
+    GAUSSIAN,
+    NOTHING,
+    Model,
+    Surrogate,
+    Tuning,
+    frequencies,
+    frozen,
+    holdings,
+    read_only,
+    stack_models,
+)
+from posterity.methods.doublethink.model.design import fit_seconds
+from posterity.methods.doublethink.model.fits import Fitter
+from posterity.methods.doublethink.model.surrogate import (
+    explained_by,
+    explained_with_each,
+    gains_of_joining,
+)
+from posterity.methods.doublethink.posterior.chains import PATH_LENGTH
+
+_POOR_ACCEPTANCE, _GOOD_ACCEPTANCE = 0.5, 0.8
+_MOST_PROBES = 128
+_DECISIVE, _NEGLIGIBLE = 10.0, 6.0  # log odds
+_CARDS_PER_VARIABLE, _MOST_CARDS = 512, 2**15
+_NEIGHBOURS = 8
+_ENDS_LOOKED_AT, _SELDOM = 4, 0.01
+_MOVE_SECONDS = 2.5e-7
+_MOST_EXACT_SECONDS = 0.1  # in one draw, or it would report too seldom
+
+
+def first_tuning(
+    fitter: Fitter,
+    surrogate: Surrogate,
+    centre: Model,
+    rng: np.random.Generator,
+    report: Callable[[], None],
+) -> Tuning:
+    """Return a tuning from exact fits of the models that are one move away from the centre.
+
+    The expansion can be wrong by many log units for a rare flag, so each variable of the centre
+    is removed, and each promising outsider is tried where it does best: added, or swapped in.
+    """
+    weighting, n_variables = fitter.weighting, len(surrogate.score)
+    if fitter.design.family == GAUSSIAN:  # whose surrogate is exact
+        pips = _chances_to_join(fitter, surrogate, centre).clip(0, 0.9)
+        return tuning_for(fitter, surrogate, np.zeros(n_variables), pips, _POOR_ACCEPTANCE, rng)
+
+    def exact_and_surrogate(model: Model) -> Floats:
+        report()
+        rough = weigh_roughly(fitter, surrogate, corrections, model[None])[0]
+        return np.array([fitter.fit(model).log_weight, rough])
+
+    log_odds, corrections = np.full(n_variables, -np.inf), np.zeros(n_variables)
+    contexts = [np.delete(centre, position) for position in range(len(centre))] + [centre]
+    for member, context in zip(centre, contexts, strict=False):
+        exact, rough = exact_and_surrogate(centre) - exact_and_surrogate(context)
+        log_odds[member], corrections[member] = exact, _least_correction(exact, rough)
+
+    reach = np.array([explained_with_each(surrogate, context) for context in contexts])
+    reach[-1] += 2 * weighting.per_variable / weighting.shrinkage
+    reach[:, centre] = -np.inf
+    # The expansion can miss half the gain of a rare flag that protects.
+    hopeless = explained_by(surrogate, centre) + weighting.per_variable - _NEGLIGIBLE
+    for outsider in np.argsort(-reach.max(axis=0), kind="stable")[:_MOST_PROBES]:
+        if reach[:, outsider].max() > hopeless:
+            model = np.sort(np.append(contexts[reach[:, outsider].argmax()], np.int16(outsider)))
+            exact, rough = exact_and_surrogate(model) - exact_and_surrogate(centre)
+            log_odds[outsider], corrections[outsider] = exact, _least_correction(exact, rough)
+    # With no centre, every strong variable seems certain until the others have been seen.
+    pips = special.expit(log_odds).clip(0, 0.9)
+    return tuning_for(fitter, surrogate, corrections, pips, _POOR_ACCEPTANCE, rng)
+
+
+def retune(
+    fitter: Fitter,
+    surrogate: Surrogate,
+    tuning: Tuning,
+    chains: Sequence[Arrays],
+    rng: np.random.Generator,
+) -> Tuning:
+    """Return a tuning that has learned from the later draws of a warm-up."""
+    n_variables, warm = len(surrogate.score), slice(int(chains[0]["n_greedy"]), None)
+    models = stack_models(*(chain["models"][warm] for chain in chains))
+    pips = frequencies(models, n_variables)
+    corrections = tuning.corrections
+    if fitter.design.family != GAUSSIAN:
+        proposals = stack_models(*(chain["proposals"][warm] for chain in chains))
+        exact = np.concatenate([chain["proposal_log_weights"][warm] for chain in chains])
+        corrections = corrected(fitter, surrogate, corrections, proposals, exact)
+    # A warm-up is too short to meet the variables that are in one model in a thousand.
+    ends = [chain["model"] for chain in chains[:_ENDS_LOOKED_AT]]
+    joining = np.mean([_chances_to_join(fitter, surrogate, end) for end in ends], axis=0)
+    pips = np.maximum(pips, joining.clip(max=_SELDOM))
+    accepted = float(np.mean([chain["chances"][warm] for chain in chains]))
+    return tuning_for(fitter, surrogate, corrections, pips, accepted, rng)
+
+
+def draw_seconds(fitter: Fitter, tuning: Tuning, model_size: float) -> float:
+    """Return roughly what one draw costs."""
+    fits = (1 + tuning.exact_moves / 2) * fit_seconds(fitter.design, model_size)
+    return 1e-4 + fits + PATH_LENGTH * tuning.stride * _MOVE_SECONDS
+
+
+def weigh_roughly(
+    fitter: Fitter, surrogate: Surrogate, corrections: Floats, stack: Model
+) -> Floats:
+    """Return the log weights of a stack of models by the corrected surrogate."""
+    terms = read_only(corrections), read_only(stack)
+    return kernels.weigh_on_surrogate(surrogate, fitter.weighting, *terms)
+
+
+def _chances_to_join(fitter: Fitter, surrogate: Surrogate, model: Model) -> Floats:
+    return special.expit(gains_of_joining(surrogate, model) + fitter.weighting.per_variable)
+
+
+def _least_correction(exact: float, rough: float) -> float:
+    """Return what mends the surrogate's log odds of a move, as far as they can matter.
+
+    The error in removing a strong variable can be huge, and belongs to that model alone. Charged
+    to the variable, it would pull in all of its proxies together.
+    """
+    if abs(exact) <= _DECISIVE:
+        return exact - rough
+    return max(_DECISIVE - rough, 0.0) if exact > 0 else min(-_DECISIVE - rough, 0.0)
+
+
+def corrected(
+    fitter: Fitter, surrogate: Surrogate, corrections: Floats, stack: Model, exact: Floats
+) -> Floats:
+    """Return corrections that take in each variable's part of the error, by ridge regression."""
+    rough = weigh_roughly(fitter, surrogate, corrections, stack)
+    is_possible = np.isfinite(exact + rough)
+    stack, errors = stack[is_possible], exact[is_possible] - rough[is_possible]
+    parts = np.zeros(len(surrogate.score))
+    if len(stack):
+        seen = np.unique(stack[stack != NOTHING]).astype(np.int64)
+        holds = holdings(stack, seen).astype(float)
+        holds -= holds.mean(axis=0)
+        # One wild model must not bar its variables from being proposed.
+        errors = (errors - np.median(errors)).clip(-5, 5)
+        parts[seen] = np.linalg.solve(holds.T @ holds + np.eye(len(seen)), holds.T @ errors)
+    return corrections + parts
+
+
+def tuning_for(
+    fitter: Fitter,
+    surrogate: Surrogate,
+    corrections: Floats,
+    pips: Floats,
+    accepted: float,
+    rng: np.random.Generator,
+) -> Tuning:
+    """Return the moves that suit some inclusion probabilities, and a rate of acceptance."""
+    # Doubtful variables get most moves, certain ones enough to be swapped out, and all a few.
+    attention = np.sqrt(pips * (1 - pips)) + 0.1 * pips
+    attention += (attention.sum() / 2 + 0.5) / len(pips)
+    attention /= attention.sum()
+    sweep = 1 / float(attention @ attention)  # about one move for each variable that matters
+    # A long path sharpens the estimates only while few draws are rejected.
+    stride = min(max(math.ceil(sweep * (3 if accepted > _GOOD_ACCEPTANCE else 1)), 8), 512)
+
+    each_fit = fit_seconds(fitter.design, pips.sum())
+    is_poor = accepted < _POOR_ACCEPTANCE
+    if is_poor:
+        exact_moves = min(16 * sweep, max(_MOST_EXACT_SECONDS / each_fit, 4))
+    else:
+        exact_moves = min(max(PATH_LENGTH * sweep * _MOVE_SECONDS / each_fit, 0.125), 16)
+    tuning = Tuning(
+        corrections=corrections,
+        deck=_deck(surrogate, attention, rng),
+        stride=stride,
+        exact_moves=float(exact_moves),
+        has_shadow=not is_poor,
+    )
+    return frozen(tuning)
+
+
+def _deck(surrogate: Surrogate, attention: Floats, rng: np.random.Generator) -> Model:
+    """Return pairs of variables. Half of them are correlated, so that one may replace the other."""
+    n_variables = len(attention)
+    n_cards = min(_CARDS_PER_VARIABLE * n_variables, _MOST_CARDS)
+    firsts = np.append(np.arange(n_variables), rng.choice(n_variables, n_cards, p=attention))
+    seconds = rng.choice(n_variables, len(firsts), p=attention)
+
+    squares = np.maximum(surrogate.gram.diagonal(), surrogate.floors)
+    n_neighbours = min(_NEIGHBOURS, n_variables)
+    neighbours = np.empty((n_variables, n_neighbours), np.int64)
+    affinities = np.empty(neighbours.shape)
+    for variable, products in enumerate(surrogate.gram):
+        affinity = products**2 / squares * np.sqrt(attention)
+        affinity[variable] = 0.0
+        neighbours[variable] = np.sort(np.argpartition(-affinity, n_neighbours - 1)[:n_neighbours])
+        affinities[variable] = affinity[neighbours[variable]]
+    ladders = affinities.cumsum(axis=1)[firsts[::2]]
+    points = rng.random((len(ladders), 1)) * ladders[:, -1:]
+    seconds[::2] = neighbours[firsts[::2], (ladders < points).sum(axis=1)]
+    return np.column_stack([firsts, seconds]).astype(np.int16)
+
+
+def spread_out_model(
+    fitter: Fitter, surrogate: Surrogate, rng: np.random.Generator, typical_size: int
+) -> Model:
+    """Return a random model with no collinear variables, of up to twice a size."""
+    n_variables = len(surrogate.score)
+    size = rng.integers(min(2 * max(typical_size, 3), fitter.weighting.largest) + 1)
+    chosen = rng.choice(n_variables, size, replace=False).astype(np.int16)
+    while weigh_roughly(fitter, surrogate, np.zeros(n_variables), np.sort(chosen)[None]) == -np.inf:
+        chosen = chosen[:-1]
+    return np.sort(chosen)

@@ -1,0 +1,125 @@
+"""Columns that give the outcome away, such as days survived when the outcome is death."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from posterity.arrays import Bools, Floats
+from posterity.methods.doublethink.kernels.records import Design
+from posterity.methods.doublethink.model.design import column_values, column_variances
+from posterity.methods.doublethink.model.fits import Fit
+from posterity.methods.doublethink.prepare.encoding import Encoded
+from posterity.methods.doublethink.prepare.outcome import Outcome
+
+FEWEST_ROWS = 500
+"""In a smaller table a column may do so by chance or by right, and only earns a warning."""
+
+_MOST_AUC = 0.99
+_MOST_EXPLAINED = 0.99
+_MOST_TOGETHER = 3
+_LOG_CHANCE_OF_PURITY = math.log(1e-12)
+
+
+class LeakDetector:
+    """Measures how well a single column predicts the outcome."""
+
+    def __init__(self, outcome: Outcome) -> None:
+        self._is_binary = outcome.family == "binomial"
+        self._is_case = outcome.values == 1
+        self._cases = np.flatnonzero(self._is_case)
+        self._centred = outcome.values - outcome.values.mean()
+        self._squares = self._centred @ self._centred
+
+    def evidence_against(self, column: Encoded) -> str | None:
+        """Return the measure that shows a column to give the outcome away, if it does."""
+        if column.number is None:
+            return self.evidence_in_levels(column.indicators)
+        return self.evidence_in_number(column.number)
+
+    def evidence_in_number(self, values: Floats) -> str | None:
+        """Return the same for a number with no gaps."""
+        if not self._is_binary:
+            centred = values - values.mean()
+            return _if_explained(
+                (centred @ self._centred) ** 2 / (centred @ centred) / self._squares
+            )
+        cases = values[self._cases]
+        n_controls = len(values) - len(cases)
+        # The pairs on opposite sides of any cut bound the AUC, and nearly always spare a sort.
+        cut = cases.mean()
+        n_low = np.count_nonzero(cases <= cut)
+        low, low_controls = (
+            n_low / len(cases),
+            (np.count_nonzero(values <= cut) - n_low) / n_controls,
+        )
+        if min(low * (1 - low_controls), (1 - low) * low_controls) > 1 - _MOST_AUC:
+            return None
+        controls = np.sort(values[~self._is_case])
+        twice_below = controls.searchsorted(cases) + controls.searchsorted(cases, "right")
+        auc = twice_below.sum() / 2 / len(cases) / n_controls
+        return _if_separated(max(auc, 1 - auc))
+
+    def evidence_in_levels(self, indicators: Sequence[Bools]) -> str | None:
+        """Return the same for the indicators of a column's levels."""
+        sizes = self._level_sizes(indicators)
+        if not self._is_binary:
+            sums = _with_rest([self._centred @ x for x in indicators], 0)
+            return _if_explained((sums**2 / np.maximum(sizes, 1)).sum() / self._squares)
+        cases = self._level_cases(indicators)
+        order = np.argsort(cases / np.maximum(sizes, 1))
+        controls = (sizes - cases)[order]
+        n_pairs = cases.sum() * controls.sum()
+        return _if_separated(cases[order] @ (controls.cumsum() - controls / 2) / n_pairs)
+
+    def pure_level(self, indicators: Sequence[Bools]) -> tuple[int, int, bool] | None:
+        """Find a level of only cases or only controls, which is far too large for that to be luck.
+
+        Return its place (the rows in no level come last), its size, and whether it is of cases.
+        """
+        if not self._is_binary:
+            return None
+        sizes, cases = self._level_sizes(indicators), self._level_cases(indicators)
+        share = len(self._cases) / len(self._is_case)
+        log_chances = sizes * np.where(cases == 0, math.log1p(-share), math.log(share))
+        log_chances[(cases > 0) & (cases < sizes)] = 0
+        level = int(log_chances.argmin())
+        is_found = log_chances[level] < _LOG_CHANCE_OF_PURITY
+        return (level, int(sizes[level]), bool(cases[level])) if is_found else None
+
+    def _level_sizes(self, indicators: Sequence[Bools]) -> Floats:
+        return _with_rest([np.count_nonzero(x) for x in indicators], len(self._centred))
+
+    def _level_cases(self, indicators: Sequence[Bools]) -> Floats:
+        return _with_rest([np.count_nonzero(x[self._cases]) for x in indicators], len(self._cases))
+
+
+def joint_leak(design: Design, outcome: Outcome, fit: Fit) -> tuple[list[int], str] | None:
+    """Return two or three of a model's variables that give the outcome away only together.
+
+    The dates of admission and of last contact do so, since their difference is days survived.
+    """
+    sizes = np.abs(fit.estimates) * np.sqrt(column_variances(design)[design.n_fixed :][fit.model])
+    largest = np.argsort(-sizes, kind="stable")[:_MOST_TOGETHER]
+    detector, predictor = LeakDetector(outcome), np.zeros(design.n_rows)
+    for count, place in enumerate(largest, 1):
+        values = column_values(design, design.n_fixed + int(fit.model[place]))
+        predictor += fit.estimates[place] * values[: design.n_rows]
+        if evidence := detector.evidence_in_number(predictor):
+            return (fit.model[largest[:count]].tolist(), evidence) if count > 1 else None
+    return None
+
+
+def _if_separated(auc: float) -> str | None:
+    return f"AUC {auc:.3f}" if auc > _MOST_AUC else None
+
+
+def _if_explained(share: float) -> str | None:
+    return f"R² {share:.3f}" if share > _MOST_EXPLAINED else None
+
+
+def _with_rest(parts: ArrayLike, total: float | np.intp) -> Floats:
+    """Return the sums over a column's levels, and last the sum over the rows in none of them."""
+    known = np.asarray(parts, float)
+    return np.append(known, total - known.sum())

@@ -1,0 +1,1 @@
+"""From a posterior to the result: odds, P-values, effects and the list of discoveries."""

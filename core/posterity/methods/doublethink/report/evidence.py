@@ -1,0 +1,108 @@
+"""From posterior odds to the tables of variables and groups."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from posterity.arrays import Floats
+from posterity.methods.doublethink.model import effects
+from posterity.methods.doublethink.posterior.odds import Odds, Posterior, Sets
+from posterity.methods.doublethink.prepare.design_info import Account, Group
+from posterity.methods.doublethink.thresholds import Scale
+from posterity.notation import format_log10
+from posterity.numerics import LN10
+
+NOT_CONVERGED = "not converged"
+COLUMNS_SHOWN = ("pip", "pip_se", "odds", "log10_odds_se", "p_adjusted")
+"""A reader gets odds and P in words, where neither a bound nor a gap can be misread."""
+STRONGEST_FIRST = ("-pip", "-log10_odds", "-log10_odds_bound")
+LABELS = {
+    "pip": "probability",
+    "pip_se": "MCSE",
+    "log10_odds_se": "odds ×/÷",
+    "log10_odds_bound": "bound on odds",
+    "p_adjusted": "adjusted P",
+    "log10_p_adjusted": "adjusted P",
+    "log10_p_adjusted_bound": "adjusted P below",
+    "log10_p_unadjusted": "unadjusted P",
+    "fdr": "Bayesian FDR",
+    "fwer": "familywise error rate",
+}
+
+
+def weigh(posterior: Posterior, scale: Scale, sets: Sets) -> pd.DataFrame:
+    """Return the evidence for each set of variables."""
+    odds = posterior.odds(sets)
+    sizes = np.array([len(members) for members in sets], float)
+    at_least = np.where(odds.log_odds_bound > 0, odds.log_odds_bound, np.nan)
+    return pd.DataFrame(
+        {
+            "pip": odds.pip,
+            "pip_se": odds.pip_se,
+            "log10_odds": odds.log_odds / LN10,
+            "log10_odds_se": odds.log_odds_se / LN10,
+            "log10_odds_bound": odds.log_odds_bound / LN10,
+            "log10_p_adjusted": scale.log10_p(odds.log_odds),
+            "log10_p_adjusted_bound": scale.log10_p(at_least),
+            "log10_p_unadjusted": scale.log10_p(odds.log_odds, sizes),
+            **_in_words(odds, scale),
+        }
+    )
+
+
+def with_caution(table: pd.DataFrame, *, converged: bool) -> pd.DataFrame:
+    """Return a table whose every row says if it is provisional, since rows travel alone."""
+    caution = None if converged else NOT_CONVERGED
+    return table.assign(caution=pd.Series(caution, index=table.index, dtype="str"))
+
+
+def variables_table(posterior: Posterior, account: Account, moments: Floats) -> pd.DataFrame:
+    """Return each variable's evidence and effect, in the order of the table's columns."""
+    table = weigh(posterior, account.scale, [[index] for index in range(len(account.variables))])
+    table.insert(0, "variable", account.variables)
+    mean, sd = effects.mean_and_sd(moments)
+    return table.assign(
+        effect=mean * account.units, effect_sd=sd * account.units, **account.about_variables()
+    )
+
+
+def groups_table(
+    posterior: Posterior, scale: Scale, variables: pd.DataFrame, groups: Sequence[Group]
+) -> pd.DataFrame:
+    """Return each group's evidence. Only a group of one has an effect."""
+    table = weigh(posterior, scale, [group.members for group in groups])
+    names = variables["variable"].to_numpy()
+    table.insert(0, "group", pd.Series([group.name for group in groups], dtype="str"))
+    members = [names[group.members].tolist() for group in groups]
+    table.insert(1, "members", pd.Series(members, dtype=object))
+    firsts = [group.members[0] for group in groups]
+    is_single = [len(group.members) == 1 for group in groups]
+    for column in ("effect", "effect_sd"):
+        table[column] = np.where(is_single, variables[column].to_numpy()[firsts], np.nan)
+    return table.assign(origin=pd.Series([group.origin for group in groups], dtype="str"))
+
+
+def _in_words(odds: Odds, scale: Scale) -> dict[str, "pd.Series[str]"]:
+    is_number = ~np.isnan(odds.log_odds)
+    log_odds = np.where(is_number, odds.log_odds, odds.log_odds_bound)
+    rows = zip(is_number, log_odds / LN10, scale.log10_p(log_odds), strict=True)
+    words = [_say(*row) for row in rows]
+    return {
+        name: pd.Series([pair[side] for pair in words], dtype="str")
+        for side, name in enumerate(("odds", "p_adjusted"))
+    }
+
+
+def _say(is_number: bool, log10_odds: float, log10_p: float) -> tuple[str, str]:
+    """Return odds, or their bound, and the adjusted P that goes with them."""
+    if math.isnan(log10_odds):
+        return "in no possible model", "not tested"
+    odds = format_log10(log10_odds).replace(">0.99", "1.0")
+    p = None if math.isnan(log10_p) else format_log10(log10_p)
+    if is_number:
+        return odds, p or "not significant"
+    if log10_odds > 0:
+        return f"> {odds}", f"< {p}" if p else "too few draws to tell"
+    return f"< {odds}", f"> {p}" if p else "not significant"

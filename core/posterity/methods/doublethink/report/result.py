@@ -1,0 +1,87 @@
+"""The result of an analysis."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import pandas as pd
+
+from posterity.arrays import Arrays
+from posterity.methods.doublethink.posterior.convergence import Diagnostics
+from posterity.methods.doublethink.posterior.odds import Posterior
+from posterity.methods.doublethink.prepare.options import Family
+from posterity.methods.doublethink.report.later_groups import weigh_groups
+from posterity.methods.doublethink.thresholds import Scale
+from posterity.notation import count_of, some_of
+from posterity.priors import ModelPrior
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class DoublethinkResult:
+    """Which variables directly affect an outcome. docs/doublethink.md describes the columns."""
+
+    variables: pd.DataFrame
+    groups: pd.DataFrame
+    discoveries: pd.DataFrame
+    members: pd.DataFrame
+    """Each discovery's members, with their shares of it."""
+    models: pd.DataFrame
+    """The best models."""
+    sizes: pd.DataFrame
+    chains: pd.DataFrame | None
+    traces: pd.DataFrame | None
+    preparation: pd.DataFrame
+    """What was done with each column."""
+    excluded_rows: pd.DataFrame
+    outcome: str
+    family: Family
+    case: str | None
+    """The value of a binomial outcome whose odds the effects raise."""
+    n: int
+    n_cases: int | None
+    prior: ModelPrior
+    tau: float
+    fwer: float | None
+    """The familywise error rate of the discoveries for large n, or None if it is above 0.02."""
+    converged: bool
+    diagnostics: Diagnostics | None
+    """None if every model was fitted."""
+    warnings: tuple[str, ...]
+    posterior: Posterior
+    attachments: Arrays
+    """The models and the chains, as arrays that say nothing about any one row."""
+
+    @property
+    def n_variables(self) -> int:
+        return len(self.variables)
+
+    @property
+    def fdr(self) -> float:
+        """The most that the Bayesian false discovery rate of the discoveries can be."""
+        return 1 / (1 + self.tau)
+
+    @property
+    def headline(self) -> str:
+        """One sentence that says what was found."""
+        outcome = self.outcome if self.case is None else f"{self.outcome} = {self.case}"
+        claim = (
+            f"posterior odds above {self.tau:.3g} of a direct effect on {outcome}, "
+            "given the other columns"
+        )
+        among = f"mong {count_of(self.n_variables, 'variable')} in {count_of(self.n, 'row')}"
+        opening = f"A{among}" if self.converged else f"Not converged, so only provisional: a{among}"
+        names = self.discoveries["discovery"].tolist()
+        if not names:
+            return f"{opening}, no variable or tested group has {claim}."
+        found = count_of(len(names), "discovery has", "discoveries have")
+        return f"{opening}, {found} {claim}: {some_of(names)}."
+
+    def test_groups(self, *groups: Iterable[str] | str) -> pd.DataFrame:
+        """Return the evidence for more sets of variables, each a list of names or `"a,b"`.
+
+        The error rates hold however many sets are tried, even if the result suggested them.
+        """
+        scale = Scale(self.prior, self.n, self.n_variables)
+        return weigh_groups(self.posterior, scale, self.variables, groups, converged=self.converged)
+
+    def __repr__(self) -> str:
+        return f"<DoublethinkResult: {self.headline}>"
