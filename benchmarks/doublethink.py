@@ -106,7 +106,7 @@ class Peer:
         self.design, account = prepare({"data": Source.at(cohort)}, options)
         self.weighting = weighting_of(account.prior, self.design)
         self.n_variables = len(account.variables)
-        good = choose_centre(self.design, self.weighting, lambda: None)["centre_model"].tolist()
+        good = choose_centre(self.design, self.weighting)["centre_model"].tolist()
         spare = [variable for variable in range(0, 45, 3) if variable not in good]
         self.good_model = frozenset([*good, *spare][:15])
 

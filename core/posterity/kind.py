@@ -7,13 +7,12 @@ from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from pydantic import ValidationError
 
-from posterity.arrays import Arrays
+from posterity import progress
 from posterity.errors import InputError, suggest
 from posterity.options import FileParameters, Parameters
 from posterity.priors import Prior
-from posterity.progress import stoppable
 from posterity.result import Result
-from posterity.stages import Checkpoint, Staged, Turn
+from posterity.stages import Computation
 from posterity.tables import Source
 from posterity.tables.numerals import DecimalMark
 
@@ -122,7 +121,7 @@ class Kind(ABC, Generic[P]):
     """Drawn on request from the result alone. None where a result has no such figure."""
 
     @abstractmethod
-    def stages(self, job: Job[P]) -> Staged[Result]:
+    def stages(self, job: Job[P]) -> Computation[Result]:
         """Return the job's computation, without starting it."""
 
     def label(self, name: str) -> str:
@@ -213,31 +212,19 @@ class ShortKind(Kind[P]):
 
     compute: Callable[[Job[P]], Result]
 
-    def stages(self, job: Job[P]) -> Staged[Result]:
-        return _OneStep(lambda: self.compute(job))
+    def stages(self, job: Job[P]) -> Computation[Result]:
+        def start() -> Result:
+            progress.report(activity="Computing")
+            return self.compute(job)
+
+        return Computation(start)
 
 
 @dataclass(frozen=True, kw_only=True)
 class LongKind(Kind[P]):
     """A kind that is cut into units, which checkpoint and spread over the workers."""
 
-    plan: Callable[[Job[P]], Staged[Result]]
+    plan: Callable[[Job[P]], Computation[Result]]
 
-    def stages(self, job: Job[P]) -> Staged[Result]:
+    def stages(self, job: Job[P]) -> Computation[Result]:
         return self.plan(job)
-
-
-@dataclass(frozen=True)
-class _OneStep:
-    compute: Callable[[], Result]
-
-    def start(self, turn: Turn) -> Result:
-        turn.report(activity="Computing")
-        with stoppable(turn.report):
-            return self.compute()
-
-    def advance(self, kept: Arrays, state: Arrays, turn: Turn) -> Checkpoint:
-        raise AssertionError("a short kind has no units")
-
-    def merge(self, kept: Arrays, states: Sequence[Arrays], turn: Turn) -> Result:
-        raise AssertionError("a short kind has no units")

@@ -1,85 +1,122 @@
-"""How a long computation is cut into units, and how to run those in this process.
+"""How a long computation is cut into stages, and how to run those in this process.
 
-A computation starts, forks into units that may run anywhere, and merges them; a merge may fork
-again. Between steps it has no state but arrays, so any step can be repeated on another machine
-after a crash. The workers and `run_here` drive the same steps and get the same numbers.
+A computation starts, forks into the units of a stage, which may run anywhere, and merges them; a
+merge may fork again. Between steps it has no state but arrays, so any step can be repeated on
+another machine after a crash. The workers and `run_here` drive the same steps and get the same
+numbers.
 """
 
 import os
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
-from dataclasses import dataclass, field
-from typing import Any, Protocol, TypeAlias, TypeVar
+from dataclasses import dataclass, field, replace
+from typing import Any, Generic, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 from threadpoolctl import threadpool_limits
 
-from posterity.arrays import Arrays
+from posterity.arrays import Arrays, read_only
+from posterity.progress import Stopped, Watcher, watched_by
 
 R = TypeVar("R")
-R_co = TypeVar("R_co", covariant=True)
+S = TypeVar("S")
 
 OnProgress: TypeAlias = Callable[[float, str], None]
 """Told the share of a whole computation that is done, and what it is doing."""
 
-
-class Stopped(Exception):  # noqa: N818
-    """Raised inside a step whose work is no longer wanted."""
-
-
-class Turn(Protocol):
-    """A step's line to whatever runs it. A step reports at least every second or two."""
-
-    def report(self, progress: float = 0.0, activity: str | None = None) -> None:
-        """Say what share of this unit is done, or what is going on. May raise `Stopped`."""
-
-    def is_over(self) -> bool:
-        """Return whether a unit should checkpoint now, and let others have a turn."""
+_STAGE = "stage"  # the entry of a unit's state that names its stage, and then its fork's
 
 
 @dataclass(frozen=True, kw_only=True)
 class Fork:
-    """Units to run side by side before the next merge."""
+    """The units of a stage, to run side by side before its merge."""
 
-    activity: str
+    stage: str
     units: Sequence[Arrays]
-    """Each unit's first state. There is at least one."""
+    """Each unit's first state. There is at least one, here or in `meanwhile`."""
+    meanwhile: Mapping[str, Arrays] = field(default_factory=dict)
+    """A unit of each of some stages that have no merge. Its last state is added to `kept`."""
     keep: Arrays = field(default_factory=dict)
     """Added to `kept`, which every later step reads. Written once and shared, so it may be big."""
+    activity: str
     span: tuple[float, float]
     """The share of the whole computation that is done before and after these units."""
 
-    def progress(self, units_done: float) -> float:
-        """Return the share of the whole that is done, counting part-done units as fractions."""
-        before, after = self.span
-        return before + (after - before) * units_done / len(self.units)
+    @property
+    def states(self) -> list[Arrays]:
+        """All the first states, each marked with its stage."""
+        named = [*self.meanwhile.items(), *((self.stage, state) for state in self.units)]
+        return [{**state, _STAGE: np.array([stage, self.stage])} for stage, state in named]
 
 
 @dataclass(frozen=True, kw_only=True)
 class Checkpoint:
-    """Where a unit stands at the end of a turn."""
+    """Where a unit stands when it has finished, or a checkpoint was due."""
 
     state: Arrays
     finished: bool
 
 
-class Staged(Protocol[R_co]):
-    """A computation in stages. The object is rebuilt for each step, so it remembers nothing."""
+@dataclass(frozen=True)
+class Stage(Generic[R]):
+    """One sort of unit. Both functions are given `kept` first."""
 
-    def start(self, turn: Turn) -> R_co | Fork:
-        """Read the input, and give the answer or the first units."""
+    advance: Callable[[Arrays, Arrays], Checkpoint]
+    """Carries a unit on. Its last state must not depend on where it checkpointed."""
+    merge: Callable[[Arrays, Sequence[Arrays]], R | Fork] | None = None
+    """Combines the units' last states, in order, into the answer or the next stage."""
 
-    def advance(self, kept: Arrays, state: Arrays, turn: Turn) -> Checkpoint:
-        """Carry one unit on. Its last state must not depend on where its turns ended."""
 
-    def merge(self, kept: Arrays, states: Sequence[Arrays], turn: Turn) -> R_co | Fork:
-        """Combine the last states of a fork's units, in order, into the answer or more units."""
+@dataclass(frozen=True)
+class Computation(Generic[R]):
+    """A start, and its stages by name. It is rebuilt for each step, so it remembers nothing."""
+
+    start: Callable[[], R | Fork]
+    """Reads the input, and gives the answer or the first stage."""
+    stages: Mapping[str, Stage[R]] = field(default_factory=dict)
+
+    def advance(self, kept: Arrays, state: Arrays) -> Checkpoint:
+        """Carry one of a fork's `states` on."""
+        checkpoint = self.stages[state[_STAGE][0]].advance(kept, _unmarked(state))
+        return replace(checkpoint, state={**checkpoint.state, _STAGE: state[_STAGE]})
+
+    def merge(self, kept: Arrays, states: Sequence[Arrays]) -> R | Fork:
+        """Combine the last states of a fork."""
+        stage = states[0][_STAGE][1]
+        units = [_unmarked(state) for state in states if state[_STAGE][0] == stage]
+        meanwhile = (_unmarked(state) for state in states if state[_STAGE][0] != stage)
+        found = {name: values for state in meanwhile for name, values in state.items()}
+        merge = self.stages[stage].merge
+        assert merge is not None
+        outcome = merge({**kept, **found}, units)
+        if isinstance(outcome, Fork):
+            return replace(outcome, keep={**found, **outcome.keep})
+        return outcome
+
+    def then(self, convert: Callable[[R], S]) -> "Computation[S]":
+        """Return the same computation, with its answer converted."""
+
+        def ending(step: Callable[..., R | Fork]) -> Callable[..., S | Fork]:
+            def converted(*arguments: Any) -> S | Fork:
+                outcome = step(*arguments)
+                return outcome if isinstance(outcome, Fork) else convert(outcome)
+
+            return converted
+
+        stages = {
+            name: Stage(stage.advance, ending(stage.merge) if stage.merge else None)
+            for name, stage in self.stages.items()
+        }
+        return Computation(ending(self.start), stages)
 
 
 def run_here(
-    computation: Staged[R], *, threads: int | None = None, on_progress: OnProgress | None = None
+    computation: Computation[R],
+    *,
+    threads: int | None = None,
+    on_progress: OnProgress | None = None,
 ) -> R:
     """Run a computation to its end on this machine's cores.
 
@@ -89,25 +126,26 @@ def run_here(
     kept: dict[str, NDArray[Any]] = {}
 
     def finish_unit(index: int, first_state: Arrays) -> Arrays:
-        turn = _LocalTurn(board, index)
         state = {name: np.array(values) for name, values in first_state.items()}
         checkpoint = Checkpoint(state=state, finished=False)
-        while not checkpoint.finished:
-            checkpoint = computation.advance(kept, checkpoint.state, turn)
-        turn.report(1.0)
+        with watched_by(_LocalWatcher(board, index)):
+            while not checkpoint.finished:
+                checkpoint = computation.advance(kept, checkpoint.state)
+        board.post(index, 1.0, None)
         return checkpoint.state
 
-    with repeatable_arithmetic(), ThreadPoolExecutor(threads or _usable_cores()) as pool:
+    pool = ThreadPoolExecutor(threads or _usable_cores())
+    with repeatable_arithmetic(), watched_by(_LocalWatcher(board)), pool:
         try:
-            outcome = computation.start(_LocalTurn(board))
+            outcome = computation.start()
             while isinstance(outcome, Fork):
-                kept |= {name: _read_only(values) for name, values in outcome.keep.items()}
+                # Read-only as a worker's memory-mapped copy is, so both run the same compiled code.
+                kept |= {name: read_only(values) for name, values in outcome.keep.items()}
                 board.open(outcome)
-                units = [pool.submit(finish_unit, *unit) for unit in enumerate(outcome.units)]
+                units = [pool.submit(finish_unit, *unit) for unit in enumerate(outcome.states)]
                 for done in wait(units, return_when=FIRST_EXCEPTION).done:
                     done.result()
-                states = [unit.result() for unit in units]
-                outcome = computation.merge(kept, states, _LocalTurn(board))
+                outcome = computation.merge(kept, [unit.result() for unit in units])
         finally:
             board.stopped.set()
             pool.shutdown(cancel_futures=True)
@@ -119,15 +157,12 @@ def repeatable_arithmetic() -> Any:
     return threadpool_limits(1)
 
 
+def _unmarked(state: Arrays) -> Arrays:
+    return {name: values for name, values in state.items() if name != _STAGE}
+
+
 def _usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
-def _read_only(values: NDArray[Any]) -> NDArray[Any]:
-    # As a worker's memory-mapped copy is, so that both run the same compiled code.
-    view = np.asarray(values).view()
-    view.flags.writeable = False
-    return view
 
 
 class _Board:
@@ -136,29 +171,26 @@ class _Board:
     def __init__(self, on_progress: OnProgress) -> None:
         self.stopped = threading.Event()
         self._on_progress = on_progress
-        self._fork = Fork(activity="Starting", units=[{}], span=(0.0, 0.0))
-        self._done, self._activity = [0.0], self._fork.activity
+        self._span, self._done, self._activity = (0.0, 0.0), [0.0], "Starting"
 
     def open(self, fork: Fork) -> None:
-        self._fork, self._done = fork, [0.0] * len(fork.units)
-        self.post(None, 0.0, fork.activity)
+        self._span, self._done = fork.span, [0.0] * len(fork.states)
+        self.post(None, None, fork.activity)
 
-    def post(self, unit: int | None, progress: float, activity: str | None) -> None:
+    def post(self, unit: int | None, done: float | None, activity: str | None) -> None:
         if self.stopped.is_set():
             raise Stopped
-        if unit is not None:
-            self._done[unit] = max(progress, self._done[unit])
+        if unit is not None and done is not None:
+            self._done[unit] = max(done, self._done[unit])
         self._activity = activity or self._activity
-        self._on_progress(self._fork.progress(sum(self._done)), self._activity)
+        (before, after), share = self._span, sum(self._done) / len(self._done)
+        self._on_progress(before + (after - before) * share, self._activity)
 
 
 @dataclass(frozen=True)
-class _LocalTurn:
+class _LocalWatcher(Watcher):
     board: _Board
     unit: int | None = None
 
-    def report(self, progress: float = 0.0, activity: str | None = None) -> None:
-        self.board.post(self.unit, progress, activity)
-
-    def is_over(self) -> bool:
-        return False
+    def hear(self, done: float | None, activity: str | None) -> None:
+        self.board.post(self.unit, done, activity)

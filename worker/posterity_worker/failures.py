@@ -6,7 +6,7 @@ from collections.abc import Callable
 from functools import partial
 
 from posterity.errors import InputError
-from posterity.stages import Stopped
+from posterity.progress import Stopped
 from posterity_store.queue import Held
 from posterity_store.storage import is_disk_full
 

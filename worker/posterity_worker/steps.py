@@ -7,6 +7,7 @@ from typing import TypeAlias
 
 from posterity.kinds import get_kind
 from posterity.priors import build_prior
+from posterity.progress import watched_by
 from posterity.result import Result
 from posterity.saved.result import SavedResult
 from posterity.saved.writeup import write_up
@@ -67,8 +68,8 @@ class Attempt:
 
     def carry_out(self, storage: Storage, turn: LeasedTurn) -> Outcome:
         """Run the step, and write what it gives."""
-        with storage.holding():
-            match self._compute(storage, turn):
+        with storage.holding(), watched_by(turn):
+            match self._compute(storage):
                 case Checkpoint() as checkpoint:
                     return self._save_checkpoint(storage, checkpoint, turn.progress)
                 case Fork() as fork:
@@ -78,18 +79,18 @@ class Attempt:
                 case result:
                     return self._save_result(storage, result)
 
-    def _compute(self, storage: Storage, turn: LeasedTurn) -> Computed:
+    def _compute(self, storage: Storage) -> Computed:
         stages = get_kind(self.inputs.kind).stages(self.inputs.job(storage))
         kept = map_kept({name: storage.path(key) for name, key in self.kept.items()})
         states = [load_state(storage.path(key)) for key in self.states]
         with repeatable_arithmetic():
             match self.step:
                 case "start":
-                    return stages.start(turn)
+                    return stages.start()
                 case "advance":
-                    return stages.advance(kept, states[0], turn)
+                    return stages.advance(kept, states[0])
                 case "merge":
-                    return stages.merge(kept, states, turn)
+                    return stages.merge(kept, states)
 
     def _save_checkpoint(self, storage: Storage, checkpoint: Checkpoint, done: float) -> Outcome:
         with storage.creating(self.output) as path:
@@ -99,9 +100,9 @@ class Attempt:
         return Outcome(record=record, supersedes=self.states)
 
     def _save_fork(self, storage: Storage, fork: Fork) -> Outcome:
-        if not fork.units:
+        if not fork.states:
             raise ValueError("a fork needs at least one unit")
-        states = {f"state-{number}.npz": state for number, state in enumerate(fork.units)}
+        states = {f"state-{number}.npz": state for number, state in enumerate(fork.states)}
         with storage.creating(self.output) as folder:
             folder.mkdir()
             kept = save_kept(folder, fork.keep)

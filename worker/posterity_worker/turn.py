@@ -4,7 +4,7 @@ import threading
 import time
 from typing import Self
 
-from posterity.stages import Stopped
+from posterity.progress import Stopped, Watcher
 from posterity_store import logs
 from posterity_store.queue import Held, Lease, LeaseLostError
 from posterity_worker.outages import Trouble
@@ -14,8 +14,8 @@ _HEARTBEAT_SECONDS = 0.5
 _CHECKPOINT_GRACE_SECONDS = 5.0
 
 
-class LeasedTurn:
-    """A `Turn` whose thread renews the lease, posts progress and learns of a cancellation.
+class LeasedTurn(Watcher):
+    """A watcher whose thread renews the lease, posts progress and learns of a cancellation.
 
     The step itself only sets and reads attributes, so it may report as often as it likes.
     """
@@ -45,12 +45,13 @@ class LeasedTurn:
         """How long it has lasted."""
         return time.monotonic() - self._began_at
 
-    def report(self, progress: float = 0.0, activity: str | None = None) -> None:
+    def hear(self, done: float | None, activity: str | None) -> None:
         if self._unwanted:
             raise Stopped
-        self.progress, self._activity = float(progress), activity or self._activity
+        self.progress = self.progress if done is None else float(done)
+        self._activity = activity or self._activity
 
-    def is_over(self) -> bool:
+    def wants_checkpoint(self) -> bool:
         return self._stopping.is_set() or self.seconds >= self._settings.slice_seconds
 
     def _beat(self) -> None:

@@ -32,10 +32,10 @@ _EVERY_COLUMN = "*"
 class Cohort:
     """The joined table. Making it settles who is in it, and reads only the columns that decide."""
 
-    def __init__(self, headers: Headers, report: Callable[[], None]) -> None:
+    def __init__(self, headers: Headers) -> None:
         self.headers, self.warnings = headers, list[str]()
         self._options, self._from_outcomes = headers.options, set(headers.from_outcomes)
-        self._main = by_columns(headers.main, report)
+        self._main = by_columns(headers.main)
         self.directory = Directory(headers.columns, headers.main.name)
         self._missing = self._missing_codes()
         self.people = self._join()
@@ -53,7 +53,7 @@ class Cohort:
         self.diagnoses = Diagnoses({}, 0, {})
         self.columns = headers.columns
         if headers.diagnoses:
-            self.diagnoses = headers.diagnoses.read(self.people.index, deadlines, report)
+            self.diagnoses = headers.diagnoses.read(self.people.index, deadlines)
             self.columns += self.diagnoses.rows
             self.directory = Directory(self.columns, headers.main.name)
         self._types = self._listed("types", lists.read_types)

@@ -1,7 +1,7 @@
 """A long table of (id, code, date), as a flag for each code. No matrix of them is ever made."""
 
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -62,14 +62,13 @@ class DiagnosisTable:
             message = f"{table.name} has no column of dates. Name it as date=COLUMN."
             raise InputError(message, field=_FIELD)
 
-    def read(self, index: IdIndex, deadlines: Days | None, report: Callable[[], None]) -> Diagnoses:
+    def read(self, index: IdIndex, deadlines: Days | None) -> Diagnoses:
         """Return the codes that were recorded before each row's deadline, reading in batches."""
         order = self._options.date_order or self._date_order()
         number_of: dict[str, int] = {}
         tally: Counter[str] = Counter()
         found = []
         for batch in self.table.batches(filter(None, (self._id, self._code, self._date))):
-            report()
             rows = index.rows_of(batch, self._id)
             codes = self._code_numbers(batch, number_of)
             faults = {UNKNOWN_ID: rows < 0, "with no code": codes < 0}

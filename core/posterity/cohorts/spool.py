@@ -2,7 +2,7 @@
 
 import weakref
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from tempfile import SpooledTemporaryFile
@@ -18,9 +18,9 @@ _COLUMNS_PER_SHEAF = 16
 _MOST_BYTES_IN_MEMORY = 128 * 2**20
 
 
-def by_columns(table: Table, report: Callable[[], None]) -> Table:
+def by_columns(table: Table) -> Table:
     """Return the same table, in a form from which a few columns can be read cheaply."""
-    return table if isinstance(table, ParquetTable | FrameTable) else _Spool(table, report)
+    return table if isinstance(table, ParquetTable | FrameTable) else _Spool(table)
 
 
 def each_column(table: Table, names: Sequence[str], n_rows: int) -> Iterator[Cells]:
@@ -39,7 +39,7 @@ def each_column(table: Table, names: Sequence[str], n_rows: int) -> Iterator[Cel
 class _Spool(Table):
     """A table's cells in sheaves of columns, which overflow into a temporary file."""
 
-    def __init__(self, table: Table, report: Callable[[], None]) -> None:
+    def __init__(self, table: Table) -> None:
         self.name, self.columns, self.is_small = table.name, table.columns, table.is_small
         self._file = SpooledTemporaryFile(_MOST_BYTES_IN_MEMORY)  # noqa: SIM115
         weakref.finalize(self, self._file.close)
@@ -50,7 +50,6 @@ class _Spool(Table):
         self._latest: dict[int, pa.Table] = {}
         places = []
         for batch in table.batches(names):
-            report()
             places.append(replace(batch, values=batch.values.select([0]).rename_columns(["_"])))
             for first in range(0, len(names), _COLUMNS_PER_SHEAF):
                 sheaf = batch.values.select(names[first : first + _COLUMNS_PER_SHEAF])

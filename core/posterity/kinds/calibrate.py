@@ -65,8 +65,8 @@ KIND = LongKind(
     files=FILE_SLOTS,
     prior=doublethink.KIND.prior,
     check=lambda job: stages.check(job.files, job.parameters.with_prior(job.prior)),
-    plan=lambda job: stages.Calibration(
-        job.files, job.parameters.with_prior(job.prior), _as_result
+    plan=lambda job: stages.plan_calibration(job.files, job.parameters.with_prior(job.prior)).then(
+        _as_result
     ),
     listings=(
         Listing(

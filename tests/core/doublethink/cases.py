@@ -9,6 +9,8 @@ from scipy import special
 from sklearn import datasets
 from statsmodels.datasets import cpunish
 
+from posterity.progress import Watcher
+
 REFERENCE = json.loads(Path(__file__).with_name("reference.json").read_text("utf-8"))["cases"]
 
 
@@ -93,11 +95,11 @@ def odds_by_set(result):
     return both[~both.index.duplicated()]
 
 
-class AlwaysOver:
-    """A turn that makes a unit checkpoint as often as it can."""
+class Hurried(Watcher):
+    """Makes a unit checkpoint as often as it can."""
 
-    def report(self, progress=0.0, activity=None):
-        assert 0 <= progress <= 1
+    def hear(self, done, activity):
+        assert done is None or 0 <= done <= 1
 
-    def is_over(self):
+    def wants_checkpoint(self):
         return True

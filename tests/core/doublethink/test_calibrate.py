@@ -87,7 +87,7 @@ def test_a_wide_table_is_sampled_and_pauses_change_nothing(tmp_path, monkeypatch
     options = {"outcome": "y", "real": "real_0.6", "z": 12, "effect": ["other_1=1"], "repeats": 14}
     job = KIND.job(options, files={"data": Source.at(tmp_path / "wide.csv")})
     result = run_here(KIND.stages(job), threads=2)
-    monkeypatch.setattr(stages._LocalTurn, "is_over", lambda turn: True)
+    monkeypatch.setattr(stages._LocalWatcher, "wants_checkpoint", lambda watcher: True)
     assert_identical(run_here(KIND.stages(job), threads=1), result)
     expected = {"method": "mcmc", "power": 1, "fwer": 0, "verdict": "too few repeats"}
     assert expected.items() <= result.summary.items()

@@ -14,8 +14,8 @@ from posterity.methods.doublethink.model import fits, gram
 from posterity.methods.doublethink.model.design import column_values
 from posterity.methods.doublethink.options import Options
 from posterity.methods.doublethink.prepare.preparation import prepare
-from posterity.methods.doublethink.turns import UNWATCHED
-from tests.core.doublethink.cases import AlwaysOver, small_cohort
+from posterity.progress import watched_by
+from tests.core.doublethink.cases import Hurried, small_cohort
 
 REGRESSIONS = {"binomial": sm.Logit, "poisson": sm.Poisson, "gaussian": sm.OLS}
 
@@ -122,14 +122,15 @@ def test_the_gram_matrix_is_the_weighted_product(n):
     design, _ = prepare({"data": small_cohort(n)}, Options(outcome="y"))
     weights = np.random.default_rng(0).uniform(0.01, 1, n)
     state = gram.first_state()
-    while not (checkpoint := gram.advance(design, weights, state, AlwaysOver())).finished:
-        state = checkpoint.state
+    with watched_by(Hurried()):
+        while not (checkpoint := gram.advance(design, weights, state)).finished:
+            state = checkpoint.state
 
     x = np.array([column_values(design, column)[:n] for column in range(len(design.slots))])
     assert state["n_chunks"] == (0 if n == 200 else 4)
     tolerance = (1e-12 if n == 200 else 3e-5) * n  # few rows each get a stratum of their own
     assert_allclose(checkpoint.state["products"], (x * weights) @ x.T, atol=tolerance)
-    unweighted = gram.advance(design, np.ones(n), gram.first_state(), UNWATCHED)
+    unweighted = gram.advance(design, np.ones(n), gram.first_state())
     assert_allclose(unweighted.state["products"], x @ x.T, atol=1e-12 * n)
 
 

@@ -15,10 +15,11 @@ from posterity.methods.doublethink import doublethink
 from posterity.methods.doublethink.posterior import enumeration
 from posterity.methods.doublethink.report import attachments
 from posterity.priors import ModelPrior
+from posterity.progress import watched_by
 from posterity.saved.result import SavedResult
 from posterity.stages import Fork, repeatable_arithmetic, run_here
 from posterity.tables import Source
-from tests.core.doublethink.cases import AlwaysOver, small_cohort
+from tests.core.doublethink.cases import Hurried, small_cohort
 
 RHC_EXCLUDED = "ptid,sadmdte,dschdte,dthdte,lstctdte,death"
 
@@ -46,19 +47,17 @@ def run_with_every_pause(job, folder):
         return loaded
 
     kept, n_pauses = {}, 0
-    with repeatable_arithmetic():
-        outcome = KIND.stages(job).start(AlwaysOver())
+    with repeatable_arithmetic(), watched_by(Hurried()):
+        outcome = KIND.stages(job).start()
         while isinstance(outcome, Fork):
             assert not kept.keys() & outcome.keep.keys()
             kept |= stored(outcome.keep, "r")
             states = []
-            for state in outcome.units:
-                while not (
-                    step := KIND.stages(job).advance(kept, stored(state), AlwaysOver())
-                ).finished:
+            for state in outcome.states:
+                while not (step := KIND.stages(job).advance(kept, stored(state))).finished:
                     state, n_pauses = step.state, n_pauses + 1
                 states.append(stored(step.state))
-            outcome = KIND.stages(job).merge(kept, states, AlwaysOver())
+            outcome = KIND.stages(job).merge(kept, states)
     assert n_pauses > 10
     return outcome
 

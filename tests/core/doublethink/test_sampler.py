@@ -1,6 +1,6 @@
 """The sampler against enumeration."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -8,22 +8,21 @@ import pytest
 from scipy import special, stats
 
 from posterity.methods.doublethink import doublethink
-from posterity.methods.doublethink.analysis import Analysis
+from posterity.methods.doublethink.analysis import plan_analysis
 from posterity.methods.doublethink.kernels.records import NOTHING
 from posterity.methods.doublethink.options import Options
 from posterity.methods.doublethink.posterior.odds import Sampled
-from posterity.stages import Fork, run_here
+from posterity.stages import Computation, Fork, run_here
 from tests.core.doublethink.cases import REFERENCE, reference_options, reference_table, small_cohort
 
 pytestmark = pytest.mark.usefixtures("short_runs")
 
 
-@dataclass(frozen=True)
-class Misled(Analysis):
+class Misled(Computation):
     """An analysis whose surrogate has the wrong correlations, and whose tuning makes it worse."""
 
-    def merge(self, kept, states, turn):
-        outcome = super().merge(kept, states, turn)
+    def merge(self, kept, states):
+        outcome = super().merge(kept, states)
         if not isinstance(outcome, Fork):
             return outcome
         keep = dict(outcome.keep)
@@ -67,7 +66,7 @@ def test_the_sampler_agrees_with_enumeration(name, request):
 def test_a_poor_surrogate_changes_only_the_speed(name, request):
     files = {"data": reference_table(name, request)}
     options = Options(outcome="y", method="mcmc", target_se=0.01, **reference_options(name))
-    result = run_here(Misled(files, options, lambda result: result))
+    result = run_here(Misled(**vars(plan_analysis(files, options))))
     assert result.diagnostics.acceptance < 0.7
     assert_agrees_with_reference(result, name)
 

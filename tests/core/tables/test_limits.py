@@ -9,8 +9,7 @@ import pytest
 import xlsxwriter
 
 from posterity.errors import InputError
-from posterity.progress import stoppable
-from posterity.stages import Stopped
+from posterity.progress import Stopped, Watcher, watched_by
 from posterity.tables import gauge, parquet, text, workbooks
 from tests.core.tables.test_containers import archive
 
@@ -68,11 +67,12 @@ def test_a_workbook_counts_every_copy_of_a_text(table_of, monkeypatch):
 
 
 def test_a_read_can_be_stopped(table_of):
-    def stop():
-        raise Stopped
+    class Impatient(Watcher):
+        def hear(self, done, activity):
+            raise Stopped
 
     table = table_of(PART)
-    with stoppable(stop), pytest.raises(Stopped):
+    with watched_by(Impatient()), pytest.raises(Stopped):
         table.read()
     assert table.read().n_rows == 400
 

@@ -17,6 +17,7 @@ from posterity.methods.doublethink.report.evidence import COLUMNS_SHOWN, LABELS,
 from posterity.methods.doublethink.report.result import DoublethinkResult
 from posterity.notation import count_of
 from posterity.result import Result
+from posterity.stages import Computation
 
 _TABLES = (
     *("variables", "groups", "discoveries", "members"),
@@ -40,8 +41,8 @@ def _check(job: Job[Options]) -> None:
     analysis.check(job.files, _options(job), _chains_to_extend(job))
 
 
-def _plan(job: Job[Options]) -> analysis.Analysis[Result]:
-    return analysis.Analysis(job.files, _options(job), _as_result, _chains_to_extend(job))
+def _plan(job: Job[Options]) -> Computation[Result]:
+    return analysis.plan_analysis(job.files, _options(job), _chains_to_extend(job)).then(_as_result)
 
 
 def _as_result(found: DoublethinkResult) -> Result:

@@ -38,7 +38,7 @@ _TYPICAL_MODEL, _TYPICAL_FITS, _WALK_SECONDS = 15, 5000, 1e-3
 def preview(files: Files, options: ModelOptions) -> Result:
     """Prepare a cohort and report on it. Only a fault that leaves nothing to report is raised."""
     began = time.process_time()
-    preparer = Preparer(files, options, lambda: None)
+    preparer = Preparer(files, options)
     concerns = list(_add_columns(preparer))
     warnings, cost = preparer.cohort.warnings, {}
     try:

@@ -8,7 +8,7 @@ from pydantic import ValidationError
 
 from posterity.cohorts.files import split_keywords
 from posterity.errors import InputError
-from posterity.methods.doublethink.analysis import Analysis
+from posterity.methods.doublethink.analysis import plan_analysis
 from posterity.methods.doublethink.options import Options
 from posterity.methods.doublethink.prepare.options import Family
 from posterity.methods.doublethink.report.result import DoublethinkResult
@@ -74,5 +74,4 @@ def doublethink(
     except ValidationError as error:
         raise InputError.from_validation(error) from None
     earlier = extend.attachments if extend else None
-    analysis = Analysis(files, checked, lambda result: result, earlier)
-    return run_here(analysis, on_progress=on_progress)
+    return run_here(plan_analysis(files, checked, earlier), on_progress=on_progress)

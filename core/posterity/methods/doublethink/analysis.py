@@ -1,18 +1,17 @@
 """An analysis as stages: prepare, multiply the columns, enumerate or sample, weigh large odds."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Generic, TypeVar
 
 import numpy as np
 
+from posterity import progress
 from posterity.arrays import Arrays
 from posterity.cohorts.files import Files
 from posterity.errors import InputError
 from posterity.methods.doublethink.kernels.records import (
     Design,
     pack,
-    stack_models,
     stack_sets,
     unpadded,
     unstack_sets,
@@ -40,10 +39,8 @@ from posterity.methods.doublethink.report.conclusion import (
     sets_tested,
 )
 from posterity.methods.doublethink.report.result import DoublethinkResult
-from posterity.methods.doublethink.shared_state import Kept, as_bytes
-from posterity.stages import Checkpoint, Fork, Turn
-
-R = TypeVar("R")
+from posterity.methods.doublethink.shared_state import SharedState, as_bytes
+from posterity.stages import Checkpoint, Computation, Fork, Stage
 
 _PREPARED, _WEIGHED = 0.1, 0.97  # of the progress bar
 _WEIGHING = "Weighing odds that are too large to count"
@@ -58,140 +55,162 @@ def check(files: Files, options: Options, earlier: Arrays | None = None) -> None
         _check_prepared(*prepared, options, earlier)
 
 
-@dataclass(frozen=True)
-class Analysis(Generic[R]):
-    """The `Staged` computation. Each unit's state shows by its keys which stage it belongs to."""
+def plan_analysis(
+    files: Files, options: Options, earlier: Arrays | None = None
+) -> Computation[DoublethinkResult]:
+    """Return the computation. `earlier` is the attachments of a run whose chains it carries on."""
+    steps = _Steps(files, options, earlier)
+    stages: dict[str, Stage[DoublethinkResult]] = {
+        "correlate": Stage(correlate),
+        "expand": Stage(steps.expand, steps.after_expanding),
+        "enumerate": Stage(_enumerate, steps.after_enumerating),
+        "warm up": Stage(_sample, steps.after_warm_up),
+        "sample": Stage(_sample, steps.after_sampling),
+        "discover": Stage(steps.discover),
+        "weigh": Stage(steps.weigh, steps.after_weighing),
+        "weigh discoveries": Stage(steps.weigh, steps.after_weighing_discoveries),
+    }
+    return Computation(steps.start, stages)
 
+
+def correlate(kept: Arrays, state: Arrays) -> Checkpoint:
+    """Carry on the unit that finds the groups of correlated variables."""
+    return groups.advance(SharedState(kept).design, state)
+
+
+def _enumerate(kept: Arrays, state: Arrays) -> Checkpoint:
+    return enumeration.advance(SharedState(kept).fitter, state)
+
+
+def _sample(kept: Arrays, state: Arrays) -> Checkpoint:
+    return SharedState(kept).sampler(state["tuning"]).advance(state)
+
+
+@dataclass(frozen=True)
+class _Steps:
     files: Files
     options: Options
-    present: Callable[[DoublethinkResult], R]
-    earlier: Arrays | None = None
-    """The attachments of a run whose chains this one carries on."""
+    earlier: Arrays | None
 
-    def start(self, turn: Turn) -> Fork:
-        turn.report(activity="Preparing the table")
-        design, account = prepare(self.files, self.options, turn.report)
+    def start(self) -> Fork:
+        progress.report(activity="Preparing the table")
+        design, account = prepare(self.files, self.options)
         return Fork(
-            activity="Multiplying the columns",
-            units=[groups.first_state(), gram.first_state()],
+            stage="expand",
+            units=[gram.first_state()],
+            meanwhile={"correlate": gram.first_state()},
             keep={
                 **pack("design", design),
                 **pack("weighting", weighting_of(account.prior, design)),
                 **_check_prepared(design, account, self.options, self.earlier),
                 "account": as_bytes(account),
             },
+            activity="Multiplying the columns",
             span=(_PREPARED, sampling.BEGUN),
         )
 
-    def advance(self, kept: Arrays, state: Arrays, turn: Turn) -> Checkpoint:
-        shared = Kept(kept)
-        if "correlated" in state:
-            return groups.advance(shared.design, state, turn)
-        if "n_chunks" in state:
-            return self._expand(shared, state, turn)
-        if "numbers" in state:
-            return enumeration.advance(shared.fitter, state, turn)
-        if "discovered" in state:
-            return self._discover(shared, turn)
-        if "without" in state:
-            sampler = shared.sampler(kept["last_tuning"])
-            return large_odds.advance(sampler, kept, self.options.seed, state, turn)
-        return shared.sampler(state["tuning"]).advance(state, turn)
-
-    def merge(self, kept: Arrays, states: Sequence[Arrays], turn: Turn) -> R | Fork:
-        turn.report()
-        shared = Kept(kept)
-        if "correlated" in states[0]:
-            return self._after_expanding(shared, {**states[0], **states[1]})
-        if "numbers" in states[0]:
-            posterior, moments = enumeration.merge(states)
-            _refuse_saturation(shared.design, int(posterior.log_weights.argmax()).bit_count())
-            return self._finish(
-                shared, Computed(posterior, moments, shared.groups(posterior)), turn
-            )
-        if "discovered" in states[0]:
-            return self._after_discovering(shared, states[0], states[1:], turn)
-        if "without" in states[0]:
-            return self._after_weighing(shared, states, turn)
-        if states[0]["n_greedy"]:
-            sampler = shared.sampler(states[0]["tuning"])
-            return self._rounds(shared).after_warm_up(sampler, states)
-        return self._after_sampling(shared, states, turn)
-
-    def _expand(self, kept: Kept, state: Arrays, turn: Turn) -> Checkpoint:
+    def expand(self, kept: Arrays, state: Arrays) -> Checkpoint:
         """Find a good model, expand the likelihood there, and tune the sampler if it is new."""
-        design = kept.design
-        if "centre_weights" not in state:
-            state = {**state, **choose_centre(design, kept.weighting, turn.report)}
-        checkpoint = gram.advance(design, state["centre_weights"], state, turn)
+        shared = SharedState(kept)
+        design = shared.design
+        if not state["n_chunks"]:
+            state = {**state, **choose_centre(design, shared.weighting)}
+        checkpoint = gram.advance(design, state["centre_weights"], state)
         if not checkpoint.finished:
             return checkpoint
         keep = {name: state[name] for name in _NEEDED_LATER}
         keep |= pack("expansion", expand(design, state, checkpoint.state["products"]))
         if self.earlier is None and not enumeration.is_chosen(design, self.options.method):
-            keep |= self._rounds(kept.adding(keep)).tune(np.array(state["centre_model"]), turn)
+            keep |= self._rounds(shared.adding(keep)).tune(np.array(state["centre_model"]))
         return Checkpoint(state=keep, finished=True)
 
-    def _after_expanding(self, kept: Kept, keep: Arrays) -> Fork:
-        kept = kept.adding(keep)
+    def after_expanding(self, kept: Arrays, states: Sequence[Arrays]) -> Fork:
+        (keep,) = states
+        shared = SharedState(kept).adding(keep)
         if self.earlier is not None:
-            fork = self._rounds(kept).carry_on(*attachments.chains_in(self.earlier))
-        elif enumeration.is_chosen(kept.design, self.options.method):
-            units = enumeration.first_states(kept.design)
-            fork = Fork(activity="Fitting every model", units=units, span=(sampling.BEGUN, 1))
+            fork = self._rounds(shared).carry_on(*attachments.chains_in(self.earlier))
+        elif enumeration.is_chosen(shared.design, self.options.method):
+            fork = Fork(
+                stage="enumerate",
+                units=enumeration.first_states(shared.design),
+                activity="Fitting every model",
+                span=(sampling.BEGUN, 1),
+            )
         else:
-            first, size = kept.sampler(0), len(keep["centre_model"])
-            fork = self._rounds(kept).begin(first.surrogate, first.tuning, size)
+            first, size = shared.sampler(0), len(keep["centre_model"])
+            fork = self._rounds(shared).begin(first.surrogate, first.tuning, size)
         return replace(fork, keep={**keep, **fork.keep})
 
-    def _after_sampling(self, kept: Kept, states: Sequence[Arrays], turn: Turn) -> R | Fork:
-        draws = chains.gather(states)
+    def after_enumerating(self, kept: Arrays, states: Sequence[Arrays]) -> DoublethinkResult:
+        shared, (posterior, moments) = SharedState(kept), enumeration.merge(states)
+        _refuse_saturation(shared.design, int(posterior.log_weights.argmax()).bit_count())
+        return self._finish(shared, Computed(posterior, moments, shared.groups(posterior)))
+
+    def after_warm_up(self, kept: Arrays, states: Sequence[Arrays]) -> Fork:
+        shared = SharedState(kept)
+        return self._rounds(shared).after_warm_up(shared.sampler(states[0]["tuning"]), states)
+
+    def after_sampling(self, kept: Arrays, states: Sequence[Arrays]) -> DoublethinkResult | Fork:
+        shared, draws = SharedState(kept), chains.gather(states)
         best = draws.models.reshape(draws.log_weights.size, -1)[draws.log_weights.argmax()]
-        _refuse_saturation(kept.design, len(unpadded(best)))
+        _refuse_saturation(shared.design, len(unpadded(best)))
         diagnostics = diagnose(draws, self.options.target_se)
-        if more := self._rounds(kept).more(states, diagnostics):
+        if more := self._rounds(shared).more(states, diagnostics):
             return more
-        turn.report()
+        progress.stop_if_asked()
         keep = {
             **pack("draws", draws),
             "diagnostics": as_bytes(diagnostics),
             "last_tuning": states[0]["tuning"],
         }
-        kept = kept.adding(keep)
+        shared = shared.adding(keep)
         if not self.options.large_odds:
-            return self._finish(kept, kept.sampled(), turn)
-        sets = sets_tested(kept.account, kept.sampled())
-        units = large_odds.first_states(kept.counted, sets, len(kept.account.variables))
-        units.insert(0, {"discovered": stack_models()})
-        return Fork(activity=_WEIGHING, units=units, keep=keep, span=(sampling.SAMPLED, _WEIGHED))
-
-    def _discover(self, kept: Kept, turn: Turn) -> Checkpoint:
-        """List the discoveries as the chains alone show them, since they too may be large odds."""
-        kept.fitter.report = turn.report
-        sets = sets_discovered(kept.fitter, kept.account, self.options, kept.sampled())
-        return Checkpoint(
-            state={"discovered": stack_sets(sets), **kept.fitter.memory()}, finished=True
+            return self._finish(shared, shared.sampled())
+        sets = sets_tested(shared.account, shared.sampled())
+        units = large_odds.first_states(shared.counted, sets, len(shared.account.variables))
+        return Fork(
+            stage="weigh",
+            units=units,
+            meanwhile={"discover": {}},
+            keep=keep,
+            activity=_WEIGHING,
+            span=(sampling.SAMPLED, _WEIGHED),
         )
 
-    def _after_discovering(
-        self, kept: Kept, found: Arrays, weighed: Sequence[Arrays], turn: Turn
-    ) -> R | Fork:
-        sets, n_variables = unstack_sets(found["discovered"]), len(kept.account.variables)
-        if more := large_odds.first_states(kept.counted, sets, n_variables, weighed):
-            return Fork(activity=_WEIGHING, units=[*weighed, *more], keep=found, span=(_WEIGHED, 1))
-        return self._after_weighing(kept.adding(found), weighed, turn)
+    def discover(self, kept: Arrays, state: Arrays) -> Checkpoint:
+        """List the discoveries as the chains alone show them, since they too may be large odds."""
+        shared = SharedState(kept)
+        sets = sets_discovered(shared.fitter, shared.account, self.options, shared.sampled())
+        found = {"discovered": stack_sets(sets), **shared.fitter.memory()}
+        return Checkpoint(state=found, finished=True)
 
-    def _after_weighing(self, kept: Kept, weighed: Sequence[Arrays], turn: Turn) -> R:
-        kept.fitter.recall(kept.arrays)
-        return self._finish(kept, kept.sampled(large_odds.merge(kept.counted, weighed)), turn)
+    def weigh(self, kept: Arrays, state: Arrays) -> Checkpoint:
+        sampler = SharedState(kept).sampler(kept["last_tuning"])
+        return large_odds.advance(sampler, kept, self.options.seed, state)
 
-    def _rounds(self, kept: Kept) -> sampling.Rounds:
-        return sampling.Rounds(kept.fitter, self.options)
+    def after_weighing(self, kept: Arrays, weighed: Sequence[Arrays]) -> DoublethinkResult | Fork:
+        shared, sets = SharedState(kept), unstack_sets(kept["discovered"])
+        n_variables = len(shared.account.variables)
+        if more := large_odds.first_states(shared.counted, sets, n_variables, weighed):
+            units = [*weighed, *more]
+            return Fork(
+                stage="weigh discoveries", units=units, activity=_WEIGHING, span=(_WEIGHED, 1)
+            )
+        return self.after_weighing_discoveries(kept, weighed)
 
-    def _finish(self, kept: Kept, computed: Computed, turn: Turn) -> R:
-        kept.fitter.report = turn.report
-        dispersion = float(kept.arrays["centre_dispersion"])
-        return self.present(conclude(kept.fitter, kept.account, self.options, computed, dispersion))
+    def after_weighing_discoveries(
+        self, kept: Arrays, weighed: Sequence[Arrays]
+    ) -> DoublethinkResult:
+        shared = SharedState(kept)
+        shared.fitter.recall(kept)
+        return self._finish(shared, shared.sampled(large_odds.merge(shared.counted, weighed)))
+
+    def _rounds(self, shared: SharedState) -> sampling.Rounds:
+        return sampling.Rounds(shared.fitter, self.options)
+
+    def _finish(self, shared: SharedState, computed: Computed) -> DoublethinkResult:
+        dispersion = float(shared.arrays["centre_dispersion"])
+        return conclude(shared.fitter, shared.account, self.options, computed, dispersion)
 
 
 def _check_prepared(

@@ -39,14 +39,14 @@ def as_bytes(record: Account | Diagnostics) -> NDArray[np.uint8]:
 
 
 @dataclass(frozen=True)
-class Kept:
+class SharedState:
     """Each part can be read once the stage that makes it is over."""
 
     arrays: Arrays
 
-    def adding(self, more: Arrays) -> "Kept":
+    def adding(self, more: Arrays) -> "SharedState":
         """Return what the next step will see."""
-        return Kept({**self.arrays, **more})
+        return SharedState({**self.arrays, **more})
 
     @cached_property
     def account(self) -> Account:

@@ -11,11 +11,12 @@ import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_info
 
+from posterity import progress
 from posterity.errors import InputError
 from posterity.kind import LongKind
 from posterity.options import Parameters
 from posterity.result import Result
-from posterity.stages import Checkpoint, Fork
+from posterity.stages import Checkpoint, Computation, Fork, Stage
 
 
 class TallyParameters(Parameters):
@@ -34,14 +35,14 @@ class Tally:
 
     asked: TallyParameters
 
-    def start(self, turn):
+    def start(self):
         while self.asked.trouble == "endless start":
-            turn.report(activity="Dawdling")
+            progress.report(activity="Dawdling")
             time.sleep(0.01)
         keep = {"squares": np.arange(self.asked.steps) ** 2, "nothing": np.empty(0)}
         return self._fork(0, keep | {"total": np.array(0)})
 
-    def advance(self, kept, state, turn):
+    def advance(self, kept, state):
         self._make_trouble()
         for values in kept.values():
             assert type(values) is np.ndarray
@@ -54,13 +55,13 @@ class Tally:
             if step < self.asked.steps // 2 or Path(self.asked.gate).exists():
                 total += kept["squares"][step]
                 step += 1
-            turn.report(step / self.asked.steps)
-            if turn.is_over():
+            progress.report(step / self.asked.steps)
+            if progress.checkpoint_is_due():
                 break
         workers = np.append(state["workers"], os.getpid())
         return Checkpoint(state={**state, "workers": workers}, finished=step == self.asked.steps)
 
-    def merge(self, kept, states, turn):
+    def merge(self, kept, states):
         total = kept["total"] + sum(state["total"] for state in states)
         rounds_done = int(states[0]["round"]) + 1
         if rounds_done < self.asked.rounds:
@@ -77,7 +78,7 @@ class Tally:
             for position in range(self.asked.units)
         ]
         span = (number / self.asked.rounds, (number + 1) / self.asked.rounds)
-        return Fork(activity="Adding", units=units, keep=keep, span=span)
+        return Fork(stage="add", activity="Adding", units=units, keep=keep, span=span)
 
     def _make_trouble(self):
         match self.asked.trouble:
@@ -91,9 +92,14 @@ class Tally:
                 os.kill(os.getpid(), signal.SIGKILL)
 
 
+def _plan(job):
+    tally = Tally(job.parameters)
+    return Computation(tally.start, {"add": Stage(tally.advance, tally.merge)})
+
+
 KIND = LongKind(
     name="tally",
     question="What do the squares add up to?",
     parameters=TallyParameters,
-    plan=lambda job: Tally(job.parameters),
+    plan=_plan,
 )

@@ -9,7 +9,7 @@ from posterity.cohorts.files import split_keywords
 from posterity.errors import InputError
 from posterity.methods.doublethink.calibration.options import CalibrationOptions
 from posterity.methods.doublethink.calibration.rates import CalibrationResult
-from posterity.methods.doublethink.calibration.stages import Calibration
+from posterity.methods.doublethink.calibration.stages import plan_calibration
 from posterity.stages import OnProgress, run_here
 
 __all__ = ["CalibrationResult", "calibrate"]
@@ -52,4 +52,4 @@ def calibrate(
         checked = CalibrationOptions(outcome=outcome, repeats=repeats, **options)
     except ValidationError as error:
         raise InputError.from_validation(error) from None
-    return run_here(Calibration(files, checked, lambda result: result), on_progress=on_progress)
+    return run_here(plan_calibration(files, checked), on_progress=on_progress)

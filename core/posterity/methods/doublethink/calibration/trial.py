@@ -1,7 +1,7 @@
 """One repeat: draw an outcome, analyse it as a run would, and see what it claims."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TypeAlias
 
@@ -19,7 +19,6 @@ from posterity.methods.doublethink.posterior import enumeration, groups, samplin
 from posterity.methods.doublethink.posterior.odds import Enumerated, Posterior, Sets
 from posterity.methods.doublethink.prepare.design_info import Account, Group
 from posterity.methods.doublethink.report.discoveries import list_discoveries
-from posterity.methods.doublethink.turns import UNWATCHED
 
 LISTS = ("discoveries", "variables")
 Claims: TypeAlias = tuple[Sets, Sets]
@@ -47,14 +46,12 @@ class Trials:
     groups: list[Group]
     """Those that do not depend on the outcome."""
 
-    def run(
-        self, rng: np.random.Generator, taus: Sequence[float], report: Callable[[], None]
-    ) -> list[Claims]:
+    def run(self, rng: np.random.Generator, taus: Sequence[float]) -> list[Claims]:
         """Return what is claimed at each threshold."""
         design = self.truth.draw(self.design, rng)
         weighting = weighting_of(self.account.prior, design)
         try:
-            centre = choose_centre(design, weighting, report)
+            centre = choose_centre(design, weighting)
             fitter = Fitter(design, expand(design, centre, self.information), weighting)
         except InputError:  # there was no case, say, and a run would have been refused
             return [([], [])] * len(taus)
@@ -62,12 +59,11 @@ class Trials:
         if is_enumerated(design):
             units = enumeration.first_states(design)
             posterior, _ = enumeration.merge(
-                [enumeration.advance(fitter, unit, UNWATCHED).state for unit in units]
+                [enumeration.advance(fitter, unit).state for unit in units]
             )
         else:
             seed = int(rng.integers(2**53))
             posterior = sampling.rough_posterior(fitter, centre["centre_model"], seed)
-        report()
         return self._claims(fitter, posterior, taus)
 
     def _claims(self, fitter: Fitter, posterior: Posterior, taus: Sequence[float]) -> list[Claims]:

@@ -5,11 +5,11 @@ from typing import NamedTuple
 import numpy as np
 from scipy import optimize, special
 
-from posterity.arrays import Floats
+from posterity.arrays import Floats, read_only
 from posterity.cohorts.fields import rejoined
 from posterity.errors import InputError
 from posterity.methods.doublethink.calibration.options import CalibrationOptions
-from posterity.methods.doublethink.kernels.records import BINOMIAL, GAUSSIAN, Design, read_only
+from posterity.methods.doublethink.kernels.records import BINOMIAL, GAUSSIAN, Design
 from posterity.methods.doublethink.model.design import column_values, count_variables
 from posterity.methods.doublethink.model.forward_selection import fit_null_model
 from posterity.methods.doublethink.prepare.design_info import Account, find_members

@@ -6,12 +6,12 @@ sorted array of variables, and a stack of models is a matrix whose rows are padd
 """
 
 from collections.abc import Iterable, Sequence
-from typing import Any, NamedTuple, TypeAlias, TypeVar
+from typing import NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from posterity.arrays import Arrays, Bools, Floats, Ints
+from posterity.arrays import Arrays, Bools, Floats, Ints, read_only
 
 Model: TypeAlias = NDArray[np.int16]
 Words: TypeAlias = NDArray[np.uint64]
@@ -143,13 +143,6 @@ def unpack(record_type: type[Record], name: str, arrays: Arrays) -> Record:
 def frozen(record: Record) -> Record:
     """Return a record as a later step would see it."""
     return unpack(type(record), "", pack("", record))
-
-
-def read_only(values: NDArray[Any]) -> NDArray[Any]:
-    """Return a contiguous view that cannot be written to."""
-    view = np.ascontiguousarray(values).view()
-    view.flags.writeable = False
-    return view
 
 
 def aligned_zeros(n_rows: int, n_columns: int) -> Floats:

@@ -1,7 +1,6 @@
 """The second-order expansion of the log-likelihood around one good model."""
 
 import math
-from collections.abc import Callable
 
 import numpy as np
 
@@ -24,7 +23,7 @@ from posterity.methods.doublethink.model.forward_selection import (
 )
 
 
-def choose_centre(design: Design, weighting: Weighting, report: Callable[[], None]) -> Arrays:
+def choose_centre(design: Design, weighting: Weighting) -> Arrays:
     """Return the model to expand around, with its gradient and its rows' weights."""
     coefficients, gradient = np.zeros(len(design.slots)), np.zeros(len(design.slots))
     if design.family == GAUSSIAN:  # which is quadratic already, so that any centre will do
@@ -32,7 +31,7 @@ def choose_centre(design: Design, weighting: Weighting, report: Callable[[], Non
         null_coefficients, null_log_likelihood = np.zeros(design.n_fixed), math.nan
     else:
         null = fit_null_model(design)
-        centre = find_good_model(design, weighting, null, report)
+        centre = find_good_model(design, weighting, null)
         coefficients[centre.columns] = centre.coefficients
         residuals, weights = centre.residuals_and_weights(design)
         null_coefficients, null_log_likelihood = null.coefficients, null.log_likelihood

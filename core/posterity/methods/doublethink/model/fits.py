@@ -1,12 +1,12 @@
 """Exact weights and effects of models."""
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
+from posterity import progress
 from posterity.arrays import Arrays, Floats
 from posterity.methods.doublethink import kernels
 from posterity.methods.doublethink.kernels.records import (
@@ -20,7 +20,7 @@ from posterity.methods.doublethink.kernels.records import (
     stack_models,
     unpadded,
 )
-from posterity.methods.doublethink.model import forward_selection as search
+from posterity.methods.doublethink.model import forward_selection
 from posterity.methods.doublethink.model.design import columns_of, count_variables
 from posterity.priors import ModelPrior
 
@@ -61,8 +61,6 @@ class Fitter:
         self.design, self.expansion, self.weighting = design, expansion, weighting
         is_cheap = design.family == GAUSSIAN or design.n_rows < _MANY_ROWS
         self.precision = Precision(_TOLERANCE, has_variances=is_cheap)
-        self.report: Callable[[], None] = lambda: None
-        """Called before each new fit, for callers that know nothing of turns."""
         self._fits: dict[bytes, Fit] = {}
 
     def fit(self, model: Model) -> Fit:
@@ -71,7 +69,7 @@ class Fitter:
         if key not in self._fits:
             if len(self._fits) == _MOST_REMEMBERED:
                 self._fits.clear()
-            self.report()
+            progress.stop_if_asked()
             model = np.array(model)
             log_weight, estimates, variances = kernels.fit_model(
                 self.design, self.expansion, self.weighting, model, self.precision
@@ -104,7 +102,7 @@ class Fitter:
             return fit.variances
         columns = columns_of(self.design, fit.model)
         at = np.append(fit.fixed_estimates, fit.estimates)
-        information = search.derivatives(self.design, columns, at)[1]
+        information = forward_selection.derivatives(self.design, columns, at)[1]
         return np.asarray(np.linalg.inv(information).diagonal()[self.design.n_fixed :], float)
 
     def move(self, start: Fit, pairs: Model, uniforms: Floats) -> Fit:

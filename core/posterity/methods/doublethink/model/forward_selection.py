@@ -1,10 +1,10 @@
 """Finding one good logistic or Poisson model, around which the likelihood is expanded."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
+from posterity import progress
 from posterity.arrays import Floats, Ints
 from posterity.errors import InputError
 from posterity.methods.doublethink import kernels
@@ -49,9 +49,7 @@ def fit_null_model(design: Design) -> FittedColumns:
     return null
 
 
-def find_good_model(
-    design: Design, weighting: Weighting, start: FittedColumns, report: Callable[[], None]
-) -> FittedColumns:
+def find_good_model(design: Design, weighting: Weighting, start: FittedColumns) -> FittedColumns:
     """Select variables forwards. Each round reads the whole design once, for a shortlist."""
     worthwhile = -weighting.per_variable / weighting.shrinkage
     variances = column_variances(design)
@@ -65,7 +63,7 @@ def find_good_model(
         before = best
         gains = _gains(design, best, shortlist)
         while len(best.columns) < design.n_fixed + weighting.largest and any(gains > worthwhile):
-            report()
+            progress.stop_if_asked()
             choice = gains.argmax()
             columns = np.append(best.columns, shortlist[choice])
             trial = refit(design, columns, np.append(best.coefficients, 0.0))

@@ -9,10 +9,11 @@ import math
 
 import numpy as np
 
+from posterity import progress
 from posterity.arrays import Arrays, Floats
 from posterity.methods.doublethink import kernels
 from posterity.methods.doublethink.kernels.records import BLOCK, LANES, WORD, Design, aligned_zeros
-from posterity.stages import Checkpoint, Turn
+from posterity.stages import Checkpoint
 
 _STRATA = 256  # in each chunk
 _FINE_STRATA, _FINER = 32, 8  # the heaviest rows differ most, so theirs are so many times smaller
@@ -25,7 +26,7 @@ def first_state() -> Arrays:
     return {"n_chunks": np.array(0)}
 
 
-def advance(design: Design, weights: Floats, state: Arrays, turn: Turn) -> Checkpoint:
+def advance(design: Design, weights: Floats, state: Arrays) -> Checkpoint:
     """Add more rows, each with its weight. The last state has the matrix, as `products`."""
     sums = _zeros(design)
     for name, values in sums.items():
@@ -33,10 +34,10 @@ def advance(design: Design, weights: Floats, state: Arrays, turn: Turn) -> Check
     least = _LEAST_WEIGHT * weights.mean()
     for first in range(int(state["n_chunks"]) * _CHUNK, design.n_rows, _CHUNK):
         _add_chunk(design, first, np.maximum(weights[first : first + _CHUNK], least), sums)
-        turn.report(min((first + _CHUNK) / design.n_rows, 1))
-        if turn.is_over() and first + _CHUNK < design.n_rows:
-            progress = {"n_chunks": np.array(first // _CHUNK + 1), **sums}
-            return Checkpoint(state={**state, **progress}, finished=False)
+        progress.report(min((first + _CHUNK) / design.n_rows, 1))
+        if progress.checkpoint_is_due() and first + _CHUNK < design.n_rows:
+            so_far = {"n_chunks": np.array(first // _CHUNK + 1), **sums}
+            return Checkpoint(state={**state, **so_far}, finished=False)
     return Checkpoint(state={"products": _assemble(design, **sums)}, finished=True)
 
 

@@ -16,6 +16,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from posterity import progress
 from posterity.arrays import Arrays, Floats
 from posterity.methods.doublethink import kernels
 from posterity.methods.doublethink.kernels.records import (
@@ -31,7 +32,7 @@ from posterity.methods.doublethink.kernels.records import (
 )
 from posterity.methods.doublethink.model import effects
 from posterity.methods.doublethink.model.fits import Fit, Fitter
-from posterity.stages import Checkpoint, Turn
+from posterity.stages import Checkpoint
 
 PATH_LENGTH = 16
 """The models recorded along one walk."""
@@ -111,8 +112,8 @@ class Sampler:
     surrogate: Surrogate
     tuning: Tuning
 
-    def advance(self, state: Arrays, turn: Turn) -> Checkpoint:
-        """Carry a chain on, until it has its draws or its turn is over."""
+    def advance(self, state: Arrays) -> Checkpoint:
+        """Carry a chain on, until it has its draws or a checkpoint is due."""
         chain = _Chain(self, state)
         before, goal = map(int, state["round"])
         done = len(state["chances"])
@@ -123,8 +124,8 @@ class Sampler:
                 if not state["n_greedy"]:
                     chain.add_variances(is_due=position == BATCH - 1)
                 done += 1
-                turn.report((done - before) / (goal - before))
-            if turn.is_over():
+                progress.report((done - before) / (goal - before))
+            if progress.checkpoint_is_due():
                 break
         return Checkpoint(state=chain.state(), finished=done >= goal)
 
@@ -143,7 +144,7 @@ class Sampler:
 
 
 class _Chain:
-    """A chain during one turn."""
+    """A chain between two checkpoints."""
 
     def __init__(self, sampler: Sampler, state: Arrays) -> None:
         self._sampler, self._fitter, self._before = sampler, sampler.fitter, state

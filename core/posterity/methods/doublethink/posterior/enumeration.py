@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from posterity import progress
 from posterity.arrays import Arrays, Floats
 from posterity.errors import InputError
 from posterity.methods.doublethink import kernels
@@ -13,7 +14,7 @@ from posterity.methods.doublethink.model import effects
 from posterity.methods.doublethink.model.design import count_variables, fit_seconds
 from posterity.methods.doublethink.model.fits import Fitter
 from posterity.methods.doublethink.posterior.odds import Enumerated
-from posterity.stages import Checkpoint, Turn
+from posterity.stages import Checkpoint
 
 MOST_VARIABLES = 22
 
@@ -51,7 +52,7 @@ def first_states(design: Design) -> list[Arrays]:
     return [{"numbers": edges[unit : unit + 2], **nothing_yet} for unit in range(n_units)]
 
 
-def advance(fitter: Fitter, state: Arrays, turn: Turn) -> Checkpoint:
+def advance(fitter: Fitter, state: Arrays) -> Checkpoint:
     """Fit a unit's models. Each variable's moments are kept on a log scale of its own."""
     first, end = map(int, state["numbers"])
     batch = min(math.ceil(_BATCH_SECONDS / _seconds_each(fitter.design)), _LARGEST_BATCH)
@@ -62,15 +63,15 @@ def advance(fitter: Fitter, state: Arrays, turn: Turn) -> Checkpoint:
         log_weights.append(new_log_weights)
         sums = _add([sums, new_sums])
         done += len(new_log_weights)
-        turn.report((done - first) / (end - first))
-        if turn.is_over():
+        progress.report((done - first) / (end - first))
+        if progress.checkpoint_is_due():
             break
-    progress = {
+    so_far = {
         "log_weights": np.concatenate(log_weights),
         "log_scales": sums[0],
         "moments": sums[1],
     }
-    return Checkpoint(state={**state, **progress}, finished=done == end)
+    return Checkpoint(state={**state, **so_far}, finished=done == end)
 
 
 def merge(states: Sequence[Arrays]) -> tuple[Enumerated, Floats]:

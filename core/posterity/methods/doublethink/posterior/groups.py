@@ -9,14 +9,13 @@ from posterity.methods.doublethink.kernels.records import (
     NOTHING,
     Design,
     holdings,
-    stack_models,
     stack_sets,
 )
 from posterity.methods.doublethink.model import gram
 from posterity.methods.doublethink.model.design import column_means
 from posterity.methods.doublethink.posterior.odds import Posterior, Sets
 from posterity.methods.doublethink.prepare.design_info import Group
-from posterity.stages import Checkpoint, Turn
+from posterity.stages import Checkpoint
 
 _STEEPNESS = 0.05  # scikit-learn's default xi
 _LEAST_DOUBT = 0.01  # the correlations of rarer events are mostly Monte Carlo error
@@ -24,14 +23,9 @@ _MODELS_AT_ONCE = 2**14
 _MOST_NAMED = 4
 
 
-def first_state() -> Arrays:
-    """Return the unit that finds the prior groups. It needs the columns' unweighted products."""
-    return {**gram.first_state(), "correlated": stack_models()}
-
-
-def advance(design: Design, state: Arrays, turn: Turn) -> Checkpoint:
-    """Carry on the unit that finds the prior groups."""
-    checkpoint = gram.advance(design, np.ones(design.n_rows), state, turn)
+def advance(design: Design, state: Arrays) -> Checkpoint:
+    """Carry on the unit that finds the prior groups, from the columns' unweighted products."""
+    checkpoint = gram.advance(design, np.ones(design.n_rows), state)
     if not checkpoint.finished:
         return checkpoint
     sets = correlated(design, checkpoint.state["products"])

@@ -6,31 +6,29 @@ variables that matter on either side, and the first total is scaled down to the 
 """
 
 import math
-from collections.abc import Callable, Sequence
-from functools import partial
+from collections.abc import Sequence
 
 import numpy as np
 
-from posterity.arrays import Arrays, Floats, Ints
+from posterity.arrays import Arrays, Floats, Ints, read_only
 from posterity.methods.doublethink.kernels.records import (
     GAUSSIAN,
     LargeOdds,
     Model,
     Surrogate,
     frozen,
-    read_only,
     stack_models,
     unstack_sets,
 )
-from posterity.methods.doublethink.model import forward_selection as search
+from posterity.methods.doublethink.model import forward_selection
 from posterity.methods.doublethink.model.design import columns_of
 from posterity.methods.doublethink.model.fits import Fitter
 from posterity.methods.doublethink.model.surrogate import gains_of_joining, profile_out_fixed
-from posterity.methods.doublethink.posterior import proposals as tuning
+from posterity.methods.doublethink.posterior import proposals
 from posterity.methods.doublethink.posterior.chains import Sampler
 from posterity.methods.doublethink.posterior.marginal_likelihood import Estimate, log_total_weight
 from posterity.methods.doublethink.posterior.odds import NONE_WEIGHED, Sampled, Sets
-from posterity.stages import Checkpoint, Turn
+from posterity.stages import Checkpoint
 
 _LIKELY = 0.9
 _MOST_COUNTED_ERROR = 0.04 * math.log(10)
@@ -69,26 +67,24 @@ def advance(
     centre: Arrays,
     seed: int,
     state: Arrays,
-    turn: Turn,
 ) -> Checkpoint:
-    """Find one total. That takes about as long as a turn, so it has no checkpoint."""
+    """Find one total. That takes about as long as a worker's slice, so it has no checkpoint."""
     if "total" in state:
         return Checkpoint(state=state, finished=True)
     fitter, surrogate, tuned = sampler.fitter, sampler.surrogate, sampler.tuning
     without = np.array(state["without"])
     rng = np.random.default_rng([seed, 0, len(without), *without])
-    report = partial(turn.report, 0.0)
     variables = np.arange(len(surrogate.score))
     if len(without):
         rest = np.setdiff1d(centre["centre_model"], without)
         replacements = _best_replacements(fitter, surrogate, rest, without)
         variables = np.setdiff1d(np.union1d(state["probable"], [*rest, *replacements]), without)
-        fitter, model = _confine(fitter, centre, variables.astype(np.int64), rest, report)
+        fitter, model = _confine(fitter, centre, variables.astype(np.int64), rest)
         if not len(variables):
             return _found(state, variables, Estimate(0.0, 0.0))
         surrogate = profile_out_fixed(fitter.design, fitter.expansion)
-        tuned = tuning.first_tuning(fitter, surrogate, model, rng, report)
-    return _found(state, variables, log_total_weight(fitter, surrogate, tuned, rng, report))
+        tuned = proposals.first_tuning(fitter, surrogate, model, rng)
+    return _found(state, variables, log_total_weight(fitter, surrogate, tuned, rng))
 
 
 def merge(posterior: Sampled, states: Sequence[Arrays]) -> LargeOdds:
@@ -135,9 +131,7 @@ def _best_replacements(fitter: Fitter, surrogate: Surrogate, model: Model, witho
         model = np.append(model, np.int16(gains.argmax()))
 
 
-def _confine(
-    fitter: Fitter, centre: Arrays, variables: Ints, rest: Model, report: Callable[[], None]
-) -> tuple[Fitter, Model]:
+def _confine(fitter: Fitter, centre: Arrays, variables: Ints, rest: Model) -> tuple[Fitter, Model]:
     """Return a fitter for some variables alone, and the good model at which it is expanded."""
     columns = columns_of(fitter.design, variables)
     design = fitter.design._replace(slots=read_only(fitter.design.slots[columns]))
@@ -146,11 +140,11 @@ def _confine(
     target, model = fitter.expansion.target[columns], np.empty(0, np.int16)
     if design.family != GAUSSIAN:
         held = columns_of(design, variables.searchsorted(rest))
-        start = search.refit(design, held, centre["centre_coefficients"][columns[held]])
-        good = search.find_good_model(design, weighting, start, report)
+        start = forward_selection.refit(design, held, centre["centre_coefficients"][columns[held]])
+        good = forward_selection.find_good_model(design, weighting, start)
         coefficients = np.zeros(len(columns))
         coefficients[good.columns] = good.coefficients
-        gradient, own = search.derivatives(design, np.arange(len(columns)), coefficients)
+        gradient, own = forward_selection.derivatives(design, np.arange(len(columns)), coefficients)
         information = own + _MAIN_SHARE * (information - own)
         target = information @ coefficients + gradient
         model = (np.sort(good.columns)[design.n_fixed :] - design.n_fixed).astype(np.int16)

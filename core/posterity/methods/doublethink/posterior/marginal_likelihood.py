@@ -6,14 +6,14 @@ variables are pinned a few at a time, and the shares of the pins are multiplied 
 """
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import NamedTuple, Protocol
 
 import numpy as np
 from scipy import special
 
-from posterity.arrays import Bools, Floats, Ints
+from posterity import progress
+from posterity.arrays import Bools, Floats, Ints, read_only
 from posterity.methods.doublethink import kernels
 from posterity.methods.doublethink.kernels.records import (
     Model,
@@ -22,13 +22,12 @@ from posterity.methods.doublethink.kernels.records import (
     frequencies,
     holdings,
     model_keys,
-    read_only,
     stack_models,
     unpadded,
 )
 from posterity.methods.doublethink.model.design import fit_seconds
 from posterity.methods.doublethink.model.fits import Fitter
-from posterity.methods.doublethink.posterior import proposals as tuning
+from posterity.methods.doublethink.posterior import proposals
 
 _WALKERS = 8
 _LENGTH = 256  # the models that a walker records to choose by, and then as many to count with
@@ -61,15 +60,14 @@ def log_total_weight(
     surrogate: Surrogate,
     tuned: Tuning,
     rng: np.random.Generator,
-    report: Callable[[], None],
 ) -> Estimate:
     """Return the log of the summed exact weights of all models.
 
     That is the surrogate's total, times the mean ratio of exact to surrogate weight over its draws.
     Where that ratio varies too much for its mean to be trusted, the surrogate is not used.
     """
-    rough = _OnSurrogate(fitter, surrogate, tuned, rng, report)
-    far_apart = [tuning.spread_out_model(fitter, surrogate, rng, 3) for _ in range(_WALKERS)]
+    rough = _OnSurrogate(fitter, surrogate, tuned, rng)
+    far_apart = [proposals.spread_out_model(fitter, surrogate, rng, 3) for _ in range(_WALKERS)]
     paths = _paths(rough, far_apart, tuned.deck, _LENGTH // 2)
     rough = rough.attending_to(paths[:, _LENGTH // 4 :])
     starts = _ends(paths)
@@ -86,7 +84,7 @@ def log_total_weight(
             break
         rough = rough.corrected_by(stack_models(drawn, strays))
     if is_blind or _spread(log_ratios) > _HOPELESS_SPREAD:
-        exactly = _Exactly(fitter, rough.tuned, rng, report)
+        exactly = _Exactly(fitter, rough.tuned, rng)
         return _precise_total(exactly, _ends(_paths(exactly, starts, tuned.deck, _LENGTH // 4)))
 
     for _ in range(_MOST_CHECKS):
@@ -115,13 +113,12 @@ class _OnSurrogate:
     surrogate: Surrogate
     tuned: Tuning
     rng: np.random.Generator
-    report: Callable[[], None]
 
     def path(self, start: Model, deck: Model, length: int) -> Model:
         weighting, stride = self.fitter.weighting, _stride(self.tuned, deck)
         path = np.empty((length, weighting.largest), np.int16)
         for part in np.array_split(path, math.ceil(length * stride / _MOVES_PER_REPORT)):
-            self.report()
+            progress.stop_if_asked()
             pairs = deck.take(self.rng.integers(len(deck), size=len(part) * stride), axis=0)
             moves = pairs, self.rng.random(len(pairs))
             kernels.walk(self.surrogate, weighting, self.tuned.corrections, start, *moves, part)
@@ -129,19 +126,21 @@ class _OnSurrogate:
         return stack_models(path)
 
     def log_weights(self, stack: Model) -> Floats:
-        return tuning.weigh_roughly(self.fitter, self.surrogate, self.tuned.corrections, stack)
+        return proposals.weigh_roughly(self.fitter, self.surrogate, self.tuned.corrections, stack)
 
     def attending_to(self, paths: Model) -> "_OnSurrogate":
         """Return a walker whose moves suit the models that some paths met."""
         corrections = self.tuned.corrections
         pips = frequencies(_flat(paths), len(corrections))
-        tuned = tuning.tuning_for(self.fitter, self.surrogate, corrections, pips, 0.0, self.rng)
+        tuned = proposals.tuning_for(self.fitter, self.surrogate, corrections, pips, 0.0, self.rng)
         return replace(self, tuned=tuned)
 
     def corrected_by(self, stack: Model) -> "_OnSurrogate":
         """Return a walker that has learned from the exact fits of some models."""
-        exact = _fit_all(self.fitter, stack, self.report)
-        better = tuning.corrected(self.fitter, self.surrogate, self.tuned.corrections, stack, exact)
+        exact = _fit_all(self.fitter, stack)
+        better = proposals.corrected(
+            self.fitter, self.surrogate, self.tuned.corrections, stack, exact
+        )
         return replace(self, tuned=self.tuned._replace(corrections=read_only(better)))
 
     def draws(self, starts: list[Model], n_each: int) -> Model:
@@ -152,12 +151,12 @@ class _OnSurrogate:
     def strays(self, stack: Model, n_moves: float) -> Model:
         """Return where some exact moves lead from each of some models."""
         tuned = self.tuned._replace(stride=math.ceil(min(n_moves, 4 * self.tuned.stride)))
-        exactly = _Exactly(self.fitter, tuned, self.rng, self.report)
+        exactly = _Exactly(self.fitter, tuned, self.rng)
         return stack_models(*(exactly.path(unpadded(row), tuned.deck, 1) for row in stack))
 
     def errors(self, stack: Model) -> Floats:
         """Return the logs of the ratios of exact to surrogate weight."""
-        return _fit_all(self.fitter, stack, self.report) - self.log_weights(stack)
+        return _fit_all(self.fitter, stack) - self.log_weights(stack)
 
 
 @dataclass(frozen=True)
@@ -165,19 +164,18 @@ class _Exactly:
     fitter: Fitter
     tuned: Tuning
     rng: np.random.Generator
-    report: Callable[[], None]
 
     def path(self, start: Model, deck: Model, length: int) -> Model:
         fit, path, stride = self.fitter.fit(start), [], _stride(self.tuned, deck)
         for _ in range(length):
-            self.report()
+            progress.stop_if_asked()
             pairs = deck.take(self.rng.integers(len(deck), size=stride), axis=0)
             fit = self.fitter.move(fit, pairs, self.rng.random((stride, 2)))
             path.append(fit.model)
         return stack_models(*path)
 
     def log_weights(self, stack: Model) -> Floats:
-        return _fit_all(self.fitter, stack, self.report)
+        return _fit_all(self.fitter, stack)
 
 
 def _precise_total(walker: _Walker, starts: list[Model]) -> Estimate:
@@ -252,10 +250,10 @@ def _spread(log_ratios: Floats) -> float:
     return float(ratios.std(ddof=1) / ratios.mean())
 
 
-def _fit_all(fitter: Fitter, stack: Model, report: Callable[[], None]) -> Floats:
+def _fit_all(fitter: Fitter, stack: Model) -> Floats:
     log_weights = np.empty(len(stack))
     for index, row in enumerate(stack):
-        report()
+        progress.stop_if_asked()
         log_weights[index] = fitter.fit(unpadded(row)).log_weight
     return log_weights
 

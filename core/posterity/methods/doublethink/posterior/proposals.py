@@ -1,12 +1,13 @@
 """Fitting the sampler's moves to the problem, before any draw that counts."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 from scipy import special
 
-from posterity.arrays import Arrays, Floats
+from posterity import progress
+from posterity.arrays import Arrays, Floats, read_only
 from posterity.methods.doublethink import kernels
 from posterity.methods.doublethink.kernels.records import (
     GAUSSIAN,
@@ -17,7 +18,6 @@ from posterity.methods.doublethink.kernels.records import (
     frequencies,
     frozen,
     holdings,
-    read_only,
     stack_models,
 )
 from posterity.methods.doublethink.model.design import fit_seconds
@@ -44,7 +44,6 @@ def first_tuning(
     surrogate: Surrogate,
     centre: Model,
     rng: np.random.Generator,
-    report: Callable[[], None],
 ) -> Tuning:
     """Return a tuning from exact fits of the models that are one move away from the centre.
 
@@ -57,7 +56,7 @@ def first_tuning(
         return tuning_for(fitter, surrogate, np.zeros(n_variables), pips, _POOR_ACCEPTANCE, rng)
 
     def exact_and_surrogate(model: Model) -> Floats:
-        report()
+        progress.stop_if_asked()
         rough = weigh_roughly(fitter, surrogate, corrections, model[None])[0]
         return np.array([fitter.fit(model).log_weight, rough])
 

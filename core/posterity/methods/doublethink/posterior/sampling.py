@@ -3,7 +3,6 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 
 import numpy as np
 
@@ -13,12 +12,10 @@ from posterity.methods.doublethink.model.design import count_variables
 from posterity.methods.doublethink.model.fits import Fitter
 from posterity.methods.doublethink.model.surrogate import profile_out_fixed
 from posterity.methods.doublethink.options import Options
-from posterity.methods.doublethink.posterior import chains
-from posterity.methods.doublethink.posterior import proposals as tuning
+from posterity.methods.doublethink.posterior import chains, proposals
 from posterity.methods.doublethink.posterior.convergence import Diagnostics, diagnose
 from posterity.methods.doublethink.posterior.odds import Sampled
-from posterity.methods.doublethink.turns import UNWATCHED
-from posterity.stages import Fork, Turn
+from posterity.stages import Fork
 
 N_CHAINS = 16
 
@@ -38,18 +35,18 @@ class Rounds:
     fitter: Fitter
     options: Options
 
-    def tune(self, centre: Model, turn: Turn) -> Arrays:
+    def tune(self, centre: Model) -> Arrays:
         """Return the surrogate and its first tuning, to be kept."""
         surrogate = profile_out_fixed(self.fitter.design, self.fitter.expansion)
         rng = np.random.default_rng([self.options.seed, 0])
-        first = tuning.first_tuning(self.fitter, surrogate, centre, rng, partial(turn.report, 1.0))
+        first = proposals.first_tuning(self.fitter, surrogate, centre, rng)
         return {**pack("surrogate", surrogate), **pack("tuning0", first._replace(has_shadow=False))}
 
     def begin(self, surrogate: Surrogate, first: Tuning, typical_size: int) -> Fork:
         """Return the warm-up, whose chains start far apart."""
         rng = np.random.default_rng([self.options.seed, 0, 0, 1])
         starts = [
-            tuning.spread_out_model(self.fitter, surrogate, rng, typical_size)
+            proposals.spread_out_model(self.fitter, surrogate, rng, typical_size)
             for _ in range(N_CHAINS)
         ]
         return replace(self._warm_up(0, first, starts), keep={})
@@ -67,12 +64,13 @@ class Rounds:
         """Return the first round that counts, or another warm-up if the surrogate proved poor."""
         edition = int(states[0]["tuning"]) + 1
         rng = np.random.default_rng([self.options.seed, edition])
-        tuned = tuning.retune(self.fitter, sampler.surrogate, sampler.tuning, states, rng)
+        tuned = proposals.retune(self.fitter, sampler.surrogate, sampler.tuning, states, rng)
         starts = [state["model"] for state in states]
         if not tuned.has_shadow and edition < _MOST_WARM_UPS:
             return self._warm_up(edition, tuned, starts)
         n_draws = min(_whole_batches(self._affordable(tuned, starts, _FIRST_ROUND)), self._most)
         return Fork(
+            stage="sample",
             activity="Sampling models",
             units=_new_chains(self.fitter, self.options.seed, edition, starts, n_draws, 0),
             keep=pack(f"tuning{edition}", tuned),
@@ -95,6 +93,7 @@ class Rounds:
         n_rounds = int(states[0]["n_rounds"])
         counted = {"n_rounds": np.array(n_rounds + 1)}
         return Fork(
+            stage="sample",
             activity=f"Sampling models (standard error {diagnostics.max_pip_se:.2g} so far)",
             units=[{**chains.asked_for(state, n_draws), **counted} for state in states],
             span=(self._progress_at(n_rounds), self._progress_at(n_rounds + 1)),
@@ -103,6 +102,7 @@ class Rounds:
     def _warm_up(self, edition: int, tuned: Tuning, starts: list[Model]) -> Fork:
         n_draws = _whole_batches(self._affordable(tuned, starts, _WARM_UP))
         return Fork(
+            stage="warm up",
             activity="Warming up the chains",
             units=_new_chains(
                 self.fitter, self.options.seed, edition, starts, n_draws, n_draws // 4
@@ -112,7 +112,7 @@ class Rounds:
         )
 
     def _affordable(self, tuned: Tuning, starts: list[Model], limits: tuple[int, int]) -> float:
-        seconds = tuning.draw_seconds(self.fitter, tuned, float(np.mean([*map(len, starts)])))
+        seconds = proposals.draw_seconds(self.fitter, tuned, float(np.mean([*map(len, starts)])))
         budget = _FIRST_ROUND_SECONDS * limits[0] / _FIRST_ROUND[0]
         return float(np.clip(budget / seconds, *limits))
 
@@ -129,16 +129,16 @@ def rough_posterior(fitter: Fitter, centre: Model, seed: int) -> Sampled:
     """
     surrogate = profile_out_fixed(fitter.design, fitter.expansion)
     rng = np.random.default_rng([seed, 0])
-    first = tuning.first_tuning(fitter, surrogate, centre, rng, UNWATCHED.report)
+    first = proposals.first_tuning(fitter, surrogate, centre, rng)
     n_chains, n_warm_up, n_draws = _ROUGH
 
     def run(edition: int, tuned: Tuning, starts: list[Model], *lengths: int) -> list[Arrays]:
         sampler = chains.Sampler(fitter, surrogate, tuned)
         states = _new_chains(fitter, seed, edition, starts, *lengths)
-        return [sampler.advance(state, UNWATCHED).state for state in states]
+        return [sampler.advance(state).state for state in states]
 
     warm = run(0, first._replace(has_shadow=False), [centre] * n_chains, n_warm_up, 1)
-    tuned = tuning.retune(fitter, surrogate, first, warm, rng)
+    tuned = proposals.retune(fitter, surrogate, first, warm, rng)
     states = run(1, tuned, [state["model"] for state in warm], n_draws, 0)
     return Sampled.of(chains.gather(states), n_chains * n_draws / 2)
 

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
+from posterity import progress
 from posterity.cohorts.cohort import Cohort
 from posterity.cohorts.columns import Column
 from posterity.cohorts.fields import Directory, rejoined
@@ -24,14 +25,12 @@ MOST_VARIABLES = 10_000
 MOST_FIXED = 500
 
 
-def prepare(
-    files: Files, options: ModelOptions, report: Callable[[], None] = lambda: None
-) -> tuple[Design, Account]:
-    """Apply the paper's recipe to a cohort. `report` is called for each column."""
-    preparer = Preparer(files, options, report)
+def prepare(files: Files, options: ModelOptions) -> tuple[Design, Account]:
+    """Apply the paper's recipe to a cohort."""
+    preparer = Preparer(files, options)
     for _, read in preparer.columns_to_add():
         preparer.add(read())
-        report()
+        progress.stop_if_asked()
     preparer.refuse_leaks()
     if preparer.evident_codes:
         raise InputError(missing_codes.refusal(preparer.evident_codes), field="missing")
@@ -51,8 +50,8 @@ def prepare_if_small(files: Files, options: ModelOptions) -> tuple[Design, Accou
 class Preparer:
     """Takes the columns one at a time, so that the whole table is never in memory."""
 
-    def __init__(self, files: Files, options: ModelOptions, report: Callable[[], None]) -> None:
-        self.cohort = Cohort(Headers.of(files, options, options.outcome, options.id), report)
+    def __init__(self, files: Files, options: ModelOptions) -> None:
+        self.cohort = Cohort(Headers.of(files, options, options.outcome, options.id))
         self.roles = assign_roles(self.cohort.headers, self.cohort.directory, options)
         is_measured = self.cohort.outcome.name in self.roles.measured
         self.outcome = read_outcome(self.cohort, options, is_measured=is_measured)
