@@ -9,12 +9,12 @@ from pydantic import ValidationError
 
 from posterity import progress
 from posterity.errors import InputError, suggest
+from posterity.numerics.numerals import DecimalMark
 from posterity.options import FileParameters, Parameters
 from posterity.priors import Prior
 from posterity.result import Result
 from posterity.stages import Computation
 from posterity.tables import Source
-from posterity.tables.numerals import DecimalMark
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -4,8 +4,8 @@ from collections.abc import Iterator, Mapping
 
 from posterity.abstracts.record import Record, pmid_in, year_in
 from posterity.errors import InputError, suggest
+from posterity.numerics.numerals import MISSING_NUMBERS
 from posterity.tables import Table
-from posterity.tables.numerals import MISSING_NUMBERS
 
 _PMIDS = ("pmid", "pubmedID", "Medline PMID")
 _USUAL_NAMES = {

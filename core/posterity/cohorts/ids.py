@@ -11,8 +11,8 @@ import pyarrow.compute as pc
 
 from posterity.arrays import Ints
 from posterity.errors import InputError
+from posterity.numerics.numerals import matches, respell
 from posterity.tables import Cells, Table
-from posterity.tables.numerals import matches, respell
 
 ID_NAME = re.compile(r"(.*[_. ])?(e|i|f|pt)?id|seqn", re.IGNORECASE)
 

@@ -8,11 +8,11 @@ import numpy as np
 from scipy import special
 
 from posterity.arrays import Bools, Floats
+from posterity.numerics.numerals import is_number, matches
 from posterity.numerics.tails import chi2_log_sf, f_log_sf
 from posterity.scans.log_p import log_of_zero, read_log_p
 from posterity.scans.roles import Roles
 from posterity.tables.cells import Cells
-from posterity.tables.numerals import is_number, matches
 
 _Z_95 = float(special.ndtri(0.975))
 _LARGEST_STATISTIC = 1e100

@@ -10,8 +10,8 @@ import pyarrow.compute as pc
 
 from posterity.arrays import Bools, Floats
 from posterity.errors import InputError
+from posterity.numerics.numerals import PLAIN_NUMBER, matches, respell
 from posterity.tables.cells import Cells
-from posterity.tables.numerals import PLAIN_NUMBER, matches, respell
 
 _SMALLEST_FLOAT = sys.float_info.min
 _LONGEST_EXPONENT = 9  # digits

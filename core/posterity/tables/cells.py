@@ -16,8 +16,7 @@ from numpy.typing import NDArray
 
 from posterity.arrays import Floats
 from posterity.errors import InputError
-from posterity.tables import dates
-from posterity.tables.numerals import (
+from posterity.numerics.numerals import (
     MISSING,
     MISSING_NUMBERS,
     DecimalMark,
@@ -26,6 +25,7 @@ from posterity.tables.numerals import (
     respell,
     without,
 )
+from posterity.tables import dates
 
 _LONGEST_QUOTE = 40
 _AMBIGUOUS_NUMBER = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")

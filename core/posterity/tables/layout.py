@@ -9,7 +9,7 @@ from itertools import islice
 import numpy as np
 
 from posterity.errors import InputError
-from posterity.tables.numerals import MISSING_NUMBERS, DecimalMark, decimal_mark_of
+from posterity.numerics.numerals import MISSING_NUMBERS, DecimalMark, decimal_mark_of
 
 # By preference: a semicolon file may have a comma in every row, and any file may have spaces.
 _SEPARATORS = ("\t", ";", ",", "|", " ")

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
 
-from posterity.tables.numerals import DecimalMark
+from posterity.numerics.numerals import DecimalMark
 
 
 @dataclass(frozen=True)

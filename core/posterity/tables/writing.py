@@ -16,8 +16,8 @@ import pyarrow.parquet as pq
 from posterity.arrays import Bools
 from posterity.errors import InputError
 from posterity.notation import format_log10
+from posterity.numerics.numerals import are_plain_numbers, matches
 from posterity.tables.cells import Cells
-from posterity.tables.numerals import are_plain_numbers, matches
 from posterity.tables.table import Table
 
 TableFormat: TypeAlias = Literal["csv", "tsv", "parquet", "xlsx"]

@@ -17,7 +17,7 @@ from posterity.methods.replication.design_checks import check_n_rep
 from posterity.methods.replication.posterior import components
 from posterity.methods.replication.prior_predictive import Population
 from posterity.numerics import FamilyName
-from posterity.numerics.families import Z
+from posterity.numerics.distributions import Z
 from posterity.numerics.levels import check_level
 from posterity.priors import EffectPrior, EffectTable, FlatPrior, OddsRatioTable, as_effect_prior
 

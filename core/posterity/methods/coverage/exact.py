@@ -5,7 +5,7 @@ import numpy as np
 from posterity.arrays import Floats
 from posterity.methods.coverage.rules import Rule
 from posterity.methods.coverage.selection import Selection
-from posterity.numerics.families import Z
+from posterity.numerics.distributions import Z
 from posterity.numerics.quadrature import gauss_legendre
 from posterity.priors import FlatPrior, NormalPrior, OddsRatioStatement
 

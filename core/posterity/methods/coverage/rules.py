@@ -9,7 +9,7 @@ from posterity.methods.replication.posterior import update
 from posterity.methods.replication.predictive import Predictive
 from posterity.methods.replication.studies import Studies
 from posterity.numerics import Family
-from posterity.numerics.families import Z
+from posterity.numerics.distributions import Z
 from posterity.priors import EffectPrior, FlatPrior
 
 

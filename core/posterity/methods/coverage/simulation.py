@@ -12,7 +12,7 @@ from posterity.methods.replication.predictive import (
     Predictive,
 )
 from posterity.numerics.blocks import spans
-from posterity.numerics.families import CHI2, T
+from posterity.numerics.distributions import CHI2, T
 
 _DRAWS_AT_ONCE = 250
 

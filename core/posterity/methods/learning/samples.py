@@ -11,7 +11,7 @@ from posterity.arrays import Bools, Floats, Ints
 from posterity.errors import InputError
 from posterity.methods.replication.design import SIZE_RANGE
 from posterity.methods.replication.question import LOG_P_NEAREST_1
-from posterity.numerics.families import Z
+from posterity.numerics.distributions import Z
 from posterity.priors import SCALES, Scale
 
 _LARGEST_Z = 1e5

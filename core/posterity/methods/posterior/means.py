@@ -10,7 +10,7 @@ from scipy import special
 from posterity.arrays import Floats
 from posterity.methods.posterior.belief import Belief
 from posterity.numerics.blocks import blockwise
-from posterity.numerics.families import T, Z
+from posterity.numerics.distributions import T, Z
 from posterity.numerics.quadrature import gauss_legendre
 
 _PANEL_EDGES = 0.02 * np.sinh(np.linspace(-28, 28, 161))  # fine near 0, and out to 1e10

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from posterity.arrays import Bools, Floats
 from posterity.methods.replication.studies import DF_RANGE, Studies
 from posterity.numerics import Family
-from posterity.numerics.families import F, T
+from posterity.numerics.distributions import F, T
 from posterity.priors import (
     EffectPrior,
     FlatPrior,

@@ -11,7 +11,7 @@ from posterity.methods.replication.coordinates import Coordinates
 from posterity.methods.replication.studies import Studies
 from posterity.numerics import LN10
 from posterity.numerics.chebyshev import interpolate
-from posterity.numerics.families import Z
+from posterity.numerics.distributions import Z
 
 Exact: TypeAlias = Callable[[Floats, Studies], dict[str, Floats]]
 """Gives the columns of studies that have these logarithms of P."""

@@ -19,7 +19,7 @@ from posterity.methods.replication.predictive import (
 )
 from posterity.methods.replication.studies import Studies
 from posterity.numerics import Family, tilted_chi
-from posterity.numerics.families import T, Z
+from posterity.numerics.distributions import T, Z
 from posterity.priors import (
     EffectPrior,
     EffectTable,

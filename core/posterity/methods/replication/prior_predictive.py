@@ -15,7 +15,7 @@ from posterity.methods.replication.question import Question
 from posterity.methods.replication.studies import Studies
 from posterity.numerics import Family, FamilyName
 from posterity.numerics.blocks import CELLS_AT_ONCE, spans
-from posterity.numerics.families import Z
+from posterity.numerics.distributions import Z
 from posterity.priors import (
     EffectPrior,
     EffectTable,

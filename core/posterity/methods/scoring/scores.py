@@ -17,7 +17,7 @@ from posterity.methods.replication.posterior import update
 from posterity.methods.replication.question import LOG_P_NEAREST_1, Question
 from posterity.methods.replication.studies import Studies
 from posterity.numerics import LN10
-from posterity.numerics.families import Z
+from posterity.numerics.distributions import Z
 from posterity.priors import FlatPrior
 
 _FLAT = "flat_"
