@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from scipy import special, stats
 
 from posterity.errors import InputError
-from posterity.numerics import FAMILIES, LN10, as_log_p
+from posterity.numerics import DISTRIBUTIONS, LN10, as_log_p
 
 CENTRAL = [
     ("z", ()),
@@ -73,7 +73,7 @@ def exact_log_ratio(name, x, nc, *df):
 @pytest.mark.parametrize(("name", "df"), CENTRAL)
 @pytest.mark.parametrize("log10_p", [-1e-6, -0.1, -2, -9.99, -10.01, -30, -199, -201, -330, -1000])
 def test_a_tail_and_its_inverse(name, df, log10_p):
-    family = FAMILIES[name]
+    family = DISTRIBUTIONS[name]
     x = family.isf(*arrays(log10_p * LN10, *df))
     exact = float(mp.log(exact_sf(name, x[0], *df)))
     assert exact == pytest.approx(log10_p * LN10, rel=1e-9, abs=0)
@@ -81,7 +81,7 @@ def test_a_tail_and_its_inverse(name, df, log10_p):
 
 
 def test_a_statistic_beyond_the_floats_is_cut_off():
-    assert FAMILIES["t"].isf(*arrays(-1000 * LN10, 1)) == pytest.approx(1e140)
+    assert DISTRIBUTIONS["t"].isf(*arrays(-1000 * LN10, 1)) == pytest.approx(1e140)
 
 
 @pytest.mark.parametrize(
@@ -107,13 +107,13 @@ def test_a_statistic_beyond_the_floats_is_cut_off():
 )
 def test_likelihood_ratio(name, point):
     exact = pytest.approx(float(exact_log_ratio(name, *point)), rel=1e-11, abs=1e-11)
-    assert FAMILIES[name].log_likelihood_ratio(*arrays(*point)) == exact
+    assert DISTRIBUTIONS[name].log_likelihood_ratio(*arrays(*point)) == exact
 
 
 @pytest.mark.parametrize(("name", "df"), [("chi2", (1,)), ("chi2", (5,)), ("f", (3, 44))])
 def test_likelihood_ratio_at_zero(name, df):
-    assert FAMILIES[name].log_likelihood_ratio(*arrays(0, 7, *df)) == pytest.approx(-3.5)
-    assert FAMILIES[name].log_likelihood_ratio(*arrays(7, 0, *df)) == pytest.approx(0)
+    assert DISTRIBUTIONS[name].log_likelihood_ratio(*arrays(0, 7, *df)) == pytest.approx(-3.5)
+    assert DISTRIBUTIONS[name].log_likelihood_ratio(*arrays(7, 0, *df)) == pytest.approx(0)
 
 
 def test_noncentral_t_is_right_where_scipy_has_no_answer():
@@ -125,18 +125,18 @@ def test_noncentral_t_is_right_where_scipy_has_no_answer():
     x, nc, df = x[gaps], nc[gaps], df[gaps]
     scale = np.sqrt(stats.chi2.ppf(cuts[:, None], df) / df)
     averaged = np.average(stats.norm.cdf(x * scale - nc), axis=0, weights=np.gradient(cuts))
-    assert FAMILIES["t"].cdf(x, nc, df) == pytest.approx(averaged, abs=1e-12)
+    assert DISTRIBUTIONS["t"].cdf(x, nc, df) == pytest.approx(averaged, abs=1e-12)
 
 
 def test_noncentral_f_with_no_effect_is_central():
-    assert FAMILIES["f"].sf(*arrays(200, 0, 4, 995)) == pytest.approx(
+    assert DISTRIBUTIONS["f"].sf(*arrays(200, 0, 4, 995)) == pytest.approx(
         float(exact_sf("f", 200, 4, 995)), rel=1e-10, abs=0
     )
 
 
 @given(st.sampled_from(CENTRAL), st.floats(0, 300), st.floats(1e-7, 0.2))
 def test_bounds_leave_at_most_their_tail(central, nc, tail):
-    family, (nc, *df) = FAMILIES[central[0]], arrays(nc, *central[1])
+    family, (nc, *df) = DISTRIBUTIONS[central[0]], arrays(nc, *central[1])
     low, high = family.bounds(tail, nc, *df)
     assert family.cdf(low, nc, *df) <= tail * (1 + 1e-6)
     assert family.sf(high, nc, *df) <= tail * (1 + 1e-6)
@@ -163,7 +163,7 @@ def test_what_is_not_a_p_value_is_refused(p, log10_p, message):
 
 
 def test_an_f_quantile_on_2000_df():
-    (x,) = FAMILIES["f"].isf(*arrays(math.log(0.025), 2000, 348_904))
+    (x,) = DISTRIBUTIONS["f"].isf(*arrays(math.log(0.025), 2000, 348_904))
     # On even df, the tail is the chance of under 1,000 successes in 175,451 trials.
     n, w = 175_451, 2000 * mp.mpf(x) / (2000 * mp.mpf(x) + 348_904)
     tail = mp.fsum(mp.binomial(n, j) * w**j * (1 - w) ** (n - j) for j in range(1000))

@@ -1,4 +1,4 @@
-"""The four families of test statistic: z, t, chi-square and F.
+"""The distributions of the four test statistics: z, t, chi-square and F.
 
 Every method is elementwise and broadcasts. Degrees of freedom come last: none for z, one for t
 and chi-square, two for F.
@@ -16,12 +16,12 @@ from scipy import special
 from posterity.arrays import Bools, Floats
 from posterity.numerics import series, tails, tilted_chi
 
-FamilyName: TypeAlias = Literal["z", "t", "chi2", "f"]
+DistributionName: TypeAlias = Literal["z", "t", "chi2", "f"]
 
 _LN2 = math.log(2)
 
 
-class Family(ABC):
+class Distribution(ABC):
     """A test statistic's distribution, under the null and under an effect."""
 
     label: ClassVar[str]
@@ -66,7 +66,7 @@ class Family(ABC):
         """Return two cheap limits, each with a probability of at most `tail` beyond it."""
 
 
-class _Z(Family):
+class _Z(Distribution):
     label, df_count, signed, largest_noncentrality = "z", 0, True, 1e8
 
     def log_sf(self, x: Floats, *df: Floats) -> Floats:
@@ -85,7 +85,7 @@ class _Z(Family):
         return nc + special.ndtri(tail), nc - special.ndtri(tail)
 
 
-class _T(Family):
+class _T(Distribution):
     label, df_count, signed, largest_noncentrality = "t", 1, True, 1e4
 
     def log_sf(self, x: Floats, *df: Floats) -> Floats:
@@ -110,7 +110,7 @@ class _T(Family):
         return np.minimum(low / least, low / most), np.maximum(high / least, high / most)
 
 
-class _ChiSquare(Family):
+class _ChiSquare(Distribution):
     label, df_count, signed, largest_noncentrality = "chi-square", 1, False, 1e8
 
     def log_sf(self, x: Floats, *df: Floats) -> Floats:
@@ -132,7 +132,7 @@ class _ChiSquare(Family):
         return np.maximum(least, along_the_shift), (np.sqrt(nc) + np.sqrt(most)) ** 2
 
 
-class _F(Family):
+class _F(Distribution):
     label, df_count, signed, largest_noncentrality = "F", 2, False, 1e8
 
     def log_sf(self, x: Floats, *df: Floats) -> Floats:
@@ -155,7 +155,7 @@ class _F(Family):
 
 
 Z, T, CHI2, F = _Z(), _T(), _ChiSquare(), _F()
-FAMILIES: Mapping[FamilyName, Family] = {"z": Z, "t": T, "chi2": CHI2, "f": F}
+DISTRIBUTIONS: Mapping[DistributionName, Distribution] = {"z": Z, "t": T, "chi2": CHI2, "f": F}
 
 
 def _variance_bounds(tail: float, df: Floats) -> tuple[Floats, Floats]:

@@ -8,22 +8,14 @@ import numpy as np
 from scipy import special
 
 from posterity.arrays import Bools, Floats
+from posterity.numerics.log_p import LARGEST_READ_STATISTIC, two_sided_log_p
 from posterity.numerics.numerals import is_number, matches
-from posterity.numerics.tails import chi2_log_sf, f_log_sf
+from posterity.numerics.tails import chi2_log_sf
 from posterity.scans.log_p import log_of_zero, read_log_p
 from posterity.scans.roles import Roles
 from posterity.tables.cells import Cells
 
 _Z_95 = float(special.ndtri(0.975))
-_LARGEST_STATISTIC = 1e100
-
-
-def two_sided_log_p(statistic: Floats, df: Floats | None = None) -> Floats:
-    """Return the natural logarithm of the two-sided P-value of z, or of t on these df."""
-    size = np.minimum(np.abs(statistic), _LARGEST_STATISTIC)
-    if df is None:
-        return np.minimum(special.log_ndtr(-size) + math.log(2), 0)
-    return f_log_sf(size**2, 1.0, df)
 
 
 def se_from_interval(lower: Floats, upper: Floats, z: float = _Z_95) -> Floats:
@@ -205,7 +197,7 @@ class Evidence:
         chi2_df = df if self.roles.chi2_df is None else np.array(float(self.roles.chi2_df))
         if (chi2 := self.numbers("chi2")) is not None and chi2_df is not None:
             self._refuse("chi2", chi2 < 0, "is negative")
-            return chi2_log_sf(np.clip(chi2, 0, _LARGEST_STATISTIC), chi2_df)
+            return chi2_log_sf(np.clip(chi2, 0, LARGEST_READ_STATISTIC), chi2_df)
         return None if self._wald is None else two_sided_log_p(self._wald, df)
 
     def _on_effect_scale(self, role: str) -> Floats | None:
@@ -222,7 +214,7 @@ class Evidence:
 
 def _rough_z(log_p: Floats) -> Floats:
     """Return the z of a two-sided P-value to within 0.003 (Abramowitz and Stegun 26.2.22)."""
-    t = np.sqrt(2 * (math.log(2) - np.maximum(log_p, -_LARGEST_STATISTIC)))
+    t = np.sqrt(2 * (math.log(2) - np.maximum(log_p, -LARGEST_READ_STATISTIC)))
     return t - (2.30753 + 0.27061 * t) / (1 + t * (0.99229 + 0.04481 * t))
 
 

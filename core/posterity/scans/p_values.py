@@ -13,8 +13,8 @@ import pyarrow.compute as pc
 from posterity.arrays import Bools, Floats
 from posterity.errors import InputError, suggest
 from posterity.notation import count_of, some_of
+from posterity.numerics.log_p import SMALLEST_FULL_FLOAT, bound_zeros
 from posterity.scans.evidence import Evidence
-from posterity.scans.log_p import bound_zeros
 from posterity.scans.roles import Roles, assign_roles
 from posterity.tables.cells import Cells
 from posterity.tables.table import Table
@@ -81,7 +81,7 @@ def read_p_values(
     log_p = arrays["log_p"]
     if roles.evidence == ("log10_p",):
         _settle_sign(log_p, cells, roles.columns["log10_p"])
-    bound_zeros(log_p)
+    bound_zeros(log_p, SMALLEST_FULL_FLOAT)
 
     reasons = np.where(np.isnan(log_p), np.int8(0), np.int8(-1))
     reasons[arrays["has_useless_se"]] = 2

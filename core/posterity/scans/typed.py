@@ -8,10 +8,10 @@ import numpy as np
 from scipy import special
 
 from posterity.errors import InputError
-from posterity.numerics import FamilyName
+from posterity.numerics import DistributionName
+from posterity.numerics.log_p import parse_log_p, two_sided_log_p
 from posterity.numerics.tails import chi2_log_sf, f_log_sf
-from posterity.scans.evidence import se_from_interval, two_sided_log_p
-from posterity.scans.log_p import parse_log_p
+from posterity.scans.evidence import se_from_interval
 
 _LONGEST = 200
 _NUMBER = r"[-+]?(?:\d+(?:\.\d*)?|\.\d+)(?:e[-+]?\d{1,2})?"
@@ -43,7 +43,7 @@ class TypedResult:
 
     log_p: float
     """Its natural logarithm. From a z or t statistic, or an estimate, it is two-sided."""
-    family: FamilyName | None = None
+    family: DistributionName | None = None
     df: tuple[float, ...] = ()
     is_negative: bool = False
 

@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 from posterity.errors import InputError
+from posterity.numerics.log_p import parse_log_p
 from posterity.scans import read_p_values
-from posterity.scans.log_p import parse_log_p
 from posterity.tables import Source, open_table
 
 TINY = ["7.01647e-641", "1E-400", "1.8E-3796", "4.9e-324", "0." + "0" * 400 + "25", "120e-330"]

@@ -14,7 +14,7 @@ from posterity.methods.coverage.selection import MOST_TESTS
 from posterity.methods.replication.design import DFS, ERRORS, SIZES, Design
 from posterity.methods.replication.design_checks import check_n_rep
 from posterity.methods.replication.prior_predictive import PRIOR_FORMS
-from posterity.numerics import FamilyName
+from posterity.numerics import DistributionName
 from posterity.numerics.levels import HIGHEST_LEVEL
 from posterity.options import RARE, Df, Parameters, Seed, Sides, Size
 from posterity.priors import as_effect_prior
@@ -37,7 +37,7 @@ class CoverageParameters(Parameters):
     """Replicate only the findings with P above this."""
     sides: Sides | None = None
     """Whether the P-values selected on are one- or two-sided. The default is 2 for z and t."""
-    family: FamilyName = "z"
+    family: DistributionName = "z"
     """The test statistic."""
     n1: Size | None = None
     """The size of the first of two groups (the cases), in place of n."""

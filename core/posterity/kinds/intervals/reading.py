@@ -17,7 +17,7 @@ from posterity.methods.replication.design import Design
 from posterity.methods.replication.design_checks import check_design, faults_in
 from posterity.methods.replication.question import Question
 from posterity.notation import count_of
-from posterity.numerics import FamilyName
+from posterity.numerics import DistributionName
 from posterity.options import RARE, Df, Sides, Size, TestsParameters
 from posterity.previews import preview_columns
 from posterity.result import Result
@@ -43,7 +43,7 @@ class StudyParameters(TestsParameters):
     p: PText | None = None
     """In place of a file: one P-value, however small, or a result as a paper prints it, such as
     t(28) = 2.2 or OR 1.14 (95% CI 1.00 to 1.30)."""
-    family: FamilyName = "z"
+    family: DistributionName = "z"
     """The test statistic that gave the P-values."""
     sides: Sides | None = None
     """Whether the P-values given are one- or two-sided. The default is 2 for z and t."""

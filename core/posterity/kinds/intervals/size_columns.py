@@ -14,7 +14,7 @@ from posterity.methods.replication.design import (
     sizes_of,
 )
 from posterity.methods.replication.question import Question
-from posterity.numerics import Family
+from posterity.numerics import Distribution
 from posterity.priors import EffectPrior
 from posterity.scans import PValues, Roles
 from posterity.tables import Table
@@ -123,7 +123,7 @@ def _size_columns(
 
 
 def _df_columns(
-    look_up: _LookUp, options: Design, family: Family, file_name: str
+    look_up: _LookUp, options: Design, family: Distribution, file_name: str
 ) -> dict[str, tuple[str, ...]]:
     dfs = {}
     for name in DFS:

@@ -11,8 +11,8 @@ from posterity.methods.intervals import intervals
 from posterity.methods.learning.learn import LearningResult
 from posterity.notation import format_percent
 from posterity.numerics import LN10
+from posterity.numerics.log_p import two_sided_log_p
 from posterity.priors import MixturePrior
-from posterity.scans.evidence import two_sided_log_p
 
 _POINTS = 61
 

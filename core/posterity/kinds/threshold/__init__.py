@@ -13,7 +13,7 @@ from posterity.kinds.threshold import figures, report
 from posterity.methods.replication.prior_predictive import PRIOR_FORMS
 from posterity.methods.threshold import ThresholdResult, threshold
 from posterity.methods.threshold.formula import LEAST, least_alpha, saw_only_findings
-from posterity.numerics import FamilyName
+from posterity.numerics import DistributionName
 from posterity.options import RARE, Df, Parameters, Sides, Size
 from posterity.priors import as_effect_prior
 from posterity.result import Result
@@ -43,7 +43,7 @@ class ThresholdParameters(Parameters):
     """The size of the second group (the controls)."""
     se: Annotated[Size | None, RARE] = None
     """The estimate's standard error, in place of n, for a learned prior on raw effects."""
-    family: Annotated[FamilyName, RARE] = "z"
+    family: Annotated[DistributionName, RARE] = "z"
     """The test statistic, for power that comes from a prior."""
     df: Annotated[Df | None, RARE] = None
     """The degrees of freedom: one number, or for F two, as in 3,44. Two groups have n1 + n2 − 2."""

@@ -16,7 +16,7 @@ from posterity.methods.replication.design import Design, is_on_odds_ratios, scal
 from posterity.methods.replication.design_checks import check_n_rep
 from posterity.methods.replication.posterior import components
 from posterity.methods.replication.prior_predictive import Population
-from posterity.numerics import FamilyName
+from posterity.numerics import DistributionName
 from posterity.numerics.distributions import Z
 from posterity.numerics.levels import check_level
 from posterity.priors import EffectPrior, EffectTable, FlatPrior, OddsRatioTable, as_effect_prior
@@ -76,7 +76,7 @@ def coverage(
     assumed: EffectPrior | str | None = None,
     level: float = 0.95,
     sides: Literal[1, 2] | None = None,
-    family: FamilyName = "z",
+    family: DistributionName = "z",
     n1: float | None = None,
     n2: float | None = None,
     n_rep: float | None = None,
@@ -157,7 +157,7 @@ class Audit:
         best_of: int,
         level: float,
         sides: int | None,
-        family: FamilyName,
+        family: DistributionName,
         method: Method,
         draws: int | None,
         seed: int,
@@ -236,7 +236,7 @@ class Audit:
 
 
 def _assumed_rule(
-    assumed: EffectPrior | str, truth: Rule, family: FamilyName, design: Design
+    assumed: EffectPrior | str, truth: Rule, family: DistributionName, design: Design
 ) -> Rule:
     try:
         belief = as_effect_prior(assumed)

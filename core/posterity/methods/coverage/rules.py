@@ -8,7 +8,7 @@ from posterity.arrays import Bools, Floats
 from posterity.methods.replication.posterior import update
 from posterity.methods.replication.predictive import Predictive
 from posterity.methods.replication.studies import Studies
-from posterity.numerics import Family
+from posterity.numerics import Distribution
 from posterity.numerics.distributions import Z
 from posterity.priors import EffectPrior, FlatPrior
 
@@ -18,7 +18,7 @@ class Rule:
     """The interval that `intervals` gives under one prior, missing by `tail` on each side."""
 
     prior: EffectPrior
-    law: Family
+    law: Distribution
     study: Studies
     tail: float
 
@@ -51,7 +51,7 @@ class Rule:
         return as_z(self.law, lower, self.study.df_rep), as_z(self.law, upper, self.study.df_rep)
 
 
-def as_z(law: Family, statistic: Floats, df: tuple[Floats, ...]) -> Floats:
+def as_z(law: Distribution, statistic: Floats, df: tuple[Floats, ...]) -> Floats:
     """Return the z statistic that has the same upper-tail P-value."""
     if law is Z:
         return statistic

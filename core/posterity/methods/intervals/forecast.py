@@ -8,7 +8,7 @@ from posterity.methods.replication.answer import IntervalsResult
 from posterity.methods.replication.design import Design
 from posterity.methods.replication.design_checks import check_n_rep
 from posterity.methods.replication.question import Question
-from posterity.numerics import FamilyName, as_log_p
+from posterity.numerics import DistributionName, as_log_p
 from posterity.priors import EffectPrior, as_effect_prior
 
 
@@ -17,7 +17,7 @@ def intervals(
     *,
     prior: EffectPrior | str,
     log10_p: ArrayLike | None = None,
-    family: FamilyName = "z",
+    family: DistributionName = "z",
     sides: Literal[1, 2] | None = None,
     n: ArrayLike | None = None,
     n1: ArrayLike | None = None,

@@ -8,8 +8,8 @@ from posterity.methods.learning.fitting import fit
 from posterity.methods.learning.samples import Pairs
 from posterity.methods.learning.tally import Tally
 from posterity.methods.scoring import ScoreResult, score
+from posterity.numerics.log_p import two_sided_log_p
 from posterity.priors import MixturePrior, Scale
-from posterity.scans.evidence import two_sided_log_p
 
 _FOLDS = 5
 _MOST_GROUPS = 20

@@ -14,7 +14,7 @@ from posterity.methods.replication.design import Design
 from posterity.methods.replication.posterior import update
 from posterity.methods.replication.question import Question
 from posterity.methods.replication.studies import Studies
-from posterity.numerics import FamilyName, as_log_p
+from posterity.numerics import DistributionName, as_log_p
 from posterity.priors import EffectPrior, as_effect_prior
 
 LARGEST_RATIO = {"z": 1e6, "t": 1e4, "chi2": 1e4, "f": 1e4}
@@ -64,7 +64,7 @@ def plan(
     chance: float = 0.8,
     alpha: float = 0.05,
     log10_p: ArrayLike | None = None,
-    family: FamilyName = "z",
+    family: DistributionName = "z",
     sides: Literal[1, 2] | None = None,
     n: ArrayLike | None = None,
     n1: ArrayLike | None = None,

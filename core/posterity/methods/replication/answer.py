@@ -6,7 +6,7 @@ import numpy as np
 
 from posterity.arrays import Floats
 from posterity.methods.replication.design import Design
-from posterity.numerics import FamilyName
+from posterity.numerics import DistributionName
 from posterity.priors import EffectPrior
 
 
@@ -15,7 +15,7 @@ class IntervalsResult:
     """Each array has the shape of the input, and is NaN where the P-value was."""
 
     prior: EffectPrior
-    family: FamilyName
+    family: DistributionName
     sides: int
     level: float
     alpha: float

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from posterity.arrays import Bools, Floats
 from posterity.methods.replication.studies import DF_RANGE, Studies
-from posterity.numerics import Family
+from posterity.numerics import Distribution
 from posterity.numerics.distributions import F, T
 from posterity.priors import (
     EffectPrior,
@@ -88,7 +88,7 @@ class Design:
         """Return whether the study's size is that of two groups, n1·n2/(n1 + n2), not a total."""
         return "n1" in self.sizes and not is_on_odds_ratios(prior)
 
-    def derives_df(self, family: Family) -> bool:
+    def derives_df(self, family: Distribution) -> bool:
         """Return whether the degrees of freedom are those of a comparison of two groups."""
         return family in (T, F) and "n1" in self.sizes and "df" not in self.dfs
 
@@ -97,7 +97,7 @@ class Design:
         total: Floats = np.add(self.sizes[f"n1{study}"], self.sizes[f"n2{study}"], dtype=np.float64)
         return total - 2
 
-    def studies(self, family: Family, prior: EffectPrior, shape: tuple[int, ...]) -> Studies:
+    def studies(self, family: Distribution, prior: EffectPrior, shape: tuple[int, ...]) -> Studies:
         """Return a sound design with its defaults filled in, for P-values of this shape."""
 
         def column(values: ArrayLike) -> Floats:
@@ -133,7 +133,7 @@ class Design:
         )
         return studies if df_rep else studies.resized(studies.growth)
 
-    def _degrees_of_freedom(self, family: Family) -> tuple[tuple[ArrayLike, ...], ...]:
+    def _degrees_of_freedom(self, family: Distribution) -> tuple[tuple[ArrayLike, ...], ...]:
         """Return the study's df, and the replication's unless they follow from its growth."""
         df = self.dfs.get("df", ())
         if self.derives_df(family):

@@ -15,13 +15,13 @@ from posterity.methods.replication.design import (
     sizes_of,
 )
 from posterity.methods.replication.studies import DF_RANGE
-from posterity.numerics import Family
+from posterity.numerics import Distribution
 from posterity.priors import EffectPrior
 
 _DF_WANTED = {1: "one number", 2: "two numbers, such as 3,44"}
 
 
-def check_design(design: Design, family: Family, prior: EffectPrior) -> None:
+def check_design(design: Design, family: Distribution, prior: EffectPrior) -> None:
     """Refuse a design that lacks something, or that says one thing twice."""
     _check_sizes_agree(design)
     _check_sizes_suit(design, prior)
@@ -41,7 +41,7 @@ def check_n_rep(design: Design, prior: EffectPrior) -> None:
         )
 
 
-def faults_in(design: Design, family: Family, prior: EffectPrior) -> dict[str, Bools]:
+def faults_in(design: Design, family: Distribution, prior: EffectPrior) -> dict[str, Bools]:
     """Return each reason why a study cannot be used, with the studies to which it applies."""
     limited = [
         (name, size, SIZE_RANGE)
@@ -109,7 +109,7 @@ def _check_sizes_suit(design: Design, prior: EffectPrior) -> None:
         raise InputError(f"{reason} needs the study's size: give n, or n1 and n2.", field="n")
 
 
-def _check_dfs(design: Design, family: Family) -> None:
+def _check_dfs(design: Design, family: Distribution) -> None:
     for name, df in design.dfs.items():
         if not family.df_count:
             message = f"A z statistic has no degrees of freedom: drop {name}, or set family."

@@ -18,7 +18,7 @@ from posterity.methods.replication.predictive import (
     average,
 )
 from posterity.methods.replication.studies import Studies
-from posterity.numerics import Family, tilted_chi
+from posterity.numerics import Distribution, tilted_chi
 from posterity.numerics.distributions import T, Z
 from posterity.priors import (
     EffectPrior,
@@ -49,7 +49,7 @@ class Posterior:
     replication: Predictive
 
 
-def check_prior(prior: EffectPrior, family: Family) -> None:
+def check_prior(prior: EffectPrior, family: Distribution) -> None:
     """Refuse a prior that has no meaning for this family."""
     if not family.signed and not isinstance(prior, EffectTable):
         signed = "z" if family.df_count == 1 else "t"
@@ -71,7 +71,7 @@ def check_prior(prior: EffectPrior, family: Family) -> None:
             raise InputError(f"{message} must be about a smaller one.", field="prior")
 
 
-def components(prior: EffectPrior, family: Family) -> int:
+def components(prior: EffectPrior, family: Distribution) -> int:
     """Return how many numbers, at most, hold one study's posterior."""
     if isinstance(prior, EffectTable | OddsRatioTable):
         return len(prior.weights)
@@ -81,7 +81,7 @@ def components(prior: EffectPrior, family: Family) -> int:
     return normals * (tilted_chi.MOST_NODES if family is T else 1)
 
 
-def update(prior: EffectPrior, family: Family, x: Floats, studies: Studies) -> Posterior:
+def update(prior: EffectPrior, family: Distribution, x: Floats, studies: Studies) -> Posterior:
     """Return the posterior of studies that gave the statistics in the column x."""
     normal = _normal_t if family is T else _normal_z
     cases = studies.case_fraction
@@ -109,7 +109,7 @@ def tabled_effects(prior: EffectTable | OddsRatioTable, case_fraction: Floats) -
     return odds_ratios.effect_at(prior.odds_ratios, prior.frequencies, case_fraction)
 
 
-def flat_reach(family: Family) -> float:
+def flat_reach(family: Distribution) -> float:
     """Return the largest statistic that the flat prior takes."""
     return _LARGEST_FLAT_T if family is T else math.inf
 
@@ -273,7 +273,11 @@ def _normal_t(conjugate: Conjugate, x: Floats) -> Posterior:
 
 
 def _atoms(
-    effects: Floats, prior_weights: tuple[float, ...], family: Family, x: Floats, studies: Studies
+    effects: Floats,
+    prior_weights: tuple[float, ...],
+    family: Distribution,
+    x: Floats,
+    studies: Studies,
 ) -> Posterior:
     possible = np.array(prior_weights) > 0
     effects, log_prior = effects[..., possible], np.log(np.array(prior_weights)[possible])
@@ -301,7 +305,7 @@ def _atoms(
     )
 
 
-def _within_reach(noncentralities: Floats, family: Family) -> Floats:
+def _within_reach(noncentralities: Floats, family: Distribution) -> Floats:
     largest = np.max(np.abs(noncentralities))
     if largest > family.largest_noncentrality:
         raise InputError(

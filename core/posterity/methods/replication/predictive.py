@@ -12,7 +12,7 @@ import numpy as np
 from scipy import special
 
 from posterity.arrays import Floats, Ints
-from posterity.numerics import Family
+from posterity.numerics import Distribution
 
 _NEGLIGIBLE_WEIGHT = 1e-18
 _NEWTON_STEPS = 8
@@ -119,7 +119,7 @@ def _density(z: Floats) -> Floats:
 class MixturePredictive:
     """`scale` times a mixture of noncentral statistics, with a component in each column."""
 
-    family: Family
+    family: Distribution
     weights: Floats
     noncentralities: Floats
     scale: Floats

@@ -13,7 +13,7 @@ from posterity.methods.replication.design import Design
 from posterity.methods.replication.posterior import tabled_effects
 from posterity.methods.replication.question import Question
 from posterity.methods.replication.studies import Studies
-from posterity.numerics import Family, FamilyName
+from posterity.numerics import Distribution, DistributionName
 from posterity.numerics.blocks import CELLS_AT_ONCE, spans
 from posterity.numerics.distributions import Z
 from posterity.priors import (
@@ -35,7 +35,7 @@ PRIOR_FORMS = ("normal", "effects", "odds-ratios", "statement", "mixture")
 class Population:
     """A mixture, in which each component's noncentrality is fixed or normally distributed."""
 
-    law: Family
+    law: Distribution
     sides: int
     study: Studies
     weights: Floats
@@ -43,7 +43,9 @@ class Population:
     variances: Floats
 
     @classmethod
-    def of(cls, prior: EffectPrior, family: FamilyName, sides: int | None, design: Design) -> Self:
+    def of(
+        cls, prior: EffectPrior, family: DistributionName, sides: int | None, design: Design
+    ) -> Self:
         """Return the population, or refuse a prior and a design that do not make one."""
         if isinstance(prior, FlatPrior):
             message = "A flat prior does not say how large effects really are."
@@ -140,7 +142,9 @@ class Population:
         return is_null
 
 
-def _components(prior: EffectPrior, law: Family, study: Studies) -> tuple[Floats, Floats, Floats]:
+def _components(
+    prior: EffectPrior, law: Distribution, study: Studies
+) -> tuple[Floats, Floats, Floats]:
     """Return the weight of each component, and the mean and variance of its noncentrality."""
     n, cases = study.n[0], study.case_fraction[0]
     weights, effects, variances = np.ones(1), np.zeros(1), np.zeros(1)

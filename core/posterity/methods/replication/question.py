@@ -16,7 +16,7 @@ from posterity.methods.replication.design_checks import check_design, faults_in
 from posterity.methods.replication.posterior import check_prior, components, flat_reach, update
 from posterity.methods.replication.predictive import Predictive
 from posterity.methods.replication.studies import Studies
-from posterity.numerics import FAMILIES, LN10, Family, FamilyName
+from posterity.numerics import DISTRIBUTIONS, LN10, Distribution, DistributionName
 from posterity.numerics.blocks import CELLS_AT_ONCE, spans
 from posterity.numerics.levels import check_level
 from posterity.priors import EffectPrior, FlatPrior, MixturePrior
@@ -33,15 +33,15 @@ class Question:
     """What is asked of every study alike. One that has no answer cannot be made."""
 
     prior: EffectPrior
-    family: FamilyName
+    family: DistributionName
     given_sides: int | None
     level: float
     alpha: float
 
     def __post_init__(self) -> None:
-        if self.family not in FAMILIES:
+        if self.family not in DISTRIBUTIONS:
             message = f"There is no family called {self.family!r}."
-            raise InputError(f"{message} {suggest(self.family, FAMILIES)}", field="family")
+            raise InputError(f"{message} {suggest(self.family, DISTRIBUTIONS)}", field="family")
         if self.given_sides not in (None, 1, 2):
             raise InputError("sides is 1 or 2.", field="sides")
         if self.given_sides == 2 and not self.law.signed:
@@ -53,8 +53,8 @@ class Question:
         check_prior(self.prior, self.law)
 
     @property
-    def law(self) -> Family:
-        return FAMILIES[self.family]
+    def law(self) -> Distribution:
+        return DISTRIBUTIONS[self.family]
 
     @property
     def sides(self) -> int:

@@ -12,7 +12,7 @@ from posterity.arrays import Floats
 from posterity.errors import InputError
 from posterity.methods.replication.design import Design
 from posterity.methods.replication.prior_predictive import Population
-from posterity.numerics import FamilyName
+from posterity.numerics import DistributionName
 from posterity.priors import EffectPrior, MixturePrior, as_effect_prior
 
 Unknown: TypeAlias = Literal["alpha", "power", "prior_probability", "posterior_odds"]
@@ -73,7 +73,7 @@ def threshold(
     n1: float | None = None,
     n2: float | None = None,
     se: float | None = None,
-    family: FamilyName = "z",
+    family: DistributionName = "z",
     df: float | Sequence[float] | None = None,
     sides: Literal[1, 2] | None = None,
 ) -> ThresholdResult:
