@@ -1,10 +1,9 @@
 """Doublethink's time and memory on a synthetic cohort the size of the UK Biobank analysis.
 
-python benchmarks/doublethink.py [run] [cores] [published] [scaling]
-    [--cohort cohort.parquet] [--generator make_cohort.py] [--reference cohort.json]
+python -m benchmarks.doublethink [run] [cores] [published] [scaling] [--cohort cohort.parquet]
 
 Time is counted in fits: the CPU time of one single-threaded statsmodels `Logit` fit of 15
-variables on the same cohort. `scaling` needs the generator. The others need it or its cohort.
+variables on the same cohort.
 """
 
 import argparse
@@ -26,9 +25,12 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from benchmarks.cohort import N_ROWS
+
 T = TypeVar("T")
 
-N_ROWS, MU = 201_917, 0.0053
+MU = 0.0053
+REFERENCE = json.loads(Path(__file__).with_name("cohort.json").read_text("utf-8"))
 OPTIONS = ("--outcome", "pheno", "--id", "eid", "--all-levels", "--mu", str(MU), "--json")
 PUBLISHED_STEPS, STEPS_TIMED = 100 * 100_000, 100
 MOVES = {"add": 0.45, "remove": 0.45, "swap": 0.1}
@@ -158,10 +160,8 @@ class Bench:
     folder: Path
 
     def generate(self, name: str, *arguments: str) -> Path:
-        if not self.options.generator:
-            sys.exit("Give --generator, the path of make_cohort.py.")
         path = self.folder / f"{name}.parquet"
-        command = [sys.executable, self.options.generator, path, "--seed", "1", *arguments]
+        command = [sys.executable, "-m", "benchmarks.cohort", path, *arguments]
         subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
         return path
 
@@ -192,13 +192,14 @@ def run(bench: Bench) -> Iterator[str]:
     yield f"{n_sets} sets were too large to count: about {each:.1f} fits each"
     share = whole.serial / whole.cpu
     yield f"main thread: {share:.0%} of the CPU time, so two cores give up to {2 / (1 + share):.2f}"
-    if bench.options.reference:
-        expected = json.loads(bench.options.reference.read_text("utf-8"))["variables"]
-        worst = max(
-            abs(row["pip"] - expected.get(row["variable"], {"pip": 0})["pip"])
-            for row in whole.result["tables"]["variables"]
-        )
-        yield f"largest difference from the reference's probabilities: {worst:.4f}"
+    if whole.result["summary"]["n_cases"] != REFERENCE["cases"]:
+        yield "this is not the cohort that cohort.json describes"
+        return
+    worst = max(
+        abs(row["pip"] - REFERENCE["variables"].get(row["variable"], {"pip": 0})["pip"])
+        for row in whole.result["tables"]["variables"]
+    )
+    yield f"largest difference from the reference's probabilities: {worst:.4f}"
 
 
 def cores(bench: Bench) -> Iterator[str]:
@@ -244,9 +245,7 @@ def main() -> None:
     parts = {part.__name__: part for part in (run, cores, published, scaling)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", metavar="PART", help=", ".join(parts))
-    parser.add_argument("--cohort", type=Path, help="the generator's output with --seed 1")
-    parser.add_argument("--generator", type=Path, help="make_cohort.py")
-    parser.add_argument("--reference", type=Path, help="the cohort's reference probabilities")
+    parser.add_argument("--cohort", type=Path, help="what benchmarks.cohort wrote, to save time")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         bench = Bench(options, Path(folder))
