@@ -102,6 +102,6 @@ nav:
       - reference/api.md
       - reference/settings.md
   - The project:
-      - figures.md
+      - benchmarks.md
       - architecture.md
       - contributing.md

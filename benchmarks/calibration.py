@@ -1,6 +1,6 @@
 """Does Doublethink's list of discoveries hold its stated error rate, where single variables do not?
 
-python benchmarks/calibration.py [--share 1] [SCENARIO ...]
+python -m benchmarks.calibration [--share 1] [SCENARIO ...]
 """
 
 import argparse

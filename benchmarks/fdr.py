@@ -1,15 +1,15 @@
 """pi0, q-values and local FDRs, beside R's qvalue and scipy's Benjamini-Hochberg adjustment.
 
-python benchmarks/fdr.py [--rows 1000000 10000000]
+python -m benchmarks.fdr [--rows 1000000 10000000]
 """
 
 import argparse
 import tempfile
 
 import numpy as np
-from measuring import Cost, run, timed
 from scipy import special, stats
 
+from benchmarks.measuring import Cost, run, timed
 from posterity.methods.fdr import fdr
 
 IN_R = """

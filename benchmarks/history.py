@@ -1,12 +1,11 @@
 """The time that questions take in a long history, beside that in one a hundredth as long.
 
-python benchmarks/history.py [--runs 100000] [--databases sqlite postgresql] [--plans]
+python -m benchmarks.history [--runs 100000] [--databases sqlite postgresql] [--plans]
 """
 
 import argparse
 import json
 import random
-import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterable, Iterator
@@ -29,9 +28,6 @@ from posterity_service.operations.work.runs import RunFilter, list_runs
 from posterity_store.database import Database
 from posterity_store.models.runs import Run
 from posterity_store.run_values import value_records
-
-sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
-
 from tests.support.processes import Postgres
 from tests.support.stacks import new_settings
 

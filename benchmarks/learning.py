@@ -1,6 +1,6 @@
 """The time to learn a prior from a scan, beside the time that pandas takes only to read it.
 
-python benchmarks/learning.py [--rows 1000000 10000000]
+python -m benchmarks.learning [--rows 1000000 10000000]
 """
 
 import argparse

@@ -1,6 +1,6 @@
 """Files past each stated limit, and just under it, read under a cap on memory and time.
 
-python benchmarks/limits.py [WORD]...     only the cases whose names have one of these words
+python -m benchmarks.limits [WORD]...     only the cases whose names have one of these words
 """
 
 import argparse
@@ -19,8 +19,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import xlsxwriter
 from isal import igzip
-from measuring import POSTERITY, cached, run, serving, timed
 
+from benchmarks.measuring import POSTERITY, cached, run, serving, timed
 from posterity.tables import limits
 from posterity_client.home import Card
 

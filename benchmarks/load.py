@@ -1,6 +1,6 @@
 """Fifty people browse and submit while long jobs fill the workers, beside one on an idle server.
 
-python benchmarks/load.py [--seconds 300] [--clients 50] [--stacks embedded lab]
+python -m benchmarks.load [--seconds 300] [--clients 50] [--stacks embedded lab]
 
 It ends with status 1 if a request failed, or a run was lost or gave a wrong answer.
 """
@@ -26,9 +26,6 @@ from lxml import html
 from scipy.stats import false_discovery_control
 
 from posterity_client import Client
-
-sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
-
 from tests.support.processes import Postgres, Redis, Server
 from tests.support.stacks import new_settings
 

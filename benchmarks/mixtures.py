@@ -1,16 +1,16 @@
 """A million intervals under a prior of 76 points, beside a loop over scipy's brentq.
 
-python benchmarks/mixtures.py [--rows 1000000]
+python -m benchmarks.mixtures [--rows 1000000]
 """
 
 import argparse
 import math
 
 import numpy as np
-from measuring import timed
 from scipy import optimize, special, stats
 from threadpoolctl import threadpool_limits
 
+from benchmarks.measuring import timed
 from posterity.methods.intervals import intervals
 from posterity.priors import EffectTable
 

@@ -1,12 +1,10 @@
 """How well each way of getting a prior forecasts real replications, and simulated ones.
 
-python benchmarks/replications.py [real] [simulated] [--data ../shared/data]
+python -m benchmarks.replications [real] [simulated]
 """
 
 import argparse
-import sys
 from collections.abc import Callable
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -15,9 +13,7 @@ from posterity.methods.intervals import intervals
 from posterity.methods.learning import learn_from_pairs, learn_prior
 from posterity.methods.scoring import ScoreResult, score
 from posterity.priors import EffectPrior, FlatPrior
-
-sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
-
+from tests.support.public_data import PublicData
 from tests.support.scans import EFFECTS, Scan
 
 SCAN_SIZE, SEEDS = 400_000, range(10, 15)
@@ -39,9 +35,9 @@ LEARNERS: dict[str, Callable[[pd.DataFrame], EffectPrior]] = {
 }
 
 
-def real(data: Path) -> None:
+def real() -> None:
     """Forecast each replication project from the other three."""
-    pairs = pd.read_csv(data / "replication" / "RProjects.csv")
+    pairs = pd.read_csv(PublicData() / "replication/RProjects.csv")
     print(f"{len(pairs)} pairs: {pairs.project.value_counts().to_dict()}")
     print("| Prior | 80% covers | 95% covers | Interval score at 95% |")
     for name, learn in LEARNERS.items():
@@ -81,10 +77,9 @@ def _coverages(scan: Scan) -> list[tuple[float, float]]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=["real", "simulated"])
-    parser.add_argument("--data", type=Path, default=Path(__file__).parents[2] / "shared" / "data")
     arguments = parser.parse_args()
     if "real" in arguments.parts:
-        real(arguments.data)
+        real()
     if "simulated" in arguments.parts:
         simulated()
 

@@ -1,6 +1,6 @@
 """A gzipped scan from submission to stored result, beside the time that pandas takes to read it.
 
-python benchmarks/scan.py [--rows 1000000 10000000] [--layout plink2|regenie] [--commands]
+python -m benchmarks.scan [--rows 1000000 10000000] [--layout plink2|regenie] [--commands]
 """
 
 import argparse
@@ -14,10 +14,10 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from measuring import POSTERITY, Cost, cached, run, serving, timed
 from pyarrow import csv
 from scipy import special
 
+from benchmarks.measuring import POSTERITY, Cost, cached, run, serving, timed
 from posterity_client import Client
 
 SEPARATORS = {"plink2": "\t", "regenie": " "}

@@ -1,13 +1,13 @@
 """One typed result as a whole process, beside a process that only imports scipy.stats.
 
-python benchmarks/startup.py [--repeats 7]
+python -m benchmarks.startup [--repeats 7]
 """
 
 import argparse
 import sys
 from statistics import median_low
 
-from measuring import POSTERITY, run
+from benchmarks.measuring import POSTERITY, run
 
 PEER = (sys.executable, "-c", "import scipy.stats")
 TYPED = ("0.01", "t(28) = 2.2")

@@ -1,6 +1,6 @@
 """The speed of the mixture's fit, and the time and memory that abstracts take.
 
-python benchmarks/swfdr.py [fit] [abstracts] [hostile] [--data ../shared/data]
+python -m benchmarks.swfdr [fit] [abstracts] [hostile]
 """
 
 import argparse
@@ -20,6 +20,7 @@ from threadpoolctl import threadpool_limits
 
 from posterity.abstracts import find_p_values
 from posterity.methods.swfdr import Reports, published_em, swfdr
+from tests.support.public_data import PublicData
 
 N_ABSTRACTS = 100_000
 HOSTILE = (
@@ -66,9 +67,9 @@ def cpu_seconds(work: Callable[[], object], repeats: int = 1) -> float:
     return statistics.median(times)
 
 
-def fit(data: Path) -> Iterator[str]:
+def fit() -> Iterator[str]:
     """Time the fit to Jager and Leek's journals against their own algorithm."""
-    table = pd.read_csv(data / "pvalues/jager_leek_journals_pVals.csv.gz")
+    table = pd.read_csv(PublicData() / "pvalues/jager_leek_journals_pVals.csv.gz")
     reports = Reports.of(table.pvalue, censored=table.pvalueTruncated, papers=table.pubmedID)
     peer = cpu_seconds(lambda: published_em(reports))
     yield f"100-step EM: {peer:.2f} s"
@@ -81,9 +82,9 @@ def fit(data: Path) -> Iterator[str]:
         yield f"{name}: {1000 * seconds:.1f} ms, {peer / seconds:.0f} times as fast"
 
 
-def abstracts(data: Path) -> Iterator[str]:
+def abstracts() -> Iterator[str]:
     """Run the whole command on 100,000 abstracts in each format."""
-    texts = pd.read_csv(data / "abstracts/pubmedqa_1000_abstracts.csv.gz").abstract
+    texts = pd.read_csv(PublicData() / "abstracts/pubmedqa_1000_abstracts.csv.gz").abstract
     lines = [" ".join(text.split()) for text in texts]
     for name, (opening, record, closing) in LAYOUTS.items():
         with tempfile.NamedTemporaryFile("w", encoding="utf-8") as file:
@@ -104,7 +105,7 @@ def abstracts(data: Path) -> Iterator[str]:
             )
 
 
-def hostile(data: Path) -> Iterator[str]:
+def hostile() -> Iterator[str]:
     """Time extraction from texts that are built to be slow. Linear time gives a ratio of 8."""
     for unit in HOSTILE:
         short, long = ("P=0.5, " + unit * (length // len(unit)) for length in (50_000, 400_000))
@@ -119,12 +120,11 @@ def main() -> None:
     parts = {part.__name__: part for part in (fit, abstracts, hostile)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", metavar="PART", help=", ".join(parts))
-    parser.add_argument("--data", type=Path, default=Path("../shared/data"))
     options = parser.parse_args()
     with threadpool_limits(1):
         for name in options.parts or parts:
             print(parts[name].__doc__)
-            for line in parts[name](options.data):
+            for line in parts[name]():
                 print(f"  {line}", flush=True)
 
 

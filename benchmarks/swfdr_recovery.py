@@ -1,6 +1,6 @@
 """Does `swfdr` recover a known rate, and does its interval cover it?
 
-python benchmarks/swfdr_recovery.py [--repeats 200] [--papers 5000] [--resamples 100]
+python -m benchmarks.swfdr_recovery [--repeats 200] [--papers 5000] [--resamples 100]
 """
 
 import argparse

@@ -1,12 +1,8 @@
 """Fit the built-in priors, and write their numbers into the package.
 
-    python scripts/fit_builtin_priors.py DATA
-
-DATA is a folder with pvalues/giant_bmi_sample.csv.gz (`BMI_GIANT_GWAS_sample` of Bioconductor's
-swfdr) and replication/RProjects.csv (`RProjects` of CRAN's ReplicationSuccess).
+python -m scripts.fit_builtin_priors
 """
 
-import argparse
 import json
 import math
 from pathlib import Path
@@ -15,6 +11,7 @@ from posterity.kinds.learn_prior import KIND
 from posterity.priors import BuiltinPrior, MixturePrior
 from posterity.priors.builtin import CATALOGUE
 from posterity.tables import Source
+from tests.support.public_data import PublicData
 
 # The paper scales its variance by 2·n1·n2/(n1 + n2), which is twice the effective size.
 _COMPLEX_DISEASE_VARIANCE = 2 * 5e-6
@@ -31,7 +28,7 @@ def _entry(name: str, prior: MixturePrior, **about: str) -> BuiltinPrior:
     return BuiltinPrior(name=name, prior=prior.model_copy(update={"builtin": name}), **about)
 
 
-def fit_all(data: Path) -> list[BuiltinPrior]:
+def fit_all(data: PublicData) -> list[BuiltinPrior]:
     """Return the built-in priors, fitted afresh."""
     sd = math.sqrt(_COMPLEX_DISEASE_VARIANCE)
     return [
@@ -67,9 +64,7 @@ def fit_all(data: Path) -> list[BuiltinPrior]:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description="Fit the built-in priors.")
-    parser.add_argument("data", type=Path, help="the folder of public data sets")
-    entries = [entry.model_dump(mode="json") for entry in fit_all(parser.parse_args().data)]
+    entries = [entry.model_dump(mode="json") for entry in fit_all(PublicData())]
     CATALOGUE.write_text(json.dumps(entries, indent=1, ensure_ascii=False) + "\n", "utf-8")
 
 

@@ -1,18 +1,17 @@
 import gc
 import os
-from pathlib import Path
 
 import pytest
 from hypothesis import settings
 
 from posterity.stages import repeatable_arithmetic
+from tests.support.public_data import PublicData
 
 pytest_plugins = ["tests.support.stacks"]
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("seeded")
 
-PUBLIC_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 SLOWEST_FIRST = ["worker", "pages", "files", "release", "service", "manual", "cli", "upkeep"]
 
 gc.set_threshold(50_000)  # every library is loaded here, which makes each collection slow
@@ -32,16 +31,14 @@ def _one_blas_thread():
 
 
 @pytest.fixture(scope="session")
-def public_data():
+def public_data(missing):
     """The folder of real public data sets, which is not part of the project."""
-    if not PUBLIC_DATA.is_dir():
-        pytest.skip("the public data sets are not in ../shared/data")
-    return PUBLIC_DATA
+    return PublicData(missing)
 
 
 @pytest.fixture(scope="session")
 def missing():
-    """Call this for a program that is not installed: it skips the test, or in CI fails it."""
+    """Call this for a program or a file that is not here: it skips the test, or in CI fails it."""
     return pytest.fail if os.environ.get("CI") else pytest.skip
 
 
