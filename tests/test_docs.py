@@ -59,5 +59,5 @@ def test_the_wheel_holds_every_file_of_the_packages(tmp_path):
         for file in package.rglob("*")
         if file.is_file() and "__pycache__" not in file.parts
     }
-    assert "posterity/scans/formats.toml" in files
+    assert "posterity/scans/layouts.toml" in files
     assert files - packed == set()

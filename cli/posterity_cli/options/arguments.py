@@ -52,7 +52,7 @@ def one_file(texts: Sequence[str]) -> str:
         with (folder / "standard input").open("wb") as file:
             shutil.copyfileobj(sys.stdin.buffer, file)
         return file.name
-    from posterity.tables.archives import pack
+    from posterity.tables.formats.archives import pack
 
     paths = [source_at(text).path for text in texts]
     archive = folder / f"{paths[0].name} and {len(paths) - 1} more.zip"

@@ -12,10 +12,10 @@ from posterity.abstracts.record import Record
 from posterity.abstracts.tagged import MEDLINE_START, RIS_START, read_medline, read_ris
 from posterity.errors import InputError
 from posterity.tables import Source, Table, open_table
-from posterity.tables.archives import files_in
+from posterity.tables.formats import OLD_EXCEL, PARQUET, ZIP
+from posterity.tables.formats.archives import files_in
+from posterity.tables.formats.text import encoding_of, unpacked
 from posterity.tables.limits import SMALL_BYTES
-from posterity.tables.opening import OLD_EXCEL, PARQUET, ZIP
-from posterity.tables.text import encoding_of, unpacked
 
 _FROM_PUBMED = "In PubMed, choose Save and then the format 'PubMed'."
 _FROM_EUROPE_PMC = "Ask Europe PMC's search API for format=json and resultType=core."

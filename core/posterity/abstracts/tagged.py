@@ -10,7 +10,7 @@ from Bio import Medline
 from posterity.abstracts.record import Record, check_length, pmid_in, year_in
 from posterity.errors import InputError
 from posterity.tables import Source
-from posterity.tables.text import blocks_of_lines
+from posterity.tables.formats.text import blocks_of_lines
 
 MEDLINE_START, RIS_START = "PMID-", "TY  -"
 

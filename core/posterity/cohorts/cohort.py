@@ -11,14 +11,14 @@ import pandas as pd
 
 from posterity.arrays import Ints
 from posterity.cohorts import lists
-from posterity.cohorts.codings import without_stand_ins
 from posterity.cohorts.columns import Column, Reading, only_rows, read_column, without_codes
 from posterity.cohorts.diagnoses import UNDATED, UNKNOWN_ID, Diagnoses
-from posterity.cohorts.fields import Directory
+from posterity.cohorts.directory import Directory
 from posterity.cohorts.files import Files, name_of
 from posterity.cohorts.headers import Headers
 from posterity.cohorts.people import People
 from posterity.cohorts.spool import by_columns, each_column
+from posterity.cohorts.ukbiobank import without_stand_ins
 from posterity.errors import InputError, suggest
 from posterity.notation import count_of, some_of
 from posterity.tables import Cells, Table

@@ -12,8 +12,8 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from posterity.arrays import Bools, Floats, Ints
-from posterity.cohorts.codings import codes_in
 from posterity.cohorts.lists import ColumnType
+from posterity.cohorts.ukbiobank import codes_in
 from posterity.errors import InputError
 from posterity.notation import count_of
 from posterity.tables import Cells

@@ -9,10 +9,10 @@ import pandas as pd
 import pyarrow.compute as pc
 
 from posterity.arrays import Bools, Ints
-from posterity.cohorts.codings import without_stand_ins
-from posterity.cohorts.fields import DIAGNOSIS
+from posterity.cohorts.directory import DIAGNOSIS
 from posterity.cohorts.ids import IdIndex, find_id_column
 from posterity.cohorts.options import ReadingOptions
+from posterity.cohorts.ukbiobank import without_stand_ins
 from posterity.errors import InputError, suggest
 from posterity.tables import Cells, Table
 from posterity.tables.dates import DateOrder, Days, order_shown_by, read_dates

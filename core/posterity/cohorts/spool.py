@@ -10,8 +10,8 @@ from tempfile import SpooledTemporaryFile
 import pyarrow as pa
 
 from posterity.tables import Cells, Table
+from posterity.tables.formats.parquet import ParquetTable
 from posterity.tables.frames import FrameTable
-from posterity.tables.parquet import ParquetTable
 
 _CELLS_AT_ONCE = 8_000_000  # few enough for each read to reuse the last one's memory
 _COLUMNS_PER_SHEAF = 16

@@ -109,7 +109,7 @@ def assign_roles(table: Table, chosen: Mapping[str, str] | None = None) -> Roles
 
 @cache
 def _formats() -> dict[str, Any]:
-    return tomllib.loads(files("posterity.scans").joinpath("formats.toml").read_text("utf-8"))
+    return tomllib.loads(files("posterity.scans").joinpath("layouts.toml").read_text("utf-8"))
 
 
 def _fits(table: Table, layout: Mapping[str, Any]) -> bool:

@@ -1,7 +1,7 @@
 """The one reader of users' tables."""
 
 from posterity.tables.cells import Cells
-from posterity.tables.opening import open_table
+from posterity.tables.formats import open_table
 from posterity.tables.prior_files import read_prior
 from posterity.tables.source import Source
 from posterity.tables.table import Table

@@ -6,9 +6,9 @@ import numpy as np
 
 from posterity.errors import InputError
 from posterity.progress import stop_if_asked
+from posterity.tables.formats.text import too_much_unpacked, unpacked
 from posterity.tables.limits import MOST_ROWS, MOST_UNPACKED_BYTES
 from posterity.tables.source import Source
-from posterity.tables.text import too_much_unpacked, unpacked
 
 # An ordinary scan stays below these, and is unpacked only once.
 _TRUSTED_BYTES = 2**30

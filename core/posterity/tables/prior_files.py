@@ -4,7 +4,7 @@ import numpy as np
 
 from posterity.errors import InputError
 from posterity.priors import MOST_ATOMS, Prior, build_prior
-from posterity.tables.opening import open_table
+from posterity.tables.formats import open_table
 from posterity.tables.source import Source
 
 _EFFECT_NAMES = ("effect", "effects", "effect_size", "d")

@@ -8,7 +8,7 @@ import pytest
 
 from posterity import InputError
 from posterity.methods.doublethink import doublethink
-from posterity.tables import text
+from posterity.tables.formats import text
 from tests.core.doublethink.cases import small_cohort
 
 DEADLINE = "2015-06-20"

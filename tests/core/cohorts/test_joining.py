@@ -10,8 +10,9 @@ from posterity.cohorts import spool
 from posterity.kinds.doublethink import KIND
 from posterity.methods.doublethink import doublethink
 from posterity.stages import run_here
-from posterity.tables import Source, text
-from posterity.tables.delimited import TextTable
+from posterity.tables import Source
+from posterity.tables.formats import text
+from posterity.tables.formats.delimited import TextTable
 from tests.core.doublethink.cases import REFERENCE, small_cohort
 
 

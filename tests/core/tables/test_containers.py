@@ -18,7 +18,7 @@ from Bio import bgzf
 from posterity.errors import InputError
 from posterity.scans import read_p_values
 from posterity.tables import Source, open_table
-from posterity.tables.archives import pack
+from posterity.tables.formats.archives import pack
 
 ROWS = [["My scan"], [], ["id", "p"], [7, 0.012], ["rs2", "1e-400"], ["rs3", "0,5"], ["rs4", 1]]
 

@@ -10,7 +10,8 @@ import xlsxwriter
 
 from posterity.errors import InputError
 from posterity.progress import Stopped, Watcher, watched_by
-from posterity.tables import gauge, parquet, text, workbooks
+from posterity.tables import gauge
+from posterity.tables.formats import parquet, text, workbooks
 from tests.core.tables.test_containers import archive
 
 PART = b"id,p\n" + b"rs1,0.5\n" * 400

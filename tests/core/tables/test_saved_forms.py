@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 from posterity.errors import InputError
 from posterity.scans import read_p_values
-from posterity.tables import text
+from posterity.tables.formats import text
 
 CLEAN = "id,p,n\ncafé,0.012,1200\nrs2,3.5e-8,25000\nrs3,NA,300\nrs4,1,80\n"
 SEMICOLONS = CLEAN.replace(",", ";").replace(".", ",")

@@ -6,10 +6,10 @@ from typing import Any
 
 import pandas as pd
 
-from posterity.abstracts.audit import DUPLICATE, audit_of, check_has_abstracts
 from posterity.abstracts.columns import find_columns
 from posterity.abstracts.formats import Export, as_export, open_export
-from posterity.abstracts.listed import read_listed, with_p_column
+from posterity.abstracts.reports import DUPLICATE, audit_of, check_has_abstracts
+from posterity.abstracts.tabular import read_listed, with_p_column
 from posterity.errors import InputError
 from posterity.kind import FileSlot, Job, Listing, ShortKind
 from posterity.kinds.swfdr import figures, report, summaries

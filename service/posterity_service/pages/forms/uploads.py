@@ -16,7 +16,7 @@ from werkzeug.datastructures import FileStorage
 from posterity.errors import InputError
 from posterity.priors import Prior
 from posterity.tables import Source, read_prior
-from posterity.tables.archives import pack
+from posterity.tables.formats.archives import pack
 from posterity_client.records import Dataset
 from posterity_service.api.bodies import StrictRequest
 from posterity_service.context import caller, lab

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import optimize, special
 
 from posterity.arrays import Floats, read_only
-from posterity.cohorts.fields import rejoined
+from posterity.cohorts.directory import rejoined
 from posterity.errors import InputError
 from posterity.methods.doublethink.calibration.options import CalibrationOptions
 from posterity.methods.doublethink.kernels.records import BINOMIAL, GAUSSIAN, Design

@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 from pydantic import BaseModel
 
-from posterity.cohorts.fields import rejoined
+from posterity.cohorts.directory import rejoined
 from posterity.cohorts.people import LeftOut
 from posterity.errors import InputError, suggest
 from posterity.methods.doublethink.prepare.options import Family

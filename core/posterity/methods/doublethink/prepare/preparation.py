@@ -7,7 +7,7 @@ from dataclasses import replace
 from posterity import progress
 from posterity.cohorts.cohort import Cohort
 from posterity.cohorts.columns import Column
-from posterity.cohorts.fields import Directory, rejoined
+from posterity.cohorts.directory import Directory, rejoined
 from posterity.cohorts.files import Files
 from posterity.cohorts.headers import Headers
 from posterity.errors import InputError

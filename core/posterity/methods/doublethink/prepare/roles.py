@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from posterity.cohorts.fields import Directory, later_instances
+from posterity.cohorts.directory import Directory, later_instances
 from posterity.cohorts.headers import Headers
 from posterity.errors import InputError
 from posterity.methods.doublethink.options import ModelOptions

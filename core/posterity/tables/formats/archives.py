@@ -10,10 +10,10 @@ from typing import IO
 
 from posterity.errors import InputError
 from posterity.tables.cells import Cells
+from posterity.tables.formats.text import too_much_unpacked, unpacked
 from posterity.tables.limits import MOST_FILES, MOST_UNPACKED_BYTES, SMALL_BYTES
 from posterity.tables.source import Source
 from posterity.tables.table import Table
-from posterity.tables.text import too_much_unpacked, unpacked
 
 WORKBOOK_PART = "xl/workbook.xml"
 _COMPANIONS = (".*", "readme*", "*.md", "*.yaml", "*.log", "*.tbi", "*.info", "md5sum*")

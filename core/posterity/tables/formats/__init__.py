@@ -3,15 +3,15 @@
 from functools import partial
 
 from posterity.errors import InputError
-from posterity.tables.archives import JoinedTable, files_in
-from posterity.tables.delimited import TextTable
+from posterity.tables.formats.archives import JoinedTable, files_in
+from posterity.tables.formats.delimited import TextTable
+from posterity.tables.formats.parquet import ParquetTable
+from posterity.tables.formats.text import unpacked
+from posterity.tables.formats.workbooks import sheet_as_text
 from posterity.tables.gauge import Gauge
 from posterity.tables.limits import MOST_COLUMNS
-from posterity.tables.parquet import ParquetTable
 from posterity.tables.source import Source
 from posterity.tables.table import Table
-from posterity.tables.text import unpacked
-from posterity.tables.workbooks import sheet_as_text
 
 PARQUET, ZIP, OLD_EXCEL = b"PAR1", b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 

@@ -13,12 +13,12 @@ from numpy.typing import NDArray
 from posterity.errors import InputError
 from posterity.notation import count_of
 from posterity.tables.cells import Cells
+from posterity.tables.formats.dialect import Layout, close_gaps, find_layout
+from posterity.tables.formats.text import blocks_of_lines, encoding_of, has_open_quote, unpacked
 from posterity.tables.gauge import Gauge
-from posterity.tables.layout import Layout, close_gaps, find_layout
 from posterity.tables.limits import SMALL_BYTES
 from posterity.tables.source import Source
 from posterity.tables.table import Table
-from posterity.tables.text import blocks_of_lines, encoding_of, has_open_quote, unpacked
 
 _TOTALS = {"total", "totals", "grand total", "sum"}
 

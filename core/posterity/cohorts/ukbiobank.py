@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from posterity.cohorts.fields import Measure
+from posterity.cohorts.directory import Measure
 from posterity.tables.dates import Days
 
 _FAILED = (-99999, -999999)  # far from any measurement, even a signed one

@@ -12,10 +12,10 @@ import pyarrow.parquet as pq
 from posterity.errors import InputError
 from posterity.progress import stop_if_asked
 from posterity.tables.cells import Cells
+from posterity.tables.formats.text import too_much_unpacked
 from posterity.tables.limits import MOST_LINE_LENGTH, MOST_UNPACKED_BYTES, SMALL_BYTES, SMALL_CELLS
 from posterity.tables.source import Source
 from posterity.tables.table import Table
-from posterity.tables.text import too_much_unpacked
 
 _PANDAS_ROW_NAMES = "__index_level_0__"
 _CELLS_PER_BATCH = 1_000_000
