@@ -42,11 +42,11 @@ def preview_columns(
     ]
     sources = " and ".join(repr(roles.columns[role]) for role in roles.evidence)
     how = "are computed, two-sided, from" if roles.is_computed else "come from"
-    layout = f"This is {roles.format_name} output. " if roles.format_name else ""
+    layout = f"This is {roles.layout_name} output. " if roles.layout_name else ""
     return Result(
         headline=f"{layout}The P-values {how} {sources}; the option column changes that.",
         summary={
-            "format": roles.format_name,
+            "format": roles.layout_name,
             "columns_not_used": [c for c in table.columns if c not in columns.values()],
         },
         tables={"columns": pd.DataFrame(rows, columns=list(COLUMNS_LISTING.columns))},

@@ -9,8 +9,8 @@ import ijson
 from posterity.abstracts.record import Record, check_length, year_in
 from posterity.errors import InputError
 from posterity.tables import Source
-from posterity.tables.formats.text import too_much_unpacked, unpacked
-from posterity.tables.limits import MOST_LINE_LENGTH, MOST_UNPACKED_BYTES
+from posterity.tables.limits import MOST_LINE_LENGTH, MOST_UNPACKED_BYTES, too_much_unpacked
+from posterity.tables.source import unpacked
 
 # One page or several, a list of pages, or a list of their results.
 _RESULT_PLACES = {(), ("resultList", "result")}

@@ -14,8 +14,9 @@ from posterity.errors import InputError
 from posterity.tables import Source, Table, open_table
 from posterity.tables.formats import OLD_EXCEL, PARQUET, ZIP
 from posterity.tables.formats.archives import files_in
-from posterity.tables.formats.text import encoding_of, unpacked
+from posterity.tables.formats.text import encoding_of
 from posterity.tables.limits import SMALL_BYTES
+from posterity.tables.source import unpacked
 
 _FROM_PUBMED = "In PubMed, choose Save and then the format 'PubMed'."
 _FROM_EUROPE_PMC = "Ask Europe PMC's search API for format=json and resultType=core."

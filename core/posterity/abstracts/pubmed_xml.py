@@ -7,8 +7,8 @@ from lxml import etree
 from posterity.abstracts.record import Record, check_length, year_in
 from posterity.errors import InputError
 from posterity.tables import Source
-from posterity.tables.formats.text import too_much_unpacked, unpacked
-from posterity.tables.limits import MOST_UNPACKED_BYTES
+from posterity.tables.limits import MOST_UNPACKED_BYTES, too_much_unpacked
+from posterity.tables.source import unpacked
 
 _ARTICLES = ("PubmedArticle", "PubmedBookArticle")
 _DOI_PLACES = (

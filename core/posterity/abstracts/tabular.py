@@ -14,7 +14,7 @@ from posterity.abstracts.extraction import BELOW_ZERO, NO_NUMBER
 from posterity.abstracts.formats import refuse_citation_list
 from posterity.errors import InputError
 from posterity.scans import assign_roles, read_p_values
-from posterity.scans.log_p import read_log_p
+from posterity.scans.evidence import read_log_p
 from posterity.tables import Cells, Table
 
 _ROUNDS_TO_ZERO = 0.005

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from functools import partial
 from itertools import groupby
 from typing import TypeVar
@@ -12,13 +13,13 @@ import pandas as pd
 from posterity.arrays import Ints
 from posterity.cohorts import lists
 from posterity.cohorts.columns import Column, Reading, only_rows, read_column, without_codes
-from posterity.cohorts.diagnoses import UNDATED, UNKNOWN_ID, Diagnoses
+from posterity.cohorts.diagnoses import UNDATED, UNKNOWN_ID, Diagnoses, DiagnosisTable
 from posterity.cohorts.directory import Directory
-from posterity.cohorts.files import Files, name_of
-from posterity.cohorts.headers import Headers
-from posterity.cohorts.people import People
+from posterity.cohorts.files import Files, name_of, open_file, with_options
+from posterity.cohorts.options import ReadingOptions
+from posterity.cohorts.people import People, find_id_column
 from posterity.cohorts.spool import by_columns, each_column
-from posterity.cohorts.ukbiobank import without_stand_ins
+from posterity.cohorts.ukbiobank import without_coded_dates
 from posterity.errors import InputError, suggest
 from posterity.notation import count_of, some_of
 from posterity.tables import Cells, Table
@@ -27,6 +28,65 @@ from posterity.tables.dates import AMBIGUOUS, Days, read_dates, readings_as_date
 T = TypeVar("T")
 
 _EVERY_COLUMN = "*"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Headers:
+    """A cohort's tables, opened but not read, and the columns that tie them together."""
+
+    files: Files
+    options: ReadingOptions
+    main: Table
+    outcomes: Table | None
+    diagnoses: DiagnosisTable | None
+    outcome: str
+    id: str | None
+
+    @classmethod
+    def of(cls, files: Files, options: ReadingOptions, outcome: str, id: str | None) -> "Headers":
+        """Open the tables, and refuse what their headers show to be wrong."""
+        files = {slot: with_options(slot, file, options) for slot, file in files.items()}
+        main = open_file(files, "data")
+        outcomes = open_file(files, "outcomes") if "outcomes" in files else None
+        if id is not None:
+            id = main.find(id, field="id")
+        elif files.keys() & {"outcomes", "diagnoses", "exclude_rows"}:
+            id = find_id_column(main)
+        diagnoses = None
+        if "diagnoses" in files:
+            diagnoses = DiagnosisTable(open_file(files, "diagnoses"), id or "", options)
+        elif options.before or options.code_length or options.diagnosis_column:
+            message = "before, code_length and diagnosis_column need a table of diagnoses."
+            raise InputError(message, field="diagnoses")
+        return cls(
+            files=files,
+            options=options,
+            main=main,
+            outcomes=outcomes,
+            diagnoses=diagnoses,
+            outcome=(outcomes or main).find(outcome, field="outcome"),
+            id=id,
+        )
+
+    @property
+    def is_small(self) -> bool:
+        """Whether someone can wait for it all to be read."""
+        tables = (self.main, self.outcomes, self.diagnoses and self.diagnoses.table)
+        return all(table.is_small for table in tables if table)
+
+    @property
+    def from_outcomes(self) -> list[str]:
+        """The columns that the table of outcomes adds. Its outcome hides any namesake."""
+        if self.outcomes is None:
+            return []
+        taken = {"", find_id_column(self.outcomes, self.id, field="outcomes"), *self.main.columns}
+        return [name for name in self.outcomes.columns if name == self.outcome or name not in taken]
+
+    @property
+    def columns(self) -> list[str]:
+        """Every column but the diagnoses' flags."""
+        added = self.from_outcomes
+        return [name for name in self.main.columns if name not in added] + added
 
 
 class Cohort:
@@ -117,7 +177,7 @@ class Cohort:
         (name,), deadlines = found, np.full(self.people.n_read, np.datetime64("NaT", "D"))
         rows = self._rows(name)
         cells, _ = without_codes(only_rows(self._cells(name), rows), name, self._codes_of(name))
-        days = without_stand_ins(cells.days(name, order))
+        days = without_coded_dates(cells.days(name, order))
         deadlines[self.people.rows] = days if rows is None else days[rows]
         self.people.leave_out(np.isnat(deadlines[self.people.rows]), f"no date in {name}")
         return name, deadlines

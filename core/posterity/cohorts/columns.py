@@ -1,6 +1,7 @@
 """One column of a cohort, with what the user said about it applied."""
 
 import re
+import unicodedata
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, TypeAlias
@@ -12,17 +13,19 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from posterity.arrays import Bools, Floats, Ints
+from posterity.cohorts import ukbiobank
 from posterity.cohorts.lists import ColumnType
-from posterity.cohorts.ukbiobank import codes_in
-from posterity.errors import InputError
 from posterity.notation import count_of
+from posterity.numerics.numerals import are_plain_numbers, is_number
 from posterity.tables import Cells
+from posterity.tables.cells import AMBIGUOUS_NUMBER
+from posterity.tables.dates import readings_as_dates
 
 Values: TypeAlias = "NDArray[Any] | pd.Categorical[Any]"
 """Numbers, truth values or times in an array, and anything else as a factor."""
 
 _PROBED = 100
-_FEWEST_MEASURED, _MOST_WORDS_FOR_MISSING = 20, 4
+_FEWEST_MEASURED, _MEASURED_SHARE, _MOST_WORDS_FOR_MISSING = 20, 0.9, 4
 _NEGATIVE = re.compile(r"-\d+(\.0*)?$")
 
 
@@ -67,11 +70,8 @@ def read_column(cells: Cells, reading: Reading, rows: Ints | None) -> Column:
     elif values.dtype.kind == "f" and (is_infinite := np.isinf(values)).any():
         raise cells.complaint(name, int(is_infinite.argmax()), "is not a finite number")
     else:
-        for code, meant in codes_in(name, values).items():
-            is_code = values == code
-            values = np.where(is_code, float(meant), values)
-            fate = "missing" if np.isnan(meant) else f"{meant:g}"
-            notes.append(f"UK Biobank's {code} as {fate} in {count_of(int(is_code.sum()), 'row')}")
+        values, on_codes = ukbiobank.decoded(name, values)
+        notes += on_codes
     return Column(name, values if rows is None else values[rows], tuple(notes))
 
 
@@ -118,25 +118,62 @@ def _typed(cells: Cells, name: str, declared: ColumnType | None) -> Values:
         return pd.Categorical.from_codes(codes, factor.dictionary.to_pandas(), validate=False)
     if stored.type == pa.string() and (small := _as_small_numbers(stored)) is not None:
         return small
-    column = cells.frame()[name]
-    if isinstance(column.dtype, pd.DatetimeTZDtype):
-        column = column.dt.tz_localize(None)
-    if column.dtype.kind in "fmM":
-        return column.to_numpy()
-    factor = pd.Categorical(column)
-    if len(factor.categories) > _FEWEST_MEASURED:
-        _refuse_words_among_numbers(cells, name, factor)
-    return factor
-
-
-def _refuse_words_among_numbers(cells: Cells, name: str, factor: "pd.Categorical[Any]") -> None:
-    """Refuse a measurement that a word such as `unknown` would turn into a factor or free text."""
-    levels = pa.table({name: factor.categories.astype("str")})
-    is_word = np.isnan(replace(cells, values=levels, lines=None).numbers_if_any(name))
-    if 0 < is_word.sum() <= _MOST_WORDS_FOR_MISSING and (~is_word).sum() >= _FEWEST_MEASURED:
-        row = int(np.isin(factor.codes, np.flatnonzero(is_word)).argmax())
+    values = _as_cells_show(cells, name)
+    if isinstance(values, pd.Categorical) and _is_measurement(
+        cells, name, values, _MOST_WORDS_FOR_MISSING
+    ):
         advice = "Name such words in the option missing, or the column in the option factor"
-        raise cells.complaint(name, row, f"is not a number as its other values are. {advice}")
+        raise cells.not_a_number(name, cells.numerals(name), advice)
+    return values
+
+
+def _as_cells_show(cells: Cells, name: str) -> Values:
+    """Return numbers, times or a factor. 01/02/2024 is taken day first: it only marks a date."""
+    stored = cells.values[name]
+    if pa.types.is_decimal(stored.type):
+        return cells.numbers(name)
+    if not cells.is_text(name) or pa.types.is_dictionary(stored.type):
+        column = stored.to_pandas(date_as_object=False)
+        if isinstance(column.dtype, pd.DatetimeTZDtype):
+            column = column.dt.tz_localize(None)
+        return np.asarray(column) if column.dtype.kind in "fmM" else pd.Categorical(column)
+    if are_plain_numbers(numerals := cells.numerals(name)):
+        return cells.parse(name, numerals)
+    factor = pd.Categorical(cells.text(name).dictionary_encode().to_pandas())
+    if readings := readings_as_dates(factor.categories):
+        return np.asarray(readings[0].array.take(factor.codes, allow_fill=True))
+    return _with_one_spelling_each(factor)
+
+
+def _is_measurement(
+    cells: Cells, name: str, factor: "pd.Categorical[Any]", most_words: int
+) -> bool:
+    """Return whether text is a measurement that a word such as `unknown` would make a factor.
+
+    It is if many different numbers fill nearly all of it, or stand beside only a few different
+    words, or if its only words are numbers such as 1,234, which could be read in two ways.
+    """
+    if not cells.is_text(name) or pa.types.is_dictionary(cells.values[name].type):
+        return False
+    levels = replace(cells, values=pa.table({name: factor.categories.astype("str")}), lines=None)
+    n_words = np.isnan(levels.numbers_if_any(name)).sum()
+    numerals = cells.numerals(name)
+    words = numerals.filter(pc.invert(is_number(numerals)))
+    n_filled = pc.count(numerals).as_py()
+    is_nearly_all = n_filled - len(words) >= _MEASURED_SHARE * n_filled
+    if levels.n_rows - n_words >= _FEWEST_MEASURED and (is_nearly_all or n_words <= most_words):
+        return True
+    return all(map(AMBIGUOUS_NUMBER.fullmatch, pc.unique(words).to_pylist()))
+
+
+def _as_factor(cells: Cells, name: str) -> "pd.Categorical[Any]":
+    numbers = cells.numbers_if_any(name)
+    if (~np.isnan(numbers)).sum() == pc.count(cells.numerals(name)).as_py():
+        return _numbered_levels(numbers)
+    factor = pd.Categorical(_as_cells_show(cells, name))
+    if _is_measurement(cells, name, factor, most_words=0):  # codes, then, in which case may matter
+        return pd.Categorical(cells.text(name).to_pandas())
+    return factor
 
 
 def _as_small_numbers(texts: pa.ChunkedArray) -> NDArray[np.int8] | None:
@@ -148,18 +185,25 @@ def _as_small_numbers(texts: pa.ChunkedArray) -> NDArray[np.int8] | None:
         return None
 
 
-def _as_factor(cells: Cells, name: str) -> "pd.Categorical[Any]":
-    numbers = cells.numbers_if_any(name)
-    if (~np.isnan(numbers)).sum() == pc.count(cells.numerals(name)).as_py():
-        return _numbered_levels(numbers)
-    try:
-        return pd.Categorical(cells.frame()[name])
-    except InputError:  # it looks like a measurement with a slip, but is declared not to be one
-        return pd.Categorical(cells.text(name).to_pandas())
-
-
 def _numbered_levels(numbers: Floats) -> "pd.Categorical[str]":
     codes, levels = pd.factorize(numbers, sort=True)
     return pd.Categorical.from_codes(
         codes, pd.Index([repr(x).removesuffix(".0") for x in levels.tolist()])
     )
+
+
+def _with_one_spelling_each(factor: "pd.Categorical[Any]") -> "pd.Categorical[str]":
+    """Return a factor with sorted levels, and `yes`, `Yes` and `YES` as the commonest of them."""
+    commonest: dict[str, str] = {}
+    spelling: dict[str, str] = {}
+    for level in (
+        factor.value_counts().sort_index().sort_values(ascending=False, kind="stable").index
+    ):
+        # In a short code, such as the genotypes AA, Aa and aa, case has a meaning.
+        text = unicodedata.normalize("NFC", level)
+        is_word = len(text) > 2 or text.casefold() == "no"
+        is_word &= text in (text.lower(), text.upper(), text.title(), text.capitalize())
+        spelling[level] = commonest.setdefault(text.casefold(), text) if is_word else text
+    levels = pd.Index(sorted(set(spelling.values())))
+    codes = np.append(levels.get_indexer(factor.categories.map(spelling)), -1)
+    return pd.Categorical.from_codes(codes[factor.codes], levels)

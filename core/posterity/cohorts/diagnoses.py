@@ -10,9 +10,9 @@ import pyarrow.compute as pc
 
 from posterity.arrays import Bools, Ints
 from posterity.cohorts.directory import DIAGNOSIS
-from posterity.cohorts.ids import IdIndex, find_id_column
 from posterity.cohorts.options import ReadingOptions
-from posterity.cohorts.ukbiobank import without_stand_ins
+from posterity.cohorts.people import IdIndex, find_id_column
+from posterity.cohorts.ukbiobank import without_coded_dates
 from posterity.errors import InputError, suggest
 from posterity.tables import Cells, Table
 from posterity.tables.dates import DateOrder, Days, order_shown_by, read_dates
@@ -73,7 +73,7 @@ class DiagnosisTable:
             codes = self._code_numbers(batch, number_of)
             faults = {UNKNOWN_ID: rows < 0, "with no code": codes < 0}
             if self._date and deadlines is not None:
-                days = without_stand_ins(batch.days(self._date, order))
+                days = without_coded_dates(batch.days(self._date, order))
                 faults[UNDATED] = np.isnat(days)
                 faults[f"not before {self._options.before}"] = ~(days < deadlines[rows])
             counts = np.ones(batch.n_rows, bool)

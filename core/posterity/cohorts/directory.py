@@ -1,54 +1,13 @@
-"""Columns by the names that users know them by, UK Biobank's fields among them."""
+"""Columns by the names that users know them by."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple
 
+from posterity.cohorts.ukbiobank import key_of_name, keys_of_column
 from posterity.errors import InputError, suggest
 
 DIAGNOSIS = "diagnosis:"
 """Begins the name of a code's flag."""
-
-_SPELLINGS = tuple(
-    re.compile(pattern, re.IGNORECASE)
-    for pattern in (
-        r"x?(\d+)-(\d+)\.(\d+)",  # 21001-0.0
-        r"(?:f\.|x)(\d+)\.(\d+)\.(\d+)",  # f.21001.0.0, and what R makes of the one above
-        r"(?:[ns]_|.+_f)(\d+)_(\d+)_(\d+)",  # Stata's n_21001_0_0, ukbtools' bmi_f21001_0_0
-        r"(?:participant\.)?p(\d+)_i(\d+)(?:_a(\d+))?",  # p21001_i0
-    )
-)
-_WHOLE_FIELD = re.compile(r"(?:f\.|(?:participant\.)?p)?(\d+)(?:_a\d+)?", re.IGNORECASE)
-
-
-class Measure(NamedTuple):
-    """One of UK Biobank's columns: a field at one visit, and its place among that visit's."""
-
-    field: int
-    instance: int
-    place: int
-
-    @classmethod
-    def named(cls, name: str) -> "Measure | None":
-        """Return what a name stands for, in any of the spellings that exports use."""
-        for spelling in _SPELLINGS:
-            if match := spelling.fullmatch(name):
-                return cls(*map(int, match.groups("0")))
-        return None
-
-
-def later_instances(columns: Sequence[str]) -> dict[str, str]:
-    """Return the columns from after a field's first visit, each with a column of the first."""
-    measures = {column: measure for column in columns if (measure := Measure.named(column))}
-    firsts: dict[int, str] = {}
-    for column in sorted(measures, key=measures.__getitem__):
-        firsts.setdefault(measures[column].field, column)
-    return {
-        column: firsts[measure.field]
-        for column, measure in measures.items()
-        if measure.instance > measures[firsts[measure.field]].instance
-    }
 
 
 def rejoined(parts: Sequence[str], known: Iterable[str]) -> list[str]:
@@ -75,12 +34,11 @@ class Directory:
         self._names, self._owner = columns, owner
         self._columns: dict[object, list[str]] = defaultdict(list)
         for column in dict.fromkeys(columns):
-            keys: list[object] = [("exactly", column), ("loosely", column.casefold())]
-            if measure := Measure.named(column):
-                keys += [measure, measure.field]
-            elif match := _WHOLE_FIELD.fullmatch(column):
-                keys.append(int(match[1]))
-            for key in keys:
+            for key in [
+                ("exactly", column),
+                ("loosely", column.casefold()),
+                *keys_of_column(column),
+            ]:
                 self._columns[key].append(column)
 
     def find(self, names: Sequence[str], field: str) -> list[str]:
@@ -94,12 +52,10 @@ class Directory:
 
     def __getitem__(self, name: str) -> list[str]:
         """Return the columns that a name means: all of a field's, or none if it is unknown."""
-        field = _WHOLE_FIELD.fullmatch(name)
         keys = (
             ("exactly", name),
             ("loosely", " ".join(name.casefold().split())),
-            Measure.named(name),
-            int(field[1]) if field and "_" not in name else None,
+            key_of_name(name),
             ("exactly", DIAGNOSIS + name),
             ("loosely", DIAGNOSIS + name.casefold()),
         )

@@ -11,7 +11,7 @@ from posterity.errors import InputError
 from posterity.kind import FileSlot, as_main_file
 from posterity.options import FileParameters
 from posterity.tables import Source, Table, open_table
-from posterity.tables.frames import FrameTable
+from posterity.tables.table import FrameTable
 
 File: TypeAlias = Source | pd.DataFrame
 Files: TypeAlias = Mapping[str, File]

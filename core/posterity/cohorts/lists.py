@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from posterity.cohorts.files import Files, open_file
-from posterity.cohorts.ids import ID_NAME, read_ids
+from posterity.cohorts.people import ID_NAME, read_ids
 from posterity.errors import InputError
 from posterity.tables import Cells
 

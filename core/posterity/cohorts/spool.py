@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from posterity.tables import Cells, Table
 from posterity.tables.formats.parquet import ParquetTable
-from posterity.tables.frames import FrameTable
+from posterity.tables.table import FrameTable
 
 _CELLS_AT_ONCE = 8_000_000  # few enough for each read to reuse the last one's memory
 _COLUMNS_PER_SHEAF = 16

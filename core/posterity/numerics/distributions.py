@@ -14,11 +14,14 @@ from numpy.typing import NDArray
 from scipy import special
 
 from posterity.arrays import Bools, Floats
-from posterity.numerics import series, tails, tilted_chi
+from posterity.numerics import tails, tilted_chi
+from posterity.numerics.blocks import blockwise
 
 DistributionName: TypeAlias = Literal["z", "t", "chi2", "f"]
 
 _LN2 = math.log(2)
+
+_OFFSETS = np.arange(-33, 49)  # in strides from the peak; the right tail is the longer
 
 
 class Distribution(ABC):
@@ -120,7 +123,7 @@ class _ChiSquare(Distribution):
         return tails.chi2_isf(log_p, df[0])
 
     def log_likelihood_ratio(self, x: Floats, nc: Floats, *df: Floats) -> Floats:
-        return series.log_hyp0f1(df[0] / 2, nc * x / 4) - nc / 2
+        return blockwise(_log_hyp0f1, df[0] / 2, nc * x / 4) - nc / 2
 
     def cdf(self, x: Floats, nc: Floats, *df: Floats) -> Floats:
         return _mended(special.chndtr(x, df[0], nc), upper=x > df[0] + nc)
@@ -143,7 +146,7 @@ class _F(Distribution):
 
     def log_likelihood_ratio(self, x: Floats, nc: Floats, *df: Floats) -> Floats:
         explained = df[0] * x / (df[0] * x + df[1])
-        return series.log_hyp1f1((df[0] + df[1]) / 2, df[0] / 2, nc * explained / 2) - nc / 2
+        return blockwise(_log_hyp1f1, (df[0] + df[1]) / 2, df[0] / 2, nc * explained / 2) - nc / 2
 
     def cdf(self, x: Floats, nc: Floats, *df: Floats) -> Floats:
         return _mended(special.ncfdtr(df[0], df[1], nc, x), upper=x > 1 + nc / df[0])
@@ -167,3 +170,37 @@ def _variance_bounds(tail: float, df: Floats) -> tuple[Floats, Floats]:
 def _mended(cdf: NDArray[np.floating], upper: Bools) -> Floats:
     """scipy gives NaN at scattered points where a noncentral CDF is 0 or 1 to within rounding."""
     return np.where(np.isnan(cdf), upper, np.clip(cdf, 0, 1))
+
+
+def _log_hyp0f1(b: Floats, z: Floats) -> Floats:
+    """Return log 0F1(; b; z) for b > 0 and z >= 0."""
+    peak = (np.sqrt(b**2 + 4 * z) - b) / 2
+    j, stride = _terms_around(peak, curvature=1 / (peak + 1) + 1 / (peak + b))
+    return _log_sum(special.xlogy(j, z) - _log_rising(b, j), j, stride)
+
+
+def _log_hyp1f1(a: Floats, b: Floats, z: Floats) -> Floats:
+    """Return log 1F1(a; b; z) for a > b > 0 and z >= 0."""
+    peak = (np.sqrt((b - z) ** 2 + 4 * a * z) - (b - z)) / 2
+    j, stride = _terms_around(peak, curvature=1 / (peak + 1) + 1 / (peak + b) - 1 / (peak + a))
+    return _log_sum(special.xlogy(j, z) + _log_rising(a, j) - _log_rising(b, j), j, stride)
+
+
+def _terms_around(peak: Floats, curvature: Floats) -> tuple[Floats, Floats]:
+    """Return which terms of a series to sum, and how many times each counts.
+
+    They are positive and rise to one peak, so only those around it matter. A wide peak is so
+    smooth that every k-th term, counted k times, gives the same sum. The cost is thus constant.
+    """
+    stride = np.maximum(1, np.floor(1 / (2 * np.sqrt(curvature))))
+    centre = np.maximum(np.floor(peak / stride), -_OFFSETS[0])
+    return stride * (centre + _OFFSETS), stride
+
+
+def _log_rising(a: Floats, j: Floats) -> Floats:
+    return special.gammaln(a + j) - special.gammaln(a)
+
+
+def _log_sum(log_numerators: Floats, j: Floats, stride: Floats) -> Floats:
+    log_terms = log_numerators - special.gammaln(j + 1) + np.log(stride)
+    return special.logsumexp(log_terms, axis=1)

@@ -1,4 +1,4 @@
-"""Logarithms of the central upper tails of chi-square and F, and their inverses.
+"""Logarithms of the central upper tails of chi-square and F, their inverses, and beta quantiles.
 
 scipy's `logsf` takes the logarithm of a tail that has already underflowed. Here the far tail is
 a prefactor, kept as a logarithm, times a continued fraction (DLMF 8.9.2 and 8.17.22).
@@ -8,6 +8,7 @@ import math
 from collections.abc import Callable
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy import special
 
 from posterity.arrays import Floats
@@ -108,3 +109,24 @@ def _extend_inverse(
     statistic = statistic.copy()
     statistic[far] = np.where(found.f_bracket[1] < 0, LARGEST_STATISTIC, np.exp(found.x))
     return statistic
+
+
+def beta_quantile(a: ArrayLike, b: ArrayLike, q: ArrayLike) -> Floats:
+    """Return the quantiles of Beta(a, b).
+
+    scipy's inverse can be far out without a sign of failure, mostly where a or b is 1,000. So each
+    is checked against the distribution function, and is solved from that if it misses.
+    """
+    a, b, q = np.broadcast_arrays(*(np.asarray(each, np.float64) for each in (a, b, q)))
+    x = np.asarray(special.betaincinv(a, b, q), np.float64)
+    misses = np.abs(_excess(x, a, b, q)) > 1e-4 * np.minimum(q, 1 - q) + 1e-14
+    if misses.any():
+        from scipy.optimize.elementwise import find_root
+
+        x[misses] = find_root(_excess, (0.0, 1.0), args=(a[misses], b[misses], q[misses])).x
+    return x
+
+
+def _excess(x: Floats, *shape_and_level: Floats) -> Floats:
+    a, b, q = shape_and_level
+    return np.asarray(special.betainc(a, b, x) - q, np.float64)

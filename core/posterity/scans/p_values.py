@@ -222,7 +222,7 @@ def _main_test(present: list[str], roles: Roles, name: str) -> str | None:
     if "ADD" in present:
         return "ADD"
     own = [term for term in _MAIN_TESTS if term in present]
-    has_terms = (roles.format_name or "").startswith(("PLINK", "REGENIE"))
+    has_terms = (roles.layout_name or "").startswith(("PLINK", "REGENIE"))
     candidates = own or (present if has_terms else [])
     if len(candidates) > 1:
         raise InputError(

@@ -50,7 +50,7 @@ _RIVALS = ({"p", "log10_p"}, {"effect", "odds_ratio", "sign"})
 class Roles:
     """How a table of tests is understood."""
 
-    format_name: str | None
+    layout_name: str | None
     """The program whose layout it has, if that is a known one."""
     columns: dict[str, str]
     """The column that has each role."""
@@ -77,11 +77,11 @@ class Roles:
 
 def assign_roles(table: Table, chosen: Mapping[str, str] | None = None) -> Roles:
     """Return a table's roles. `chosen` gives some of their columns; an empty name gives none."""
-    formats = _formats()
+    layouts = _layouts()
     layout: dict[str, Any] = next(
-        (known for known in formats["formats"] if _fits(table, known)), {}
+        (known for known in layouts["layouts"] if _fits(table, known)), {}
     )
-    names = formats["usual"] | layout
+    names = layouts["usual"] | layout
     given = _given_columns(table, chosen or {}, names["log10_p"])
     settled = set(given).union(*(rivals for rivals in _RIVALS if any(map(given.get, rivals))))
 
@@ -98,7 +98,7 @@ def assign_roles(table: Table, chosen: Mapping[str, str] | None = None) -> Roles
     if evidence is None:
         raise _no_evidence(table, columns)
     return Roles(
-        format_name=layout.get("name"),
+        layout_name=layout.get("name"),
         columns=columns,
         evidence=evidence,
         chosen=frozenset(given),
@@ -108,7 +108,7 @@ def assign_roles(table: Table, chosen: Mapping[str, str] | None = None) -> Roles
 
 
 @cache
-def _formats() -> dict[str, Any]:
+def _layouts() -> dict[str, Any]:
     return tomllib.loads(files("posterity.scans").joinpath("layouts.toml").read_text("utf-8"))
 
 

@@ -1,4 +1,4 @@
-"""The one reader of users' tables."""
+"""Any file as named columns. formats/ has a module for each format, and tells which a file is."""
 
 from posterity.tables.cells import Cells
 from posterity.tables.formats import open_table
@@ -6,10 +6,4 @@ from posterity.tables.prior_files import read_prior
 from posterity.tables.source import Source
 from posterity.tables.table import Table
 
-__all__ = [
-    "Cells",
-    "Source",
-    "Table",
-    "open_table",
-    "read_prior",
-]
+__all__ = ["Cells", "Source", "Table", "open_table", "read_prior"]

@@ -1,12 +1,10 @@
-"""Columns that have been read, as text, as numbers or as a DataFrame."""
+"""Columns that have been read, as text, as numbers or as dates."""
 
 import re
-import unicodedata
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -20,7 +18,6 @@ from posterity.numerics.numerals import (
     MISSING,
     MISSING_NUMBERS,
     DecimalMark,
-    are_plain_numbers,
     is_number,
     respell,
     without,
@@ -28,9 +25,7 @@ from posterity.numerics.numerals import (
 from posterity.tables import dates
 
 _LONGEST_QUOTE = 40
-_AMBIGUOUS_NUMBER = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
-# Text with this many different numbers, in this share of its cells, is a measurement with a slip.
-_MEASUREMENT_VALUES, _MEASUREMENT_SHARE = 20, 0.9
+AMBIGUOUS_NUMBER = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
 
 
 @dataclass(frozen=True)
@@ -117,7 +112,7 @@ class Cells:
         try:
             return _as_floats(numerals)
         except pa.ArrowInvalid:
-            raise self._not_a_number(column, numerals) from None
+            raise self.not_a_number(column, numerals) from None
 
     def days(self, column: str, order: dates.DateOrder | None = None) -> dates.Days:
         """Return a column as days, with NaT where it is missing.
@@ -139,67 +134,17 @@ class Cells:
             raise self.complaint(column, row, dates.AMBIGUOUS if is_open else fault)
         return np.append(days, np.datetime64("NaT", "D"))[codes]
 
-    def frame(self) -> pd.DataFrame:
-        """Return the columns as numbers, truth values, dates or categories, as their cells show.
-
-        Dates such as 01/02/2024 are taken day first, so use them only to know a date for one.
-        """
-        return pd.DataFrame(
-            {column: self._typed(column) for column in self.values.column_names}, copy=False
-        )
-
-    def _typed(self, column: str) -> Any:
-        stored = self.values[column]
-        if not self.is_text(column):
-            if pa.types.is_decimal(stored.type):
-                return self.numbers(column)
-            return stored.to_pandas(date_as_object=False)
-        if pa.types.is_dictionary(stored.type):
-            return stored.to_pandas()  # its writer declared it a factor
-
-        numerals = self.numerals(column)
-        if are_plain_numbers(numerals):
-            return _as_floats(numerals)
-        factor = pd.Categorical(self.text(column).dictionary_encode().to_pandas())
-        if readings := dates.readings_as_dates(factor.categories):
-            return readings[0].array.take(factor.codes, allow_fill=True)
-        numbers = numerals.filter(is_number(numerals))
-        looks_measured = pc.count_distinct(numbers).as_py() >= _MEASUREMENT_VALUES
-        is_nearly_all = len(numbers) >= _MEASUREMENT_SHARE * pc.count(numerals).as_py()
-        if (looks_measured and is_nearly_all) or _are_all_ambiguous(numerals):
-            raise self._not_a_number(column, numerals)
-        return _with_one_spelling_each(factor)
-
-    def _not_a_number(self, column: str, numerals: pa.ChunkedArray) -> InputError:
+    def not_a_number(
+        self, column: str, numerals: pa.ChunkedArray, advice: str = "Write NA for a missing value"
+    ) -> InputError:
+        """Return the complaint about the first of a column's numerals that is not a number."""
         row = max(pc.index(is_number(numerals), False).as_py(), 0)
-        if _AMBIGUOUS_NUMBER.fullmatch(numerals[row].as_py() or ""):
+        if AMBIGUOUS_NUMBER.fullmatch(numerals[row].as_py() or ""):
             fault = "could have decimals or thousands. Give the option decimal, as comma or point"
         else:
-            fault = "is not a number. Write NA for a missing value"
+            fault = f"is not a number. {advice}"
         return self.complaint(column, row, fault)
 
 
 def _as_floats(values: pa.ChunkedArray) -> Floats:
     return np.asarray(values.cast(pa.float64(), safe=False).to_numpy())
-
-
-def _are_all_ambiguous(numerals: pa.ChunkedArray) -> bool:
-    others = pc.unique(numerals.filter(pc.invert(is_number(numerals)))).to_pylist()
-    return all(_AMBIGUOUS_NUMBER.fullmatch(cell) for cell in others)
-
-
-def _with_one_spelling_each(factor: "pd.Categorical[Any]") -> "pd.Categorical[str]":
-    """Return a factor with sorted levels, and `yes`, `Yes` and `YES` as the commonest of them."""
-    commonest: dict[str, str] = {}
-    spelling: dict[str, str] = {}
-    for level in (
-        factor.value_counts().sort_index().sort_values(ascending=False, kind="stable").index
-    ):
-        # In a short code, such as the genotypes AA, Aa and aa, case has a meaning.
-        text = unicodedata.normalize("NFC", level)
-        is_word = len(text) > 2 or text.casefold() == "no"
-        is_word &= text in (text.lower(), text.upper(), text.title(), text.capitalize())
-        spelling[level] = commonest.setdefault(text.casefold(), text) if is_word else text
-    levels = pd.Index(sorted(set(spelling.values())))
-    codes = np.append(levels.get_indexer(factor.categories.map(spelling)), -1)
-    return pd.Categorical.from_codes(codes[factor.codes], levels)

@@ -1,12 +1,30 @@
-"""A user's file."""
+"""A user's file, and its bytes whether or not it is gzipped."""
 
+import io
+import zipfile
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
+from isal import igzip, isal_zlib
+
+from posterity.errors import InputError
 from posterity.numerics.numerals import DecimalMark
+
+_GZIP_MARK = b"\x1f\x8b"
+# Each of bgzip's blocks is a whole gzip file, so only this empty one shows that none is missing.
+_BGZIP_END = bytes.fromhex("1f8b08040000000000ff0600424302001b0003000000000000000000")
+_BGZIP_MARK = slice(10, 16)  # in the header of every block
+_DAMAGE: tuple[Any, ...] = (
+    igzip.BadGzipFile,
+    isal_zlib.error,
+    zipfile.BadZipFile,
+    zlib.error,
+    NotImplementedError,
+)
 
 
 @dataclass(frozen=True)
@@ -28,3 +46,24 @@ class Source:
         """Open the file's bytes."""
         with self.path.open("rb") as file:
             yield file
+
+
+@contextmanager
+def unpacked(source: Source) -> Iterator[IO[bytes]]:
+    """Open a file's bytes, and explain any damage that reading them meets."""
+    try:
+        with source.open() as file:
+            head = file.read(_BGZIP_MARK.stop)
+            is_gzipped = head.startswith(_GZIP_MARK)
+            file.seek(0)
+            yield igzip.open(file) if is_gzipped else file  # type: ignore[no-untyped-call]
+            # Only once it has all been read, as seeking within an archive is reading.
+            if is_gzipped and head[_BGZIP_MARK] == _BGZIP_END[_BGZIP_MARK] and not file.read(1):
+                file.seek(-len(_BGZIP_END), io.SEEK_END)
+                if file.read() != _BGZIP_END:
+                    raise EOFError
+    except EOFError:
+        message = f"{source.name} is cut short: its packed data end too soon. Copy it again."
+        raise InputError(message) from None
+    except _DAMAGE:
+        raise InputError(f"{source.name} is damaged, and cannot be unpacked.") from None

@@ -5,12 +5,15 @@ from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
+from typing import Any
+
+import pandas as pd
+import pyarrow as pa
 
 from posterity.errors import InputError, suggest
 from posterity.progress import stop_if_asked
 from posterity.tables.cells import Cells
-from posterity.tables.gauge import too_many_rows
-from posterity.tables.limits import MOST_ROWS
+from posterity.tables.limits import MOST_ROWS, too_many_rows
 
 
 class Table(ABC):
@@ -102,3 +105,23 @@ class Table(ABC):
 
 def _key(name: str) -> str:
     return re.sub(r"[\W_]", "", name.casefold()) or name
+
+
+class FrameTable(Table):
+    """A DataFrame's columns. Its index is ignored."""
+
+    def __init__(self, frame: pd.DataFrame, name: str = "the table") -> None:
+        self.name = name
+        self.columns = tuple(map(str, frame.columns))
+        self.is_small = False
+        self._frame = frame.set_axis(self.columns, axis="columns")
+
+    def _batches(self, columns: Sequence[str]) -> Iterator[Cells]:
+        values = pa.table({column: _as_arrow(self._frame[column]) for column in columns})
+        yield Cells(self.name, values, None, ".")
+
+
+def _as_arrow(column: "pd.Series[Any]") -> pa.Array:
+    # A column of objects may mix numbers with text, which Arrow refuses.
+    is_mixed = pd.api.types.infer_dtype(column).startswith("mixed")
+    return pa.array(column.astype("str") if is_mixed else column, from_pandas=True)

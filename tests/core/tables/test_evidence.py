@@ -52,7 +52,7 @@ def test_a_p_value_outranks_its_estimate_and_the_disagreement_is_counted(table_o
     header = "MarkerID Allele1 Allele2 AF_Allele2 BETA SE Tstat p.value p.value.NA\n"
     rows = "a A C 0.1 0.6 0.12 48.9 3e-7 1e-9\nb A C 0.1 -0.6 0.12 -48.9 0.4 1e-9\n"
     tests = read_p_values(table_of(header + rows))
-    assert tests.roles.format_name == "SAIGE"
+    assert tests.roles.layout_name == "SAIGE"
     np.testing.assert_allclose(np.exp(tests.log_p), [3e-7, 0.4])
     assert (list(tests.direction), list(tests.effect_allele)) == ([1, -1], ["C", "C"])
     assert "Found 1 P-value far from" in tests.warnings[0]
@@ -172,7 +172,7 @@ def test_a_programs_own_file_needs_no_option(
     public_data, name, layout, first_id, p, effect, allele, n
 ):
     tests = read_format(public_data, name)
-    assert (tests.roles.format_name, tests.ids[0]) == (layout, first_id)
+    assert (tests.roles.layout_name, tests.ids[0]) == (layout, first_id)
     assert np.exp(tests.log_p[0]) == pytest.approx(p, rel=1e-4)
     assert tests.effect[0] == pytest.approx(effect, rel=1e-4) if effect else tests.effect is None
     assert tests.effect_allele[0] == allele

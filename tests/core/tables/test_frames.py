@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from posterity.cohorts.columns import Reading, read_column
 from posterity.errors import InputError
 from posterity.priors import EffectTable, OddsRatioTable
 from posterity.tables import Source, read_prior
@@ -9,7 +10,7 @@ from posterity.tables import Source, read_prior
 
 def column_of(table_of, cells):
     rows = "".join(f"{number}\t{cell}\n" for number, cell in enumerate(cells))
-    return table_of("id\tx\n" + rows).read(["x"]).frame()["x"]
+    return pd.Series(read_column(table_of("id\tx\n" + rows).read(["x"]), Reading(), None).values)
 
 
 def test_numbers_may_be_missing_in_many_spellings(table_of):
@@ -79,5 +80,5 @@ def test_a_bad_prior_is_refused(tmp_path, content, message):
 
 
 def test_an_accent_makes_one_level_however_it_is_stored(table_of):
-    frame = table_of("id,site\n1,Li\u00e8ge\n2,Lie\u0300ge\n3,Gent\n").read().frame()
-    assert list(frame["site"].cat.categories) == ["Gent", "Li\u00e8ge"]
+    column = column_of(table_of, ["Li\u00e8ge", "Lie\u0300ge", "Gent"])
+    assert list(column.cat.categories) == ["Gent", "Li\u00e8ge"]

@@ -10,6 +10,7 @@ from contextlib import suppress
 import pandas as pd
 import pytest
 
+from posterity.cohorts.columns import Reading, read_column
 from posterity.errors import InputError
 from posterity.priors import parse_prior
 from posterity.scans import read_p_values
@@ -65,8 +66,9 @@ def test_a_damaged_file_is_read_or_refused(table_of, name):
         with suppress(InputError):
             assert not (read_p_values(table_of(content)).log_p > 0).any(), content
         with suppress(InputError):
-            cells = table_of(content).read()
-            assert len(cells.frame()) == cells.n_rows, content
+            table = table_of(content)
+            for cells in (table.read([name]) for name in table.columns):
+                assert len(read_column(cells, Reading(), None).values) == cells.n_rows, content
 
 
 @pytest.mark.parametrize("text", TYPED)

@@ -10,7 +10,7 @@ import xlsxwriter
 
 from posterity.errors import InputError
 from posterity.progress import Stopped, Watcher, watched_by
-from posterity.tables import gauge
+from posterity.tables import limits
 from posterity.tables.formats import parquet, text, workbooks
 from tests.core.tables.test_containers import archive
 
@@ -33,8 +33,8 @@ PART = b"id,p\n" + b"rs1,0.5\n" * 400
 def test_a_long_text_is_measured_whole_before_more_is_read(
     table_of, monkeypatch, content, limit, most, message
 ):
-    monkeypatch.setattr(gauge, "_TRUSTED_LINES", 100)
-    monkeypatch.setattr(gauge, limit, most)
+    monkeypatch.setattr(limits, "_TRUSTED_LINES", 100)
+    monkeypatch.setattr(limits, limit, most)
     with pytest.raises(InputError, match=message):
         next(table_of(content).batches())
 

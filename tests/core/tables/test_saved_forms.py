@@ -10,6 +10,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from posterity.cohorts.columns import Reading, read_column
 from posterity.errors import InputError
 from posterity.scans import read_p_values
 from posterity.tables.formats import text
@@ -144,8 +145,8 @@ def test_a_bad_file_is_refused_with_the_cause_and_the_place(table_of, content, m
 
 
 def test_a_number_that_could_be_read_two_ways_is_refused(table_of):
-    cells = table_of("id;n\na;1,234\nb;56\n").read()
-    for read in (lambda: cells.numbers("n"), cells.frame):
+    cells = table_of("id;n\na;1,234\nb;56\n").read(["n"])
+    for read in (lambda: cells.numbers("n"), lambda: read_column(cells, Reading(), None)):
         with pytest.raises(InputError, match=r"line 2 of scan.csv holds '1,234'.*or thousands"):
             read()
 

@@ -15,8 +15,8 @@ from posterity.drawing.strength_axis import height_of, strength_at
 from posterity.methods.fdr.discoveries import FdrResult
 from posterity.methods.fdr.ranking import ROUNDING
 from posterity.numerics import LN10
-from posterity.numerics.beta import beta_quantile
 from posterity.numerics.blocks import spans
+from posterity.numerics.tails import beta_quantile
 from posterity.scans import PValues
 
 _STRONGEST_KEPT = 1000

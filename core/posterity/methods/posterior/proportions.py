@@ -9,8 +9,7 @@ from scipy import special
 
 from posterity.arrays import Floats
 from posterity.methods.posterior.belief import Belief
-from posterity.numerics.beta import beta_quantile
-from posterity.numerics.tails import f_log_sf
+from posterity.numerics.tails import beta_quantile, f_log_sf
 
 Likelihood: TypeAlias = Literal["binomial", "gaussian"]
 

@@ -6,11 +6,9 @@ from posterity.errors import InputError
 from posterity.tables.formats.archives import JoinedTable, files_in
 from posterity.tables.formats.delimited import TextTable
 from posterity.tables.formats.parquet import ParquetTable
-from posterity.tables.formats.text import unpacked
 from posterity.tables.formats.workbooks import sheet_as_text
-from posterity.tables.gauge import Gauge
-from posterity.tables.limits import MOST_COLUMNS
-from posterity.tables.source import Source
+from posterity.tables.limits import MOST_COLUMNS, Gauge
+from posterity.tables.source import Source, unpacked
 from posterity.tables.table import Table
 
 PARQUET, ZIP, OLD_EXCEL = b"PAR1", b"PK\x03\x04", b"\xd0\xcf\x11\xe0"

@@ -10,9 +10,8 @@ from typing import IO
 
 from posterity.errors import InputError
 from posterity.tables.cells import Cells
-from posterity.tables.formats.text import too_much_unpacked, unpacked
-from posterity.tables.limits import MOST_FILES, MOST_UNPACKED_BYTES, SMALL_BYTES
-from posterity.tables.source import Source
+from posterity.tables.limits import MOST_FILES, MOST_UNPACKED_BYTES, SMALL_BYTES, too_much_unpacked
+from posterity.tables.source import Source, unpacked
 from posterity.tables.table import Table
 
 WORKBOOK_PART = "xl/workbook.xml"

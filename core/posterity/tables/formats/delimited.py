@@ -13,11 +13,10 @@ from numpy.typing import NDArray
 from posterity.errors import InputError
 from posterity.notation import count_of
 from posterity.tables.cells import Cells
-from posterity.tables.formats.dialect import Layout, close_gaps, find_layout
-from posterity.tables.formats.text import blocks_of_lines, encoding_of, has_open_quote, unpacked
-from posterity.tables.gauge import Gauge
-from posterity.tables.limits import SMALL_BYTES
-from posterity.tables.source import Source
+from posterity.tables.formats.dialect import Dialect, close_gaps, find_dialect
+from posterity.tables.formats.text import blocks_of_lines, encoding_of, has_open_quote
+from posterity.tables.limits import SMALL_BYTES, Gauge
+from posterity.tables.source import Source, unpacked
 from posterity.tables.table import Table
 
 _TOTALS = {"total", "totals", "grand total", "sum"}
@@ -33,36 +32,36 @@ class TextTable(Table):
     def __init__(self, source: Source, gauge: Gauge, *, has_header: bool = True) -> None:
         with unpacked(source) as stream:
             head = stream.read(SMALL_BYTES + 1)
-        layout = None
+        dialect = None
         if head:
             self._encoding = encoding_of(source, head)
             with closing(blocks_of_lines(source, self._encoding)) as blocks:
-                layout = find_layout(next(blocks, ""), has_header=has_header)
-        if layout is None:
+                dialect = find_dialect(next(blocks, ""), has_header=has_header)
+        if dialect is None:
             raise InputError(f"{source.name} is empty.")
-        self._source, self._layout, self._gauge = source, layout, gauge
+        self._source, self._dialect, self._gauge = source, dialect, gauge
         self.name = source.name
-        self.columns = tuple(name for name in layout.names if name is not None)
+        self.columns = tuple(name for name in dialect.names if name is not None)
         self.is_small = len(head) <= SMALL_BYTES
 
     def _batches(self, columns: Sequence[str]) -> Iterator[Cells]:
-        position_of = {name: str(position) for position, name in enumerate(self._layout.names)}
+        position_of = {name: str(position) for position, name in enumerate(self._dialect.names)}
         positions = [position_of[column] for column in columns]
-        mark = self._source.decimal_mark or self._layout.decimal_mark
+        mark = self._source.decimal_mark or self._dialect.decimal_mark
         for rows, lines in self._rows(positions):
             yield Cells(self.name, rows.select(positions).rename_columns(columns), lines, mark)
 
     def _rows(self, positions: Sequence[str]) -> Iterator[tuple[pa.Table, NDArray[np.int32]]]:
         """Yield the rows that hold something, a block at a time, with their line numbers."""
-        to_skip, next_line = self._layout.lines_above, self._layout.lines_above + 1
+        to_skip, next_line = self._dialect.lines_above, self._dialect.lines_above + 1
         last_label, last_line = "", 0
-        everything = [str(position) for position in range(len(self._layout.names))]
+        everything = [str(position) for position in range(len(self._dialect.names))]
         wanted = list(dict.fromkeys([everything[0], *positions]))
         for block in blocks_of_lines(self._source, self._encoding):
             block, to_skip = block.split("\n", to_skip)[-1], 0
             if not block:
                 continue
-            parse = partial(_parse, block, self._source, self._layout, next_line, everything)
+            parse = partial(_parse, block, self._source, self._dialect, next_line, everything)
             rows, blank_lines = parse(wanted)
             all_lines = next_line + np.arange(len(rows) + len(blank_lines), dtype=np.int32)
             lines, next_line = np.delete(all_lines, blank_lines), next_line + len(all_lines)
@@ -77,7 +76,7 @@ class TextTable(Table):
                 is_filled = reduce(pc.or_, map(_is_filled, parse(everything)[0].columns))
                 rows, lines = rows.filter(is_filled), lines[is_filled.to_numpy()]
             if len(rows):
-                if _may_have_padding(block, self._layout.separator):
+                if _may_have_padding(block, self._dialect.separator):
                     rows = pa.table(list(map(pc.utf8_trim_whitespace, rows.columns)), wanted)
                 last_label, last_line = rows[0][-1].as_py(), lines[-1]
                 yield rows, lines
@@ -97,20 +96,25 @@ def _is_filled(column: pa.ChunkedArray) -> pa.ChunkedArray:
 
 
 def _parse(
-    block: str, source: Source, layout: Layout, first_line: int, names: list[str], wanted: list[str]
+    block: str,
+    source: Source,
+    dialect: Dialect,
+    first_line: int,
+    names: list[str],
+    wanted: list[str],
 ) -> tuple[pa.Table, list[int]]:
     """Return some of a block's columns, and the positions of blank lines that gave no row."""
     blank_lines: list[int] = []
     ragged: list[pyarrow.csv.InvalidRow] = []
 
     def on_odd_row(row: pyarrow.csv.InvalidRow) -> str:
-        if row.text.replace(layout.separator, "").strip(' \t"\x1a'):
+        if row.text.replace(dialect.separator, "").strip(' \t"\x1a'):
             ragged.append(row)
             return "error"
         blank_lines.append(row.number - 1)
         return "skip"
 
-    data = close_gaps(block.encode()) if layout.separator == " " else block.encode()
+    data = close_gaps(block.encode()) if dialect.separator == " " else block.encode()
     try:
         rows = pyarrow.csv.read_csv(
             pa.BufferReader(data),
@@ -118,8 +122,8 @@ def _parse(
                 column_names=names, use_threads=False, block_size=len(data) + 1
             ),
             pyarrow.csv.ParseOptions(
-                delimiter=layout.separator,
-                quote_char='"' if layout.has_quoting else False,
+                delimiter=dialect.separator,
+                quote_char='"' if dialect.has_quoting else False,
                 newlines_in_values=True,
                 ignore_empty_lines=False,
                 invalid_row_handler=on_odd_row,
@@ -136,7 +140,7 @@ def _parse(
         row = ragged[0]
         is_last = block.rstrip().endswith(row.text.rstrip()[-40:])
         if row.actual_columns > row.expected_columns:
-            hint = f"A cell that holds {layout.separator!r} needs quotes around it."
+            hint = f"A cell that holds {dialect.separator!r} needs quotes around it."
         elif is_last:
             hint = "The file may be cut short, or end in a note that is not part of the table."
         else:

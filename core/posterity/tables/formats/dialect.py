@@ -24,7 +24,7 @@ _SPACE, _LINE_END = b" \n"
 
 
 @dataclass(frozen=True, kw_only=True)
-class Layout:
+class Dialect:
     """How to cut a text into a table."""
 
     separator: str
@@ -91,8 +91,8 @@ def close_gaps(lines: bytes) -> bytes:
     return (codes[1:][~is_indent] if is_indent.any() else codes[1:]).tobytes()
 
 
-def find_layout(head: str, *, has_header: bool = True) -> Layout | None:
-    """Return the layout of a text that begins with these lines, or None if they hold nothing."""
+def find_dialect(head: str, *, has_header: bool = True) -> Dialect | None:
+    """Return the dialect of a text that begins with these lines, or None if they hold nothing."""
     # With no header to agree with them, spaces are as likely to be inside the names of a list.
     separators = _SEPARATORS if has_header else _SEPARATORS[:-1]
     readings = [reading for separator in separators if (reading := _read(head, separator))]
@@ -113,7 +113,7 @@ def find_layout(head: str, *, has_header: bool = True) -> Layout | None:
         last_above = rest.pop(0)
     body = [row.cells for row in (rest if has_header else best.rows)]
     sample = list(islice((cell for cells in body for cell in cells), _CELLS_SAMPLED))
-    return Layout(
+    return Dialect(
         separator=best.separator,
         lines_above=last_above.last_line if has_header else first.first_line - 1,
         names=_names(first.cells if has_header else None, body, best.width),

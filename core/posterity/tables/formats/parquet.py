@@ -12,8 +12,13 @@ import pyarrow.parquet as pq
 from posterity.errors import InputError
 from posterity.progress import stop_if_asked
 from posterity.tables.cells import Cells
-from posterity.tables.formats.text import too_much_unpacked
-from posterity.tables.limits import MOST_LINE_LENGTH, MOST_UNPACKED_BYTES, SMALL_BYTES, SMALL_CELLS
+from posterity.tables.limits import (
+    MOST_LINE_LENGTH,
+    MOST_UNPACKED_BYTES,
+    SMALL_BYTES,
+    SMALL_CELLS,
+    too_much_unpacked,
+)
 from posterity.tables.source import Source
 from posterity.tables.table import Table
 

@@ -1,54 +1,17 @@
-"""A file, gzipped or not, as blocks of whole lines."""
+"""A text file in any usual encoding, as blocks of whole lines."""
 
 import io
-import zipfile
-import zlib
-from collections.abc import Generator, Iterator
-from contextlib import contextmanager
-from typing import IO, Any
+from collections.abc import Generator
 
 import chardet
-from isal import igzip, isal_zlib
 
 from posterity.errors import InputError
 from posterity.progress import stop_if_asked
-from posterity.tables.limits import MOST_LINE_LENGTH, MOST_UNPACKED_BYTES
-from posterity.tables.source import Source
+from posterity.tables.limits import MOST_LINE_LENGTH, MOST_UNPACKED_BYTES, too_much_unpacked
+from posterity.tables.source import Source, unpacked
 
 _ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
 _BLOCK_LENGTH = 4 * 2**20
-_GZIP_MARK = b"\x1f\x8b"
-# Each of bgzip's blocks is a whole gzip file, so only this empty one shows that none is missing.
-_BGZIP_END = bytes.fromhex("1f8b08040000000000ff0600424302001b0003000000000000000000")
-_BGZIP_MARK = slice(10, 16)  # in the header of every block
-_DAMAGE: tuple[Any, ...] = (
-    igzip.BadGzipFile,
-    isal_zlib.error,
-    zipfile.BadZipFile,
-    zlib.error,
-    NotImplementedError,
-)
-
-
-@contextmanager
-def unpacked(source: Source) -> Iterator[IO[bytes]]:
-    """Open a file's bytes, and explain any damage that reading them meets."""
-    try:
-        with source.open() as file:
-            head = file.read(_BGZIP_MARK.stop)
-            is_gzipped = head.startswith(_GZIP_MARK)
-            file.seek(0)
-            yield igzip.open(file) if is_gzipped else file  # type: ignore[no-untyped-call]
-            # Only once it has all been read, as seeking within an archive is reading.
-            if is_gzipped and head[_BGZIP_MARK] == _BGZIP_END[_BGZIP_MARK] and not file.read(1):
-                file.seek(-len(_BGZIP_END), io.SEEK_END)
-                if file.read() != _BGZIP_END:
-                    raise EOFError
-    except EOFError:
-        message = f"{source.name} is cut short: its packed data end too soon. Copy it again."
-        raise InputError(message) from None
-    except _DAMAGE:
-        raise InputError(f"{source.name} is damaged, and cannot be unpacked.") from None
 
 
 def encoding_of(source: Source, head: bytes) -> str:
@@ -79,12 +42,6 @@ def blocks_of_lines(source: Source, encoding: str) -> Generator[str]:
         except UnicodeError:
             message = f"{source.name} mixes text encodings, or is cut short. Save it as UTF-8."
             raise InputError(message) from None
-
-
-def too_much_unpacked(source: Source) -> InputError:
-    """Return the refusal of a file that unpacks to more than any table needs."""
-    limit = f"{MOST_UNPACKED_BYTES / 2**30:g} GB"
-    return InputError(f"{source.name} holds more than the limit of {limit} when it is unpacked.")
 
 
 def has_open_quote(text: str) -> bool:

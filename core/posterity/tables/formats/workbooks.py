@@ -15,9 +15,8 @@ import numpy as np
 from posterity.errors import InputError, suggest
 from posterity.progress import stop_if_asked
 from posterity.tables.formats.archives import WORKBOOK_PART
-from posterity.tables.formats.text import unpacked
 from posterity.tables.limits import MOST_SHEET_CELLS, MOST_WORKBOOK_BYTES
-from posterity.tables.source import Source
+from posterity.tables.source import Source, unpacked
 
 if TYPE_CHECKING:
     from python_calamine import CalamineSheet

@@ -16,7 +16,7 @@ from posterity.methods.doublethink.prepare.design_info import Account
 from posterity.methods.doublethink.prepare.options import Family
 from posterity.methods.doublethink.thresholds import LARGEST_P
 from posterity.notation import count_of
-from posterity.numerics.beta import beta_quantile
+from posterity.numerics.tails import beta_quantile
 from posterity.priors import ModelPrior
 
 Measure: TypeAlias = Literal["fwer", "fdr", "power"]

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from posterity.arrays import Bools, Floats
 from posterity.cohorts.columns import Column
-from posterity.cohorts.ids import ID_NAME
+from posterity.cohorts.people import ID_NAME
 from posterity.errors import InputError
 from posterity.methods.doublethink.prepare.missing_codes import Codes, find_codes
 from posterity.notation import count_of

@@ -5,11 +5,10 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
 from posterity import progress
-from posterity.cohorts.cohort import Cohort
+from posterity.cohorts.cohort import Cohort, Headers
 from posterity.cohorts.columns import Column
 from posterity.cohorts.directory import Directory, rejoined
 from posterity.cohorts.files import Files
-from posterity.cohorts.headers import Headers
 from posterity.errors import InputError
 from posterity.methods.doublethink.kernels.records import Design
 from posterity.methods.doublethink.model.design import DesignBuilder

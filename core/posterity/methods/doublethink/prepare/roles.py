@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from posterity.cohorts.directory import Directory, later_instances
-from posterity.cohorts.headers import Headers
+from posterity.cohorts.cohort import Headers
+from posterity.cohorts.directory import Directory
+from posterity.cohorts.ukbiobank import later_instances
 from posterity.errors import InputError
 from posterity.methods.doublethink.options import ModelOptions
 
