@@ -22,12 +22,12 @@ from sqlalchemy import event, update
 
 from posterity.result import Result
 from posterity_migrations import migrate
-from posterity_service.operations.history.finding import FindingFilter, find
+from posterity_service.operations.history.search import FindingFilter, find
 from posterity_service.operations.lab import Caller, Lab
-from posterity_service.operations.work.runs import RunFilter, list_runs
+from posterity_service.operations.runs.runs import RunFilter, list_runs
 from posterity_store.database import Database
 from posterity_store.models.runs import Run
-from posterity_store.run_values import value_records
+from posterity_store.search.run_values import value_records
 from tests.support.processes import Postgres
 from tests.support.stacks import new_settings
 

@@ -12,8 +12,8 @@ from contextlib import closing
 from pathlib import Path
 
 from posterity_migrations import migrate
-from posterity_store import recovery, turns
 from posterity_store.database import Database
+from posterity_store.queue import recovery, scheduling
 from tests.support.line import Line
 from tests.support.processes import Postgres
 from tests.support.stacks import new_settings
@@ -46,7 +46,7 @@ def costs(url: str | None, backlog: int) -> dict[str, float]:
             return {
                 "A claim": milliseconds(line.claim, line.fork),
                 "A sweep": milliseconds(lambda: [line.do(query) for query in sweep], bool),
-                "Every run's place": milliseconds(lambda: line.do(turns.places), bool),
+                "Every run's place": milliseconds(lambda: line.do(scheduling.places), bool),
             }
 
 

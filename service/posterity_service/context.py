@@ -2,8 +2,8 @@
 
 from flask import Flask, Response, current_app, g
 
+from posterity_service.operations.accounts.accounts import Admin
 from posterity_service.operations.lab import Caller, Lab
-from posterity_service.operations.people.accounts import Admin
 
 
 def attach_lab(app: Flask, lab: Lab) -> None:

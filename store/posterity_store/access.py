@@ -11,9 +11,9 @@ from sqlalchemy.orm import Mapped, Session
 
 from posterity.kinds import get_kind
 from posterity_client.records import Role
+from posterity_store.models.accounts import User
 from posterity_store.models.audit import AuditEvent
 from posterity_store.models.datasets import Dataset
-from posterity_store.models.people import User
 from posterity_store.models.priors import Prior
 from posterity_store.models.runs import Run
 from posterity_store.models.studies import Analysis, Share, Study

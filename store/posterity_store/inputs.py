@@ -9,10 +9,10 @@ from posterity.kinds import get_kind
 from posterity.priors import build_prior
 from posterity.saved.result import SavedResult
 from posterity.tables import Source
-from posterity_store.erasure import refuse_if_erased
 from posterity_store.models.datasets import Dataset
 from posterity_store.models.runs import Run
 from posterity_store.storage import Storage
+from posterity_store.upkeep.erasure import refuse_if_erased
 
 
 @dataclass(frozen=True, kw_only=True)

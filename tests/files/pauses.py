@@ -1,6 +1,6 @@
 from sqlalchemy import update
 
-from posterity_store.models.units import Unit
+from posterity_store.models.queue import Unit
 
 
 def end_pauses(bench):

@@ -1,13 +1,13 @@
 import zipfile
 
-from posterity_service.operations.answers import exporting, results
-from posterity_service.operations.answers.exporting import Export
-from posterity_service.operations.answers.results import TableDownload
-from posterity_service.operations.custody import audit, datasets, erasing, sharing
-from posterity_service.operations.custody.datasets import FirstRowsRange
-from posterity_service.operations.custody.sharing import Grant
+from posterity_service.operations.results import exporting, results
+from posterity_service.operations.results.exporting import Export
+from posterity_service.operations.results.results import TableDownload
+from posterity_service.operations.studies import audit, datasets, erasing, sharing
+from posterity_service.operations.studies.datasets import FirstRowsRange
+from posterity_service.operations.studies.sharing import Grant
+from posterity_store.models.accounts import User
 from posterity_store.models.datasets import Dataset
-from posterity_store.models.people import User
 from tests.files.cohorts import WITHDRAWN, cohort
 
 

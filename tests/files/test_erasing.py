@@ -6,18 +6,19 @@ from pathlib import Path
 import pytest
 
 from posterity.errors import InputError
-from posterity_service.operations.answers import exporting, results
-from posterity_service.operations.answers.exporting import Export
-from posterity_service.operations.answers.results import RowRange
-from posterity_service.operations.custody import datasets, erasing
-from posterity_service.operations.custody.datasets import FirstRowsRange, NewDataset
-from posterity_service.operations.custody.erasing import Extent
 from posterity_service.operations.errors import NotFoundError
-from posterity_service.operations.work import submitting
-from posterity_store import installation, queue
-from posterity_store.recorded_files import recorded_files
+from posterity_service.operations.results import exporting, results
+from posterity_service.operations.results.exporting import Export
+from posterity_service.operations.results.results import RowRange
+from posterity_service.operations.runs import submitting
+from posterity_service.operations.studies import datasets, erasing
+from posterity_service.operations.studies.datasets import FirstRowsRange, NewDataset
+from posterity_service.operations.studies.erasing import Extent
+from posterity_store.queue import transitions
 from posterity_store.storage import BucketUnreachableError, Storage
-from posterity_store.tidying import tidy_files
+from posterity_store.upkeep import installation
+from posterity_store.upkeep.cleanup import tidy_files
+from posterity_store.upkeep.recorded_files import recorded_files
 from tests.files.cohorts import WITHDRAWN, cohort
 
 SCAN = f"id,p\n{WITHDRAWN},0.01\nb,0.5\n"
@@ -79,7 +80,9 @@ def test_an_error_that_quotes_a_cell_goes_too(bench, holders, journal):
             connection.execute(f"PRAGMA journal_mode = {journal}")
     run = bench.submit("fdr", data := bench.upload(SCAN))
     with bench.caller.database.writing() as session:
-        queue.end(session, queue.lock_run(session, run.id), "failed", error=f"{WITHDRAWN}?")
+        transitions.end(
+            session, transitions.lock_run(session, run.id), "failed", error=f"{WITHDRAWN}?"
+        )
 
     erase(bench, data)
 

@@ -11,9 +11,9 @@ from pathlib import Path
 import pytest
 
 from posterity_service.app import create_app
-from posterity_store import accounts
-from posterity_store.check import damaged_files
-from posterity_store.models.people import User
+from posterity_store.accounts import users
+from posterity_store.models.accounts import User
+from posterity_store.upkeep.check import damaged_files
 from tests.files.cohorts import BRIEFLY_SAMPLED, cohort
 from tests.files.pauses import end_pauses
 
@@ -64,7 +64,7 @@ def full_disk(settings, monkeypatch):
 def web(bench, settings):
     """Sends requests as the bench's user, who is signed in to the pages too."""
     with bench.caller.database.writing() as session:
-        token = accounts.issue_token(session, session.get_one(User, bench.caller.access.user_id))
+        token = users.issue_token(session, session.get_one(User, bench.caller.access.user_id))
     app = create_app(settings)
     app.config["WTF_CSRF_METHODS"] = ()
     with closing(app.extensions["lab"].database):

@@ -3,10 +3,10 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from posterity_service.operations.custody import datasets, erasing, quotas
-from posterity_service.operations.custody.datasets import NewDataset
 from posterity_service.operations.errors import ConflictError
-from posterity_store.models.people import User
+from posterity_service.operations.studies import datasets, erasing, quotas
+from posterity_service.operations.studies.datasets import NewDataset
+from posterity_store.models.accounts import User
 
 
 @pytest.fixture

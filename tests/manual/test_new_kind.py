@@ -12,7 +12,7 @@ from click.testing import CliRunner
 import posterity.kinds
 from posterity_cli.main import main
 from posterity_service.app import create_app
-from posterity_store.accounts import ensure_user, issue_token
+from posterity_store.accounts.users import ensure_user, issue_token
 from tests.manual.following import ROOT, examples, first_missing
 
 SOURCE, COMMAND, OUTPUT = (block.content for block in examples(ROOT / "docs/contributing.md"))

@@ -11,8 +11,8 @@ from sqlalchemy.exc import IntegrityError
 from posterity.errors import InputError
 from posterity_migrations import migrate, require_current_schema
 from posterity_store.database import Database
+from posterity_store.models.accounts import Token
 from posterity_store.models.base import Base
-from posterity_store.models.people import Token
 from posterity_store.settings import Settings
 
 

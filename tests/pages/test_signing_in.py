@@ -4,8 +4,8 @@ import re
 
 import pytest
 
-from posterity_service.operations.people import accounts
-from posterity_service.operations.people.requests import NewAccount
+from posterity_service.operations.accounts import accounts
+from posterity_service.operations.accounts.requests import NewAccount
 
 PASSWORD = "seven quiet geese"
 PROXY = "10.0.0.1"

@@ -14,7 +14,7 @@ from urllib.parse import urlsplit
 
 from posterity.kinds import kind_names
 from posterity.tables.limits import SMALL_BYTES
-from posterity_store.accounts import hashed
+from posterity_store.accounts.users import hashed
 from tests.pages.inputs import COHORT, INPUTS, SCAN
 from tests.release.frozen import ARCHIVES, PASSWORD, answer, browser, send_form
 from tests.support.processes import Postgres, Server, eventually, posterity

@@ -11,12 +11,13 @@ import numpy as np
 import pyarrow.parquet as pq
 
 from posterity_service.app import create_app
-from posterity_service.operations.custody import sharing, studies
-from posterity_service.operations.custody.sharing import Grant
-from posterity_service.operations.custody.studies import NewStudy
 from posterity_service.operations.history import verifying
-from posterity_store import accounts, queue
-from posterity_store.models.people import Token, User
+from posterity_service.operations.studies import sharing, studies
+from posterity_service.operations.studies.sharing import Grant
+from posterity_service.operations.studies.studies import NewStudy
+from posterity_store.accounts import users
+from posterity_store.models.accounts import Token, User
+from posterity_store.queue import transitions
 from tests.service.access_rules import MEMBERS, READERS
 from tests.support.bench import csv
 
@@ -61,11 +62,11 @@ class Scene:
         people = {name: bench.as_user(name) for name in sorted(MEMBERS)}
         self.names = _fill(people["owner"])
         with bench.caller.database.writing() as session:
-            users = {name: accounts.user_named(session, name) for name in people}
-            self._tokens = {name: accounts.issue_token(session, it) for name, it in users.items()}
-            users["administrator"].is_admin = True
+            named = {name: users.user_named(session, name) for name in people}
+            self._tokens = {name: users.issue_token(session, it) for name, it in named.items()}
+            named["administrator"].is_admin = True
             token = session.query(Token).join(User).filter(User.name == "owner").one()
-            self.names |= {"user": users["member"].id, "token": token.id}
+            self.names |= {"user": named["member"].id, "token": token.id}
         self._browsers = {name: self._sign_in(name) for name in (*people, "stranger")}
 
         self._database, self._files = settings.database.database, settings.storage_folder
@@ -147,8 +148,8 @@ def _fill(owner):
         "queued": owner.submit("fdr", data, STUDY),
     }
     with owner.caller.database.writing() as session:
-        failing = queue.lock_run(session, runs["failed"].id)
-        queue.end(session, failing, "failed", error=f"Column 'z' on line 9 holds {CELL!r}.")
+        failing = transitions.lock_run(session, runs["failed"].id)
+        transitions.end(session, failing, "failed", error=f"Column 'z' on line 9 holds {CELL!r}.")
     runs["verification"] = verifying.verify(owner.caller, runs["run"].id)
     names = {"study": study.id, "address": f"owner/{STUDY}", "dataset": data.id, "prior": PRIOR}
     return names | {name: run.id for name, run in runs.items()}

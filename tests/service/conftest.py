@@ -1,7 +1,7 @@
 import pytest
 from werkzeug.security import generate_password_hash
 
-from posterity_service.operations.people import passwords
+from posterity_service.operations.accounts import passwords
 
 
 @pytest.fixture

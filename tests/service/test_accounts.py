@@ -8,10 +8,9 @@ import pytest
 from sqlalchemy import event, select, update
 
 from posterity.errors import InputError
-from posterity_service.operations.errors import ConflictError, ForbiddenError, NotFoundError
-from posterity_service.operations.people import accounts, passwords, signing_in, tokens
-from posterity_service.operations.people.accounts import Admin
-from posterity_service.operations.people.requests import (
+from posterity_service.operations.accounts import accounts, passwords, signing_in, tokens
+from posterity_service.operations.accounts.accounts import Admin
+from posterity_service.operations.accounts.requests import (
     AccountChange,
     NewAccount,
     PasswordChange,
@@ -19,13 +18,14 @@ from posterity_service.operations.people.requests import (
     quota_as_typed,
     typed_quota,
 )
-from posterity_service.operations.people.signing_in import Browser
+from posterity_service.operations.accounts.signing_in import Browser
+from posterity_service.operations.errors import ConflictError, ForbiddenError, NotFoundError
 from posterity_service.operations.requests import checked
-from posterity_store.accounts import owner_token
+from posterity_store.accounts.users import owner_token
 from posterity_store.columns import now
+from posterity_store.models.accounts import BrowserSession, Token, User
 from posterity_store.models.audit import AuditEvent
 from posterity_store.models.base import Base
-from posterity_store.models.people import BrowserSession, Token, User
 
 PASSWORD, ANOTHER = "caf\N{LATIN SMALL LETTER E WITH ACUTE} on the corner", "seven quiet geese"
 SITE = "https://stats.example.org/"

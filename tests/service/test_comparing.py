@@ -7,8 +7,8 @@ from posterity.errors import InputError
 from posterity.priors import EffectTable
 from posterity_service.operations.history import comparing
 from posterity_service.operations.history.comparing import PriorPair, RunPair, RunSet
-from posterity_service.operations.work import submitting
-from posterity_service.operations.work.requests import Sensitivity
+from posterity_service.operations.runs import submitting
+from posterity_service.operations.runs.requests import Sensitivity
 from tests.support.bench import csv
 
 pytestmark = pytest.mark.parametrize("stack", ["embedded"])

@@ -5,8 +5,8 @@ from datetime import timedelta
 import pytest
 
 from posterity.errors import InputError
-from posterity_service.operations.custody import studies
-from posterity_service.operations.custody.studies import NewStudy, StudyChange, StudyFilter
+from posterity_service.operations.studies import studies
+from posterity_service.operations.studies.studies import NewStudy, StudyChange, StudyFilter
 from tests.support.bench import csv
 
 

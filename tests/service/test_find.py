@@ -6,15 +6,15 @@ import pytest
 
 from posterity.errors import InputError
 from posterity_client.frames import to_parquet
-from posterity_service.operations.history import finding
-from posterity_service.operations.history.finding import FindingFilter
+from posterity_service.operations.history import search
+from posterity_service.operations.history.search import FindingFilter
 from tests.support.bench import csv
 
 NAMES = ["rs2535629 ADHD", "rs25356290", "1:12345:A:G", "HLA-DRB1", "Straße_Δ", "a" * 5_000]
 
 
 def find(bench, name, **options):
-    return finding.find(bench.caller, FindingFilter(name=name, **options))
+    return search.find(bench.caller, FindingFilter(name=name, **options))
 
 
 def scan_with(bench, p_of_target):
@@ -58,7 +58,7 @@ def test_a_nul_in_a_parquet_id_fails_nothing(bench):
 def test_an_answer_says_where_its_budget_ended_and_thorough_pages_go_on(bench, monkeypatch):
     strong, weak, newest = (scan_with(bench, p) for p in (1e-9, 0.99, 0.98))
     whole = find(bench, "target")
-    monkeypatch.setattr(finding, "MOST_ROWS_READ", 100)
+    monkeypatch.setattr(search, "MOST_ROWS_READ", 100)
 
     quick, thorough = find(bench, "target"), find(bench, "target", thorough=True)
     second = find(bench, "target", thorough=True, before=thorough.next)

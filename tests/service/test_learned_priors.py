@@ -7,15 +7,15 @@ import pytest
 from scipy import stats
 
 from posterity.errors import InputError
-from posterity_service.operations import priors
-from posterity_service.operations.custody import studies
-from posterity_service.operations.custody.studies import NewStudy
 from posterity_service.operations.history import comparing, lineage, refreshing, track_records
 from posterity_service.operations.history.comparing import PriorPair
 from posterity_service.operations.history.lineage import Subject
 from posterity_service.operations.history.refreshing import RefreshRequest
-from posterity_service.operations.priors import PriorFilter, PriorName, PriorReference
-from posterity_store import queue
+from posterity_service.operations.priors import stored as priors
+from posterity_service.operations.priors.stored import PriorFilter, PriorName, PriorReference
+from posterity_service.operations.studies import studies
+from posterity_service.operations.studies.studies import NewStudy
+from posterity_store.queue import transitions
 from tests.support.bench import csv
 
 only_embedded = pytest.mark.parametrize("stack", ["embedded"])
@@ -40,7 +40,7 @@ def test_each_run_adds_one_version_even_if_two_finish_at_once(bench):
     second = bench.submit("learn-prior", scan(2), name="other", save_prior_as="field")
     stale = bench.worker._claim()
     with bench.caller.database.writing() as session:
-        queue.Held(session, stale.lease).give_back()
+        transitions.Held(session, stale.lease).give_back()
     attempts = [stale, bench.worker._claim(), bench.worker._claim()]
 
     with ThreadPoolExecutor(3) as workers:

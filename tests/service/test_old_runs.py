@@ -6,11 +6,11 @@ from dataclasses import replace
 import pytest
 
 from posterity.kinds import fdr, intervals
-from posterity_service.operations.answers import exporting, writeups
-from posterity_service.operations.answers.exporting import Export
 from posterity_service.operations.history import comparing, refreshing, verifying
 from posterity_service.operations.history.comparing import RunPair
 from posterity_service.operations.history.refreshing import RefreshRequest
+from posterity_service.operations.results import exporting, writeups
+from posterity_service.operations.results.exporting import Export
 from tests.support.bench import csv
 
 pytestmark = pytest.mark.parametrize("stack", ["embedded"])

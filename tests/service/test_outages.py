@@ -13,8 +13,9 @@ from sqlalchemy import event, text
 
 from posterity_client import Client, ServerError
 from posterity_service.app import create_app
-from posterity_store import accounts, installation
 from posterity_store import database as database_module
+from posterity_store.accounts import users
+from posterity_store.upkeep import installation
 
 embedded_only = pytest.mark.parametrize("stack", ["embedded"])
 
@@ -32,7 +33,7 @@ def app(database, settings, monkeypatch):
 def member(app, database):
     """Has a token for the API, and is signed in to the pages."""
     with database.writing() as session:
-        token = accounts.issue_token(session, accounts.ensure_user(session, "ada"))
+        token = users.issue_token(session, users.ensure_user(session, "ada"))
     member = app.test_client()
     member.post("/sign-in", data={"token": token})
     member.environ_base["HTTP_AUTHORIZATION"] = f"Bearer {token}"

@@ -6,7 +6,8 @@ from posterity.priors import MixturePrior
 from posterity_service.operations.history import lineage, refreshing
 from posterity_service.operations.history.lineage import Subject
 from posterity_service.operations.history.refreshing import RefreshRequest
-from posterity_service.operations.work import runs, waiting
+from posterity_service.operations.runs import runs
+from posterity_service.operations.runs.queue import list_queue
 from tests.support.bench import csv
 
 HITS = csv(id=["a", "b"], z=[3.0, 4.0], n=[100, 100])
@@ -59,7 +60,7 @@ def test_a_refresh_reaches_through_earlier_runs_and_reruns_nothing_twice(bench, 
     assert bench.ids() == [pinned.id, score.id, forecast.id]
     first, second, third = refresh(bench)
     assert [item.run for item in refresh(bench)] == [pinned.id]
-    queue = waiting.list_queue(bench.caller)
+    queue = list_queue(bench.caller)
     bench.work()
 
     reasons = [(forecast.id, "lab@1"), (score.id, f"run {forecast.id}"), (pinned.id, "lab@1")]
@@ -83,7 +84,7 @@ def test_a_run_waits_for_its_earlier_run_and_fails_without_it(bench, chain):
     held = bench.worker._claim()
 
     assert (held.lease.run_id, bench.worker._claim()) == (first.new_run, None)
-    assert waiting.list_queue(bench.as_user("grace").caller).model_dump() == {
+    assert list_queue(bench.as_user("grace").caller).model_dump() == {
         "items": [],
         "total": 0,
         "others_running": 1,

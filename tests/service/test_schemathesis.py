@@ -13,9 +13,9 @@ import pytest
 import schemathesis
 from schemathesis.engine import events, from_schema
 
-from posterity_store import accounts
+from posterity_store.accounts import users
 from posterity_store.database import Database
-from posterity_store.models.people import Token, User
+from posterity_store.models.accounts import Token, User
 from tests.support.processes import PATIENCE
 from tests.support.real_values import RealValues
 
@@ -56,7 +56,7 @@ def server(start_server):
     server = start_server(workers=1)
     with closing(Database(server.settings.database)) as database, database.writing() as session:
         fuzzer = User(id=OWN_ID, name="fuzzer", is_admin=True)
-        session.add(Token(id=OWN_ID, user=fuzzer, sha256=accounts.hashed(OWN_TOKEN)))
+        session.add(Token(id=OWN_ID, user=fuzzer, sha256=users.hashed(OWN_TOKEN)))
     return server
 
 

@@ -7,21 +7,22 @@ from sqlalchemy import select
 
 from posterity.errors import InputError
 from posterity_client import LAB
-from posterity_service.operations import priors
-from posterity_service.operations.answers import writeups
-from posterity_service.operations.custody import audit, datasets, sharing, studies
-from posterity_service.operations.custody.audit import AuditFilter
-from posterity_service.operations.custody.datasets import DatasetFilter
-from posterity_service.operations.custody.sharing import Grant, Handover
-from posterity_service.operations.custody.studies import StudyChange, StudyFilter
 from posterity_service.operations.errors import ConflictError, ForbiddenError, NotFoundError
-from posterity_service.operations.history import comparing, finding, lineage, refreshing, verifying
+from posterity_service.operations.history import comparing, lineage, refreshing, search, verifying
 from posterity_service.operations.history.comparing import PriorPair
-from posterity_service.operations.history.finding import FindingFilter
 from posterity_service.operations.history.lineage import Subject
 from posterity_service.operations.history.refreshing import RefreshRequest
-from posterity_service.operations.work import submitting, waiting
-from posterity_service.operations.work.requests import Rerun, Submission
+from posterity_service.operations.history.search import FindingFilter
+from posterity_service.operations.priors import stored as priors
+from posterity_service.operations.results import writeups
+from posterity_service.operations.runs import submitting
+from posterity_service.operations.runs.queue import list_queue
+from posterity_service.operations.runs.requests import Rerun, Submission
+from posterity_service.operations.studies import audit, datasets, sharing, studies
+from posterity_service.operations.studies.audit import AuditFilter
+from posterity_service.operations.studies.datasets import DatasetFilter
+from posterity_service.operations.studies.sharing import Grant, Handover
+from posterity_service.operations.studies.studies import StudyChange, StudyFilter
 from posterity_store.models.audit import AuditEvent
 from posterity_store.models.datasets import Dataset
 from posterity_store.models.priors import Prior
@@ -181,7 +182,7 @@ def test_an_archived_study_is_hidden_kept_and_closed(bench):
             len(addresses(bench, **filters)),
             len(bench.ids(**filters)),
             len(datasets.list_datasets(bench.caller, DatasetFilter(**filters)).items),
-            len(finding.find(bench.caller, FindingFilter(name="rs1", **filters)).items),
+            len(search.find(bench.caller, FindingFilter(name="rs1", **filters)).items),
         )
 
     change(bench, archived=True)
@@ -255,7 +256,7 @@ def test_the_queue_and_a_refresh_leave_out_what_is_only_shared(bench, grace):
     hers = grace.submit("intervals", study="ada/s", p="0.02", n=50, prior="lab")
     bench.add_prior("lab", "normal:0,1")
 
-    queue = waiting.list_queue(grace.caller)
+    queue = list_queue(grace.caller)
 
     assert ([item.run.id for item in queue.items], queue.others_waiting) == ([hers.id], 1)
     assert [item.run for item in refresh(grace, "lab")] == [hers.id]

@@ -7,12 +7,12 @@ import pytest
 from sqlalchemy import func, select, update
 
 from posterity.errors import InputError
+from posterity_service.operations.accounts import passwords, signing_in
+from posterity_service.operations.accounts.requests import PasswordChange
+from posterity_service.operations.accounts.signing_in import Browser
 from posterity_service.operations.errors import TooSoonError
-from posterity_service.operations.people import passwords, signing_in
-from posterity_service.operations.people.requests import PasswordChange
-from posterity_service.operations.people.signing_in import Browser
-from posterity_store import sign_in_limits
-from posterity_store.models.people import SignInLimit
+from posterity_store.accounts import sign_in_limits
+from posterity_store.models.accounts import SignInLimit
 
 PASSWORD = "seven quiet geese"
 

@@ -8,11 +8,11 @@ import pyarrow.parquet as pq
 import pytest
 
 from posterity.result import HEAD_FILE
-from posterity_service.operations import priors
-from posterity_service.operations.custody.datasets import readable_files
 from posterity_service.operations.history import verifying
-from posterity_service.operations.priors import PriorFilter
-from posterity_service.operations.work import waiting
+from posterity_service.operations.priors import stored as priors
+from posterity_service.operations.priors.stored import PriorFilter
+from posterity_service.operations.runs.queue import list_queue
+from posterity_service.operations.studies.datasets import readable_files
 from posterity_store.models.runs import Run
 from tests.support.bench import csv
 
@@ -37,7 +37,7 @@ def test_a_verification_leaves_no_version_prior_finding_or_file(bench):
     files = set(bench.caller.storage.path("runs").rglob("*"))
 
     begun = verifying.verify(bench.caller, run.id)
-    (queued,) = waiting.list_queue(bench.caller).items
+    (queued,) = list_queue(bench.caller).items
     done = verify(bench, run)
 
     assert (done.id, queued.verification, queued.run.id) == (begun.id, begun.id, run.id)

@@ -8,9 +8,9 @@ import pytest
 from sqlalchemy import inspect, text
 from sqlalchemy.exc import DatabaseError
 
-from posterity_service.operations.custody import studies
-from posterity_service.operations.custody.studies import NewStudy
 from posterity_service.operations.history import verifying
+from posterity_service.operations.studies import studies
+from posterity_service.operations.studies.studies import NewStudy
 from tests.support.bench import csv
 
 MANUAL = (Path(__file__).parents[2] / "docs" / "sql.md").read_text()

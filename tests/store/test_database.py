@@ -5,9 +5,9 @@ from contextlib import ExitStack, closing
 import pytest
 from sqlalchemy import event, func, select, text
 
-from posterity_store.accounts import ensure_user
+from posterity_store.accounts.users import ensure_user
 from posterity_store.database import Database
-from posterity_store.models.people import User
+from posterity_store.models.accounts import User
 
 
 @pytest.mark.parametrize("stack", ["lab"])

@@ -6,8 +6,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from sqlalchemy import select
 
-from posterity_store import queue
-from posterity_store.models.units import Unit
+from posterity_store.models.queue import Unit
+from posterity_store.queue import transitions
 
 
 def all_at_once(function, arguments):
@@ -48,8 +48,8 @@ def test_a_lease_on_a_replaced_unit_never_fits_a_new_one(line):
     line.fork(start := line.claim())
     line.claim()
 
-    with pytest.raises(queue.LeaseLostError):
-        line.do(queue.Held, start)
+    with pytest.raises(transitions.LeaseLostError):
+        line.do(transitions.Held, start)
 
 
 def test_progress_is_the_units_mean_within_the_forks_span(line):

@@ -3,8 +3,8 @@
 import pytest
 from sqlalchemy import update
 
-from posterity_store import queue, recovery, roster
-from posterity_store.models.units import Unit
+from posterity_store.models.queue import Unit
+from posterity_store.queue import recovery, transitions, workers
 from tests.support.line import worker
 
 
@@ -21,8 +21,8 @@ def test_only_a_lease_that_has_run_out_is_recovered_and_its_holder_is_fenced_off
     line.do(recovery.recover, stale)
 
     assert line.claim().unit_id == stale.unit_id
-    with pytest.raises(queue.LeaseLostError):
-        line.do(queue.Held, stale)
+    with pytest.raises(transitions.LeaseLostError):
+        line.do(transitions.Held, stale)
 
 
 def test_no_number_of_silences_fails_a_run_but_it_rests_between_them(line):
@@ -72,18 +72,20 @@ def test_other_software_takes_new_runs_but_no_unit_of_one_under_way(line):
 def test_a_run_starts_over_once_no_worker_could_go_on_with_it(line):
     (run_id,) = line.add()
     line.fork(line.claim())
-    line.do(roster.attend, worker("upgraded", software="2"), seconds=60)
-    line.do(roster.attend, worker("short only", takes_long=False), seconds=60)
-    line.do(roster.attend, worker("restarting"), seconds=60)
-    line.do(roster.leave, "restarting")
-    assert [entry.name for entry in line.do(roster.live)] == ["short only", "upgraded"]
+    line.do(workers.attend, worker("upgraded", software="2"), seconds=60)
+    line.do(workers.attend, worker("short only", takes_long=False), seconds=60)
+    line.do(workers.attend, worker("restarting"), seconds=60)
+    line.do(workers.leave, "restarting")
+    assert [entry.name for entry in line.do(workers.live)] == ["short only", "upgraded"]
     assert line.do(recovery.stranded) == []
 
-    line.do(roster.attend, worker("restarting"), seconds=-1)
+    line.do(workers.attend, worker("restarting"), seconds=-1)
 
     assert line.do(recovery.stranded) == [run_id]
-    files = line.do(lambda session: recovery.start_over(session, queue.lock_run(session, run_id)))
+    files = line.do(
+        lambda session: recovery.start_over(session, transitions.lock_run(session, run_id))
+    )
     assert files == [f"table {run_id}", f"state {run_id}"]
     assert (line.run(run_id).state, line.run(run_id).progress) == ("queued", 0)
-    held = line.do(queue.Held, line.claim(worker(software="2")))
-    assert (held.unit.step, queue.kept(held.run)) == ("start", {})
+    held = line.do(transitions.Held, line.claim(worker(software="2")))
+    assert (held.unit.step, transitions.kept(held.run)) == ("start", {})

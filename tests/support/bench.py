@@ -4,20 +4,20 @@ from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
 
 from posterity_migrations import migrate
-from posterity_service.operations import priors
-from posterity_service.operations.custody import datasets
-from posterity_service.operations.custody.datasets import NewDataset
 from posterity_service.operations.lab import Caller, Lab
-from posterity_service.operations.priors import NewPrior
-from posterity_service.operations.work import runs, submitting
-from posterity_service.operations.work.requests import Rerun, Submission
-from posterity_service.operations.work.runs import RunFilter
-from posterity_store.accounts import ensure_user
+from posterity_service.operations.priors import stored as priors
+from posterity_service.operations.priors.stored import NewPrior
+from posterity_service.operations.runs import runs, submitting
+from posterity_service.operations.runs.requests import Rerun, Submission
+from posterity_service.operations.runs.runs import RunFilter
+from posterity_service.operations.studies import datasets
+from posterity_service.operations.studies.datasets import NewDataset
+from posterity_store.accounts.users import ensure_user
 from posterity_store.inputs import StoredResult
 from posterity_store.models.base import Base
 from posterity_store.models.runs import Run
 from posterity_worker.chores import remove_working_files
-from posterity_worker.station import Station
+from posterity_worker.context import Station
 from posterity_worker.worker import Worker
 
 

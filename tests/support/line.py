@@ -3,17 +3,19 @@
 from dataclasses import dataclass
 from itertools import count
 
-from posterity_store import queue, roster, turns
-from posterity_store.accounts import ensure_user
+from posterity_store.accounts.users import ensure_user
 from posterity_store.database import Database
 from posterity_store.models.runs import EarlierRun, Run
 from posterity_store.models.studies import Analysis, Study
+from posterity_store.queue import scheduling, transitions, workers
 
 _names = map(str, count())
 
 
 def worker(name="w", software="1", takes_long=True):
-    return roster.Identity(name=name, seat=name, host="h", software=software, takes_long=takes_long)
+    return workers.Identity(
+        name=name, seat=name, host="h", software=software, takes_long=takes_long
+    )
 
 
 @dataclass(frozen=True)
@@ -35,17 +37,17 @@ class Line:
             session.add_all(added)
             session.flush()
             for run in added:
-                queue.enqueue(session, run, served)
+                transitions.enqueue(session, run, served)
         return [run.id for run in added]
 
     def claim(self, by=None, seconds=60):
         with self.database.writing() as session:
-            turn = turns.next_turn(session, by or worker())
-            return turn and queue.claim(session, turn, by or worker(), seconds=seconds)
+            turn = scheduling.next_turn(session, by or worker())
+            return turn and transitions.claim(session, turn, by or worker(), seconds=seconds)
 
     def record(self, lease, what, *arguments, **options):
         with self.database.writing() as session:
-            getattr(queue.Held(session, lease), what)(*arguments, **options)
+            getattr(transitions.Held(session, lease), what)(*arguments, **options)
         return lease.run_id
 
     def fork(self, lease, units=1):

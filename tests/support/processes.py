@@ -19,7 +19,7 @@ import psycopg
 
 from posterity_client import Client
 from posterity_client.home import Card
-from posterity_store import accounts
+from posterity_store.accounts import users
 from posterity_store.database import Database
 
 PATIENCE = 180  # seconds; only a test that is failing anyway waits this long
@@ -242,4 +242,4 @@ class Server(Launched):
     def new_token(self):
         """Return the token of a new user, who has nothing yet."""
         with closing(Database(self.settings.database)) as database, database.writing() as session:
-            return accounts.issue_token(session, accounts.ensure_user(session, uuid.uuid4().hex))
+            return users.issue_token(session, users.ensure_user(session, uuid.uuid4().hex))

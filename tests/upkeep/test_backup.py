@@ -18,10 +18,10 @@ import pytest
 import posterity_migrations
 from posterity_migrations import schema
 from posterity_migrations.backup import taking
-from posterity_store import erasure
 from posterity_store.models.datasets import Dataset
 from posterity_store.storage import Storage
 from posterity_store.storage.folder import FolderStorage
+from posterity_store.upkeep import erasure
 from tests.support.bench import Bench, csv
 from tests.support.processes import Server, eventually
 from tests.support.stacks import new_settings

@@ -8,11 +8,11 @@ from sqlalchemy import select, update
 
 from posterity.errors import InputError
 from posterity_migrations.copying import copy_pages
-from posterity_store import installation
 from posterity_store.columns import now
 from posterity_store.models.datasets import Dataset
 from posterity_store.models.runs import Run
 from posterity_store.storage import Storage
+from posterity_store.upkeep import installation
 from tests.support.bench import Bench, csv
 from tests.support.stacks import new_settings
 

@@ -9,7 +9,8 @@ from prometheus_client.parser import text_string_to_metric_families
 from sqlalchemy import text
 
 from posterity_service.app import create_app
-from posterity_store import accounts, installation
+from posterity_store.accounts import users
+from posterity_store.upkeep import installation
 from tests.support.bench import Bench, csv
 from tests.support.processes import eventually, free_port
 from tests.support.stacks import new_settings
@@ -62,10 +63,10 @@ def test_metrics_count_what_was_done_for_an_administrator_and_quote_no_user(sett
             bench.submit("fdr", scan, study="MARKER")
         with bench.caller.database.writing() as session:
             member, boss = (
-                {"Authorization": f"Bearer {accounts.issue_token(session, user)}"}
+                {"Authorization": f"Bearer {users.issue_token(session, user)}"}
                 for user in (
-                    accounts.ensure_user(session, "MARKER"),
-                    accounts.ensure_user(session, "boss", is_admin=True),
+                    users.ensure_user(session, "MARKER"),
+                    users.ensure_user(session, "boss", is_admin=True),
                 )
             )
     app = create_app(settings)

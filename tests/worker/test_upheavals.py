@@ -10,15 +10,16 @@ from sqlalchemy import text, update
 from sqlalchemy.exc import OperationalError
 
 from posterity import software
-from posterity_store import installation, turns
-from posterity_store.check import damaged_files
 from posterity_store.database import SchemaChangedError
-from posterity_store.models.units import Unit
-from posterity_store.queue import Held
+from posterity_store.models.queue import Unit
+from posterity_store.queue import scheduling
+from posterity_store.queue.transitions import Held
+from posterity_store.upkeep import installation
+from posterity_store.upkeep.check import damaged_files
 from posterity_worker import process
 from posterity_worker.chores import Chores
-from posterity_worker.station import Station
-from posterity_worker.sweeper import Sweeper
+from posterity_worker.context import Station
+from posterity_worker.maintenance import Sweeper
 from posterity_worker.waking import Waker
 from posterity_worker.worker import Worker
 from tests.support.bench import csv
@@ -173,7 +174,7 @@ def test_after_an_upgrade_a_run_starts_over_and_none_of_its_units_is_mixed_in(
             chores.do_if_due()
             time.sleep(0.2)
             with bench.caller.database.reading() as session:
-                return turns.next_turn(session, new.identity)
+                return scheduling.next_turn(session, new.identity)
 
         eventually(has_started_over)
         assert not files_of_runs(bench) & old_files

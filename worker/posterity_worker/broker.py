@@ -11,7 +11,7 @@ from typing import get_args
 
 from celery import Celery
 
-from posterity_store.models.units import Queue
+from posterity_store.models.queue import Queue
 from posterity_store.settings import Settings
 from posterity_worker import embedded_broker
 

@@ -10,12 +10,13 @@ from contextlib import suppress
 
 from sqlalchemy.orm import Session
 
-from posterity_store import logs, queue, recovery
+from posterity_store import logs
 from posterity_store.database import SchemaChangedError
-from posterity_store.tidying import tidy_files
+from posterity_store.queue import recovery, transitions
+from posterity_store.upkeep.cleanup import tidy_files
+from posterity_worker.context import Station
+from posterity_worker.maintenance import SWEEP_SECONDS, Sweeper
 from posterity_worker.outages import Trouble
-from posterity_worker.station import Station
-from posterity_worker.sweeper import SWEEP_SECONDS, Sweeper
 
 _CHORE_SECONDS = 5.0
 _MOST_UNITS_TIDIED = 100  # at a time, or a week's cancelled jobs would hold up everything else
@@ -57,7 +58,7 @@ class Chores:
             run_ids = chosen(session)
         for run_id in run_ids:
             with self._database.writing() as session:
-                run = queue.lock_run(session, run_id)
+                run = transitions.lock_run(session, run_id)
                 if run_id not in chosen(session):
                     continue
                 files = recovery.start_over(session, run)

@@ -7,7 +7,7 @@ from functools import partial
 
 from posterity.errors import InputError
 from posterity.progress import Stopped
-from posterity_store.queue import Held
+from posterity_store.queue.transitions import Held
 from posterity_store.storage import is_disk_full
 
 _SHORTEST_WAIT_SECONDS = 3.0

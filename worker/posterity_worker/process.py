@@ -8,9 +8,9 @@ import time
 
 from posterity_store.database import SchemaChangedError
 from posterity_worker.chores import Chores
+from posterity_worker.context import Station
+from posterity_worker.maintenance import SWEEP_SECONDS, Sweeper
 from posterity_worker.outages import Trouble, patiently
-from posterity_worker.station import Station
-from posterity_worker.sweeper import SWEEP_SECONDS, Sweeper
 from posterity_worker.waking import Waker, start_thread
 
 log = logging.getLogger(__name__)

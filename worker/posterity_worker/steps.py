@@ -13,14 +13,14 @@ from posterity.saved.result import SavedResult
 from posterity.saved.writeup import write_up
 from posterity.software import fingerprint, software_versions
 from posterity.stages import Checkpoint, Fork, repeatable_arithmetic
-from posterity_store import queue
-from posterity_store.findings import Strongest
 from posterity_store.inputs import Inputs
-from posterity_store.models.units import Step
-from posterity_store.queue import Held, Lease
+from posterity_store.models.queue import Step
+from posterity_store.queue import transitions
+from posterity_store.queue.transitions import Held, Lease
+from posterity_store.search.findings import Strongest
 from posterity_store.storage import Storage, checksums
 from posterity_worker.array_files import load_state, map_kept, save_kept, save_state
-from posterity_worker.turn import LeasedTurn
+from posterity_worker.heartbeat import LeasedTurn
 from posterity_worker.verifying import Original
 
 
@@ -61,7 +61,7 @@ class Attempt:
             step=unit.step,
             inputs=Inputs.of(run),
             original=Original.of(run.verifies) if run.verifies else None,
-            kept=queue.kept(run),
+            kept=transitions.kept(run),
             states=tuple(held.states()),
             output=f"{run.folder}/unit-{lease.unit_id}-attempt-{lease.attempt}",
         )

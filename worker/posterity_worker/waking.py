@@ -5,12 +5,12 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 
-from posterity_store import turns
 from posterity_store.database import SchemaChangedError
+from posterity_store.queue import scheduling
 from posterity_worker.broker import answer_doorbell
+from posterity_worker.context import Station
+from posterity_worker.maintenance import Sweeper
 from posterity_worker.outages import Trouble
-from posterity_worker.station import Station
-from posterity_worker.sweeper import Sweeper
 from posterity_worker.worker import Worker
 
 
@@ -39,7 +39,7 @@ class Waker:
         try:
             self._sweeper.recover_from(identity.name)  # a claim that was never acknowledged
             with self._station.database.reading() as session:
-                is_wanted = turns.next_turn(session, identity) is not None
+                is_wanted = scheduling.next_turn(session, identity) is not None
         finally:
             self._busy.release()
         if is_wanted:

@@ -7,15 +7,16 @@ from functools import partial
 
 from posterity.software import software_has_changed
 from posterity_client.records import UNFINISHED
-from posterity_store import logs, queue, turns
+from posterity_store import logs
 from posterity_store.database import SchemaChangedError
-from posterity_store.installation import require_own_storage
 from posterity_store.models.runs import Run
+from posterity_store.queue import scheduling, transitions
+from posterity_store.upkeep.installation import require_own_storage
+from posterity_worker.context import Station
 from posterity_worker.failures import consequence
+from posterity_worker.heartbeat import LeasedTurn
 from posterity_worker.outages import patiently
-from posterity_worker.station import Station
 from posterity_worker.steps import Attempt, Outcome
-from posterity_worker.turn import LeasedTurn
 
 log = logging.getLogger(__name__)
 
@@ -38,10 +39,10 @@ class Worker:
         identity, seconds = self._station.identity, self._station.settings.lease_seconds
         while True:
             with self._database.writing() as session:
-                if (turn := turns.next_turn(session, identity)) is None:
+                if (turn := scheduling.next_turn(session, identity)) is None:
                     return None
-                if lease := queue.claim(session, turn, identity, seconds=seconds):
-                    return Attempt.begin(queue.Held(session, lease), lease)
+                if lease := transitions.claim(session, turn, identity, seconds=seconds):
+                    return Attempt.begin(transitions.Held(session, lease), lease)
 
     def _carry_out(self, attempt: Attempt) -> None:
         if attempt.step == "start":
@@ -50,11 +51,11 @@ class Worker:
         if software_has_changed():
             # Modules are loaded when first needed, so the step may have run some of each version.
             log.warning("The software has changed on disk, so this worker makes way for a new one.")
-            outcome = Outcome(record=queue.Held.give_back)
+            outcome = Outcome(record=transitions.Held.give_back)
             self._station.stopping.set()
         try:
             outcome = self._record(attempt, outcome)
-        except queue.LeaseLostError:
+        except transitions.LeaseLostError:
             self._clear_up_late(attempt)
             return
         if outcome.new_units > 1:
@@ -87,16 +88,16 @@ class Worker:
         """Commit an outcome, or else the failure to commit it. Return the one that stands."""
         try:
             patiently(partial(self._commit, attempt.lease, outcome))
-        except (queue.LeaseLostError, SchemaChangedError):
+        except (transitions.LeaseLostError, SchemaChangedError):
             raise
         except Exception as error:  # such as a summary that the database will never accept
             outcome = Outcome(record=consequence(error))
             patiently(partial(self._commit, attempt.lease, outcome))
         return outcome
 
-    def _commit(self, lease: queue.Lease, outcome: Outcome) -> None:
+    def _commit(self, lease: transitions.Lease, outcome: Outcome) -> None:
         with self._database.writing() as session:
-            outcome.record(held := queue.Held(session, lease))
+            outcome.record(held := transitions.Held(session, lease))
         if held.run.state not in UNFINISHED:
             log.info("The run has %s.", held.run.state)
 

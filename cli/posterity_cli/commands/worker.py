@@ -10,8 +10,8 @@ from posterity_cli.launch.workers import worker_programs
 from posterity_cli.opening import open_database, open_storage
 from posterity_migrations import require_current_schema
 from posterity_store import logs
-from posterity_store.installation import require_own_storage
 from posterity_store.settings import Settings
+from posterity_store.upkeep.installation import require_own_storage
 from posterity_worker.broker import prepare_broker
 
 

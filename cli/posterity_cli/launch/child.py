@@ -24,7 +24,7 @@ def main(log_level: str, role: str, *arguments: str) -> None:
     else:
         software_versions()  # first, so that an upgrade during the imports counts as a change
         with loading():
-            from posterity_cli.launch.working import work
+            from posterity_cli.launch.worker import work
 
         work(*arguments)
 

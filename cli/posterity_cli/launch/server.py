@@ -16,8 +16,9 @@ from posterity_client import ServerError
 from posterity_client.home import Card
 from posterity_migrations import migrate
 from posterity_service import links
-from posterity_store import accounts, installation
+from posterity_store.accounts import users
 from posterity_store.settings import Settings
+from posterity_store.upkeep import installation
 from posterity_worker.broker import prepare_broker
 
 _LOOPBACK_FOR = {"0.0.0.0": "127.0.0.1", "::": "::1"}
@@ -65,7 +66,7 @@ def running_server(
 def sign_in_link(settings: Settings, url: str) -> str:
     """Return an address at a running server that signs its owner in."""
     with open_database(settings) as database, database.reading() as session:
-        token_id = accounts.token_id(session, Card.read(settings.home).token or "")
+        token_id = users.token_id(session, Card.read(settings.home).token or "")
     return url + links.link_for(token_id, links.secret_key(settings.home))
 
 
@@ -104,7 +105,7 @@ def _prepare_store(settings: Settings) -> str | None:
             log.warning("The database was upgraded. As it was, it is kept in %s.", copy)
         installation.sign(database, storage)
         with database.writing_alone() as session:
-            return accounts.owner_token(session, Card.read(settings.home).token)
+            return users.owner_token(session, Card.read(settings.home).token)
 
 
 def _wait_until_up(url: str, supervisor: Supervisor) -> None:

@@ -5,8 +5,8 @@ from flask import Response, request
 from posterity_client.records import Account, ApiToken, Invitation, NewToken, Page
 from posterity_service.api.routing import IdPath, answer, guarded_routes
 from posterity_service.context import admin, caller, shown_once
-from posterity_service.operations.people import accounts, passwords, tokens
-from posterity_service.operations.people.requests import (
+from posterity_service.operations.accounts import accounts, passwords, tokens
+from posterity_service.operations.accounts.requests import (
     AccountChange,
     AccountFilter,
     NewAccount,

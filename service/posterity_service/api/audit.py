@@ -5,8 +5,8 @@ from flask import Response
 from posterity_client.records import AuditEvent, Page
 from posterity_service.api.routing import answer, guarded_routes
 from posterity_service.context import caller
-from posterity_service.operations.custody import audit
-from posterity_service.operations.custody.audit import AuditFilter
+from posterity_service.operations.studies import audit
+from posterity_service.operations.studies.audit import AuditFilter
 
 api = guarded_routes("audit")
 

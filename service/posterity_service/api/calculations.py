@@ -8,7 +8,7 @@ from posterity_service.api.routing import answer, guarded_routes
 from posterity_service.context import caller
 from posterity_service.operations import describe
 from posterity_service.operations.requests import checked
-from posterity_service.operations.work.calculating import Calculation, InstantKind, calculate
+from posterity_service.operations.runs.calculating import Calculation, InstantKind, calculate
 
 api = guarded_routes("calculations")
 

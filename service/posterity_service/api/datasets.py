@@ -6,9 +6,9 @@ from posterity_client.records import Dataset, Erasure, FirstRows, Page, Usage
 from posterity_service.api.bodies import body_chunks
 from posterity_service.api.routing import IdPath, answer, download, file_content, guarded_routes
 from posterity_service.context import caller, lab
-from posterity_service.operations.custody import datasets, erasing, quotas
-from posterity_service.operations.custody.datasets import DatasetFilter, FirstRowsRange, NewDataset
-from posterity_service.operations.custody.erasing import Extent
+from posterity_service.operations.studies import datasets, erasing, quotas
+from posterity_service.operations.studies.datasets import DatasetFilter, FirstRowsRange, NewDataset
+from posterity_service.operations.studies.erasing import Extent
 
 api = guarded_routes("datasets")
 

@@ -9,7 +9,7 @@ from posterity.kinds import get_kind, kind_names
 from posterity_client.records import Refusal
 from posterity_service.api.errors import invalid_request
 from posterity_service.api.routing import PREFIX
-from posterity_service.operations.work.calculating import InstantKind
+from posterity_service.operations.runs.calculating import InstantKind
 
 _SCHEMAS = "#/components/schemas"
 

@@ -5,11 +5,11 @@ from flask import Response
 from posterity_client.records import Diff, Lineage, Page, Refresh, Search, SideBySide, Verification
 from posterity_service.api.routing import IdPath, answer, guarded_routes
 from posterity_service.context import caller
-from posterity_service.operations.history import comparing, finding, lineage, refreshing, verifying
+from posterity_service.operations.history import comparing, lineage, refreshing, search, verifying
 from posterity_service.operations.history.comparing import PriorPair, RunPair, RunSet
-from posterity_service.operations.history.finding import FindingFilter
 from posterity_service.operations.history.lineage import Subject
 from posterity_service.operations.history.refreshing import RefreshRequest
+from posterity_service.operations.history.search import FindingFilter
 from posterity_service.operations.requests import Paging
 
 api = guarded_routes("history")
@@ -18,7 +18,7 @@ api = guarded_routes("history")
 @api.get("/findings", responses={200: Search})
 def find(query: FindingFilter) -> Response:
     """Find what your runs said of a SNP, gene or variable, and learn what was searched."""
-    return answer(finding.find(caller(), query))
+    return answer(search.find(caller(), query))
 
 
 @api.get("/diffs/runs", responses={200: Diff})

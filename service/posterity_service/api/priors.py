@@ -7,11 +7,16 @@ from posterity.priors import BuiltinPrior
 from posterity_client.records import LearnedPrior, Page, StoredPrior, TrackRecord
 from posterity_service.api.routing import IdPath, answer, guarded_routes
 from posterity_service.context import caller
-from posterity_service.operations import priors
-from posterity_service.operations.answers import results
 from posterity_service.operations.history import track_records
-from posterity_service.operations.priors import NewPrior, PriorFilter, PriorName, PriorReference
+from posterity_service.operations.priors import stored as priors
+from posterity_service.operations.priors.stored import (
+    NewPrior,
+    PriorFilter,
+    PriorName,
+    PriorReference,
+)
 from posterity_service.operations.requests import Line
+from posterity_service.operations.results import results
 
 api = guarded_routes("priors")
 

@@ -13,10 +13,10 @@ from posterity_service.api.routing import (
     send_download,
 )
 from posterity_service.context import caller
-from posterity_service.operations.answers import exporting, figures, results, writeups
-from posterity_service.operations.answers.exporting import Export
-from posterity_service.operations.answers.results import RowRange, TableDownload
 from posterity_service.operations.requests import Line, Request
+from posterity_service.operations.results import exporting, figures, results, writeups
+from posterity_service.operations.results.exporting import Export
+from posterity_service.operations.results.results import RowRange, TableDownload
 
 api = guarded_routes("results")
 

@@ -11,9 +11,9 @@ from werkzeug.exceptions import Unauthorized
 
 from posterity_client.records import Refusal
 from posterity_service.context import lab
-from posterity_service.operations.answers.downloads import Download
-from posterity_service.operations.people import tokens
+from posterity_service.operations.accounts import tokens
 from posterity_service.operations.requests import Id
+from posterity_service.operations.results.downloads import Download
 
 PREFIX = "/api/v1"
 

@@ -7,10 +7,10 @@ from posterity_client.records import Page, Preview, Queue, Run
 from posterity_service.api.routing import IdPath, answer, guarded_routes
 from posterity_service.context import caller
 from posterity_service.operations.requests import Line
-from posterity_service.operations.work import earlier, runs, submitting, waiting
-from posterity_service.operations.work.earlier import EarlierFilter
-from posterity_service.operations.work.requests import Rerun, Sensitivity, Submission
-from posterity_service.operations.work.runs import RunFilter
+from posterity_service.operations.runs import earlier, queue, runs, submitting
+from posterity_service.operations.runs.earlier import EarlierFilter
+from posterity_service.operations.runs.requests import Rerun, Sensitivity, Submission
+from posterity_service.operations.runs.runs import RunFilter
 
 api = guarded_routes("runs")
 
@@ -56,7 +56,7 @@ def list_queue() -> Response:
 
     The first 200 come in the order of their turns, with a count of other people's.
     """
-    return answer(waiting.list_queue(caller()))
+    return answer(queue.list_queue(caller()))
 
 
 @api.get("/runs", responses={200: Page[Run]})

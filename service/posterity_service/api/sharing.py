@@ -6,9 +6,9 @@ from pydantic import Field
 from posterity_client.records import Page, Share, Study
 from posterity_service.api.routing import IdPath, answer, guarded_routes
 from posterity_service.context import caller
-from posterity_service.operations.custody import sharing
-from posterity_service.operations.custody.sharing import Grant, Handover
 from posterity_service.operations.requests import Line
+from posterity_service.operations.studies import sharing
+from posterity_service.operations.studies.sharing import Grant, Handover
 
 api = guarded_routes("sharing")
 

@@ -5,8 +5,8 @@ from flask import Response
 from posterity_client.records import Page, Study
 from posterity_service.api.routing import IdPath, answer, guarded_routes
 from posterity_service.context import caller
-from posterity_service.operations.custody import studies
-from posterity_service.operations.custody.studies import NewStudy, StudyChange, StudyFilter
+from posterity_service.operations.studies import studies
+from posterity_service.operations.studies.studies import NewStudy, StudyChange, StudyFilter
 
 api = guarded_routes("studies")
 

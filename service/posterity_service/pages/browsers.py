@@ -6,7 +6,7 @@ from datetime import timedelta
 from flask import current_app, request
 from werkzeug.wrappers import Response
 
-from posterity_service.operations.people.signing_in import Browser
+from posterity_service.operations.accounts.signing_in import Browser
 
 _MARK_LIFE = timedelta(days=365)
 

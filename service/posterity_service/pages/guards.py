@@ -13,7 +13,7 @@ from werkzeug.wrappers import Response as AnyResponse
 from posterity_service.api.routing import PREFIX
 from posterity_service.context import lab
 from posterity_service.links import secret_key
-from posterity_service.operations.people.signing_in import SESSION_LIFE
+from posterity_service.operations.accounts.signing_in import SESSION_LIFE
 from posterity_service.pages.views import signing_in
 from posterity_store.settings import Settings
 

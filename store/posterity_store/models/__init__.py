@@ -2,25 +2,25 @@
 
 # Tables name each other, so none can be used until all are defined.
 from posterity_store.models import (
+    accounts,
     audit,
     datasets,
     findings,
     installation,
-    people,
     priors,
+    queue,
     runs,
     studies,
-    units,
 )
 
 __all__ = [
+    "accounts",
     "audit",
     "datasets",
     "findings",
     "installation",
-    "people",
     "priors",
+    "queue",
     "runs",
     "studies",
-    "units",
 ]

@@ -3,8 +3,8 @@
 from sqlalchemy import ForeignKey
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
+from posterity_store.models.accounts import User
 from posterity_store.models.base import Dated
-from posterity_store.models.people import User
 from posterity_store.models.studies import Study
 
 

@@ -9,8 +9,8 @@ from sqlalchemy import (
 )
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
+from posterity_store.models.accounts import User
 from posterity_store.models.base import Dated, always_joined
-from posterity_store.models.people import User
 from posterity_store.models.studies import Study
 
 

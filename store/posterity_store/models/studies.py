@@ -8,8 +8,8 @@ from sqlalchemy import (
 )
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
+from posterity_store.models.accounts import User
 from posterity_store.models.base import Base, Dated, always_joined
-from posterity_store.models.people import User
 
 
 class Study(Dated):

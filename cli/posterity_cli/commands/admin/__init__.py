@@ -2,9 +2,9 @@
 
 import click
 
-from posterity_cli.commands.admin import people, upkeep
+from posterity_cli.commands.admin import accounts, upkeep
 
 command = click.Group(
-    commands={**people.commands.commands, **upkeep.commands.commands},
+    commands={**accounts.commands.commands, **upkeep.commands.commands},
     help="Look after a server: its accounts, schema and backups.",
 )

@@ -13,10 +13,10 @@ from posterity.notation import count_of
 from posterity_cli.opening import open_database, open_storage
 from posterity_client.records import readable_size
 from posterity_migrations import require_current_schema
-from posterity_store import roster
-from posterity_store.check import damaged_files, orphans
+from posterity_store.queue import workers
 from posterity_store.settings import Settings
 from posterity_store.storage import Checksum, StoredFile
+from posterity_store.upkeep.check import damaged_files, orphans
 
 commands = click.Group()
 
@@ -61,7 +61,7 @@ def restore(folder: Path) -> None:
 @click.option("--dry-run", is_flag=True, help="List the orphans, and clear nothing.")
 def check(dry_run: bool) -> None:
     """Verify every stored file, and clear those that nothing needs. The server may be running."""
-    from posterity_store.tidying import tidy_files
+    from posterity_store.upkeep.cleanup import tidy_files
 
     with open_database(settings := Settings.from_environment()) as database:
         require_current_schema(database)
@@ -80,15 +80,15 @@ def check(dry_run: bool) -> None:
     click.echo(f"{'Found' if dry_run else 'Cleared'} {_amount(unneeded)} that nothing needs.")
 
 
-@commands.command()
+@commands.command("workers")
 @click.option("--here", is_flag=True, help="Only those on this machine.")
-def workers(here: bool) -> None:
+def list_workers(here: bool) -> None:
     """List the live workers, and fail if there are none."""
     with open_database(Settings.from_environment()) as database:
         require_current_schema(database)
         with database.reading() as session:
             live = [
-                one for one in roster.live(session) if not here or one.host == socket.gethostname()
+                one for one in workers.live(session) if not here or one.host == socket.gethostname()
             ]
     for worker in live:
         click.echo(f"{worker.name}\t{'any job' if worker.takes_long else 'short jobs'}")

@@ -16,7 +16,7 @@ from posterity_service.operations import describe, lookup
 from posterity_service.operations.errors import NotFoundError
 from posterity_service.operations.kinds import kind_named
 from posterity_service.operations.lab import Caller
-from posterity_service.operations.priors import choose_prior
+from posterity_service.operations.priors.stored import choose_prior
 from posterity_service.operations.requests import (
     MOST_SIDE_BY_SIDE,
     Id,
@@ -24,7 +24,7 @@ from posterity_service.operations.requests import (
     Request,
     split_reference,
 )
-from posterity_service.operations.work.runs import succeeded_run
+from posterity_service.operations.runs.runs import succeeded_run
 from posterity_store.access import Access
 from posterity_store.inputs import StoredResult
 from posterity_store.models.priors import Prior as StoredPrior

@@ -10,7 +10,7 @@ from posterity.errors import InputError
 from posterity_client.records import Lineage, Relative
 from posterity_service.operations import lookup
 from posterity_service.operations.lab import Caller
-from posterity_service.operations.priors import stored_prior
+from posterity_service.operations.priors.stored import stored_prior
 from posterity_service.operations.requests import Id, Line, Request
 from posterity_store.access import Access
 from posterity_store.models.datasets import Dataset

@@ -12,15 +12,15 @@ from sqlalchemy.orm import Session
 from posterity.errors import InputError
 from posterity_client import records
 from posterity_service.operations import lookup
-from posterity_service.operations.custody.quotas import require_room
 from posterity_service.operations.kinds import kind_named, parameters_of
 from posterity_service.operations.lab import Caller
-from posterity_service.operations.priors import ChosenPrior, stored_prior
+from posterity_service.operations.priors.stored import ChosenPrior, stored_prior
 from posterity_service.operations.requests import Request, VersionedName
-from posterity_service.operations.work.drafts import Draft
-from posterity_service.operations.work.new_runs import add_version, queue_for
-from posterity_service.operations.work.scopes import is_last_version, uses_any_version
-from posterity_service.operations.work.submitting import vetted
+from posterity_service.operations.runs.drafts import Draft
+from posterity_service.operations.runs.new_runs import add_version, queue_for
+from posterity_service.operations.runs.scopes import is_last_version, uses_any_version
+from posterity_service.operations.runs.submitting import vetted
+from posterity_service.operations.studies.quotas import require_room
 from posterity_store.access import Access
 from posterity_store.models.priors import Prior
 from posterity_store.models.runs import EarlierRun, Run

@@ -7,9 +7,9 @@ from posterity_client import records
 from posterity_service.operations import describe, lookup
 from posterity_service.operations.lab import Caller
 from posterity_service.operations.requests import Paging
-from posterity_service.operations.work import runs
-from posterity_service.operations.work.drafts import Draft
-from posterity_service.operations.work.new_runs import add_work, queue_for
+from posterity_service.operations.runs import runs
+from posterity_service.operations.runs.drafts import Draft
+from posterity_service.operations.runs.new_runs import add_work, queue_for
 from posterity_store.access import Access
 from posterity_store.models.runs import Run
 

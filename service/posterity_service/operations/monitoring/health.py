@@ -8,7 +8,8 @@ from sqlalchemy import select
 
 from posterity_migrations.schema import is_current
 from posterity_service.operations.lab import Lab
-from posterity_store import installation, roster
+from posterity_store.queue import workers
+from posterity_store.upkeep import installation
 from posterity_worker.broker import celery_app
 
 log = logging.getLogger(__name__)
@@ -26,10 +27,10 @@ class Readiness(BaseModel):
 def readiness(lab: Lab) -> Readiness:
     database = _passes("database", lambda: reach_database(lab))
     schema = database and _passes("schema", lambda: _has_current_schema(lab))
-    workers = 0
+    n_workers = 0
     if schema:
         with lab.database.reading() as session:
-            workers = len(roster.live(session))
+            n_workers = len(workers.live(session))
     storage = _passes("storage", lambda: _reach_storage(lab, has_database=schema))
     return Readiness(
         ready=schema and storage,
@@ -37,7 +38,7 @@ def readiness(lab: Lab) -> Readiness:
         schema_is_current=schema,
         storage=storage,
         broker=_passes("broker", lambda: _reach_broker(lab)),
-        workers=workers,
+        workers=n_workers,
     )
 
 

@@ -14,12 +14,12 @@ from posterity_client.records import State
 from posterity_migrations.backup.taking import BACKED_UP
 from posterity_service.operations.errors import ForbiddenError
 from posterity_service.operations.lab import Caller
-from posterity_store import roster
 from posterity_store.columns import DatabaseClock
 from posterity_store.models.audit import AuditEvent
 from posterity_store.models.datasets import Dataset
+from posterity_store.models.queue import Queue, Unit
 from posterity_store.models.runs import Run
-from posterity_store.models.units import Queue, Unit
+from posterity_store.queue import workers
 
 
 @dataclass(frozen=True)
@@ -56,7 +56,7 @@ def _work(session: Session) -> Iterator[Metric]:
     states = dict.fromkeys(get_args(State), 0) | dict(counted)
     yield _gauge("runs", "Runs and verifications", "state", states)
 
-    live = roster.live(session)
+    live = workers.live(session)
     serving = {"short": len(live), "long": sum(worker.takes_long for worker in live)}
     yield _gauge("workers", "Live workers that serve a queue", "queue", serving)
 

@@ -13,7 +13,7 @@ from posterity.scans.roles import ROLES
 from posterity_client.records import Run
 from posterity_service.operations.kinds import kind_named
 from posterity_service.operations.requests import MOST_SIDE_BY_SIDE, checked
-from posterity_service.operations.work.requests import Question, Sensitivity, Submission
+from posterity_service.operations.runs.requests import Question, Sensitivity, Submission
 from posterity_service.pages.addresses import row_id
 from posterity_service.pages.forms import choosing, uploads
 from posterity_service.pages.forms.fields import as_typed, parameters_in

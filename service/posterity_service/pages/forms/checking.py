@@ -7,7 +7,7 @@ from posterity.kind import Kind, LongKind
 from posterity.previews import COLUMNS_LISTING
 from posterity_client.records import Preview
 from posterity_service.context import caller
-from posterity_service.operations.work import submitting
+from posterity_service.operations.runs import submitting
 from posterity_service.pages.display.tables import Fact, Grid, facts_of
 from posterity_service.pages.forms.analysis import AnalysisForm, digest, reads_tests
 

@@ -10,11 +10,11 @@ from posterity.priors import builtin_priors
 from posterity_client.recipes import spelling
 from posterity_client.records import Dataset, Page, Run, StoredPrior, Study
 from posterity_service.context import caller
-from posterity_service.operations.custody.datasets import DatasetFilter, list_datasets
-from posterity_service.operations.custody.studies import StudyFilter, list_studies
-from posterity_service.operations.priors import PriorFilter, list_priors
-from posterity_service.operations.work import runs
-from posterity_service.operations.work.runs import RunFilter
+from posterity_service.operations.priors.stored import PriorFilter, list_priors
+from posterity_service.operations.runs import runs
+from posterity_service.operations.runs.runs import RunFilter
+from posterity_service.operations.studies.datasets import DatasetFilter, list_datasets
+from posterity_service.operations.studies.studies import StudyFilter, list_studies
 
 T = TypeVar("T")
 

@@ -8,9 +8,9 @@ from posterity.errors import InputError
 from posterity.scans.roles import ROLES
 from posterity_client.records import Dataset, FirstRows
 from posterity_service.context import caller
-from posterity_service.operations.custody import datasets
-from posterity_service.operations.custody.datasets import FirstRowsRange, roles_in
 from posterity_service.operations.requests import checked
+from posterity_service.operations.studies import datasets
+from posterity_service.operations.studies.datasets import FirstRowsRange, roles_in
 from posterity_service.pages.forms.analysis import AnalysisForm, reads_tests
 
 _Rows: TypeAlias = list[dict[str, Any]]

@@ -20,9 +20,9 @@ from posterity.tables.formats.archives import pack
 from posterity_client.records import Dataset
 from posterity_service.api.bodies import StrictRequest
 from posterity_service.context import caller, lab
-from posterity_service.operations.custody import quotas
-from posterity_service.operations.custody.datasets import NewDataset, add_dataset
 from posterity_service.operations.requests import checked
+from posterity_service.operations.studies import quotas
+from posterity_service.operations.studies.datasets import NewDataset, add_dataset
 
 _PASTED_NAME = "pasted cells"
 _LONGEST_NAME = 60  # characters, of up to four bytes each

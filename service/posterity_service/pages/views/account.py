@@ -6,8 +6,8 @@ from flask.typing import ResponseReturnValue
 from posterity.errors import InputError
 from posterity_client.records import NewToken
 from posterity_service.context import caller, lab, shown_once
-from posterity_service.operations.people import accounts, passwords, signing_in, tokens
-from posterity_service.operations.people.requests import PasswordChange, TokenRequest
+from posterity_service.operations.accounts import accounts, passwords, signing_in, tokens
+from posterity_service.operations.accounts.requests import PasswordChange, TokenRequest
 from posterity_service.operations.requests import checked
 from posterity_service.pages.forms.fields import complaints
 from posterity_service.pages.views.signing_in import admit, new_password

@@ -4,9 +4,9 @@ from flask import Blueprint, render_template
 
 from posterity.errors import InputError
 from posterity_service.context import caller
-from posterity_service.operations.custody import audit
-from posterity_service.operations.custody.audit import AuditFilter
 from posterity_service.operations.requests import checked
+from posterity_service.operations.studies import audit
+from posterity_service.operations.studies.audit import AuditFilter
 from posterity_service.pages.addresses import query_for
 from posterity_service.pages.forms.fields import complaints
 

@@ -19,9 +19,9 @@ from posterity_service.context import caller
 from posterity_service.operations.errors import NotFoundError
 from posterity_service.operations.kinds import kind_named
 from posterity_service.operations.requests import checked
-from posterity_service.operations.work.calculating import Calculation, InstantKind, calculate
-from posterity_service.operations.work.requests import Submission
-from posterity_service.operations.work.submitting import submit
+from posterity_service.operations.runs.calculating import Calculation, InstantKind, calculate
+from posterity_service.operations.runs.requests import Submission
+from posterity_service.operations.runs.submitting import submit
 from posterity_service.pages.display.tables import Grid, facts_of
 from posterity_service.pages.forms import choosing
 from posterity_service.pages.forms.fields import Field, complaints, fields_of, parameters_in

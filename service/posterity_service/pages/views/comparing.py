@@ -9,12 +9,12 @@ from flask.typing import ResponseReturnValue
 from posterity.kind import Kind
 from posterity_client.records import Run, SideBySide
 from posterity_service.context import caller
-from posterity_service.operations.answers.figures import figure_names
 from posterity_service.operations.history import comparing
 from posterity_service.operations.history.comparing import RunPair, RunSet
 from posterity_service.operations.kinds import kind_named
 from posterity_service.operations.requests import MOST_SIDE_BY_SIDE, checked
-from posterity_service.operations.work.runs import get_run
+from posterity_service.operations.results.figures import figure_names
+from posterity_service.operations.runs.runs import get_run
 from posterity_service.pages.display.differences import changed_findings, changed_values
 from posterity_service.pages.display.tables import Grid, facts_of
 

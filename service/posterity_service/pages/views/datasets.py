@@ -4,9 +4,9 @@ from flask import Blueprint, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
 from posterity_service.context import caller
-from posterity_service.operations.custody import datasets, erasing
-from posterity_service.operations.custody.erasing import Extent
 from posterity_service.operations.requests import checked
+from posterity_service.operations.studies import datasets, erasing
+from posterity_service.operations.studies.erasing import Extent
 from posterity_service.pages.addresses import query_for
 
 pages = Blueprint("datasets", __name__, url_prefix="/datasets")

@@ -9,14 +9,14 @@ from posterity.errors import InputError
 from posterity.kinds import kind_names
 from posterity_client.records import Finding, Page, Run, State, Study
 from posterity_service.context import caller
-from posterity_service.operations.custody.datasets import DatasetFilter, list_datasets
-from posterity_service.operations.custody.sharing import list_shares
-from posterity_service.operations.custody.studies import StudyFilter, list_studies
-from posterity_service.operations.history.finding import FindingFilter, find
+from posterity_service.operations.history.search import FindingFilter, find
 from posterity_service.operations.kinds import kind_named
 from posterity_service.operations.requests import checked
-from posterity_service.operations.work import waiting
-from posterity_service.operations.work.runs import RunFilter, list_runs
+from posterity_service.operations.runs.queue import list_queue
+from posterity_service.operations.runs.runs import RunFilter, list_runs
+from posterity_service.operations.studies.datasets import DatasetFilter, list_datasets
+from posterity_service.operations.studies.sharing import list_shares
+from posterity_service.operations.studies.studies import StudyFilter, list_studies
 from posterity_service.pages.addresses import query_for
 from posterity_service.pages.display.tables import Grid
 from posterity_service.pages.forms import choosing
@@ -67,7 +67,7 @@ def finding() -> str:
 
 @pages.get("/queue")
 def queue() -> str:
-    return render_template("history/queue.html", queue=waiting.list_queue(caller()))
+    return render_template("history/queue.html", queue=list_queue(caller()))
 
 
 def _study_at(address: str) -> Study | None:

@@ -5,8 +5,8 @@ from flask.typing import ResponseReturnValue
 
 from posterity_client.examples import EXAMPLES
 from posterity_service.context import caller
-from posterity_service.operations.work import examples, runs
-from posterity_service.operations.work.runs import RunFilter
+from posterity_service.operations.runs import examples, runs
+from posterity_service.operations.runs.runs import RunFilter
 
 _LATEST = 8
 

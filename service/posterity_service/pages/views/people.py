@@ -6,8 +6,8 @@ from flask.typing import ResponseReturnValue
 from posterity.errors import InputError
 from posterity_client.records import Invitation
 from posterity_service.context import admin, shown_once
-from posterity_service.operations.people import accounts
-from posterity_service.operations.people.requests import (
+from posterity_service.operations.accounts import accounts
+from posterity_service.operations.accounts.requests import (
     AccountChange,
     NewAccount,
     quota_as_typed,

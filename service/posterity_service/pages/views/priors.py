@@ -10,15 +10,15 @@ from posterity.priors import Prior, builtin_priors
 from posterity_client.recipes import spelling
 from posterity_client.records import Refreshed
 from posterity_service.context import caller
-from posterity_service.operations import priors
 from posterity_service.operations.errors import NotFoundError
 from posterity_service.operations.history import refreshing
 from posterity_service.operations.history.comparing import PriorPair, diff_priors
 from posterity_service.operations.history.refreshing import RefreshRequest
 from posterity_service.operations.history.track_records import track_record
-from posterity_service.operations.priors import NewPrior, PriorFilter, PriorReference
+from posterity_service.operations.priors import stored as priors
+from posterity_service.operations.priors.stored import NewPrior, PriorFilter, PriorReference
 from posterity_service.operations.requests import checked
-from posterity_service.operations.work.calculating import WithPrior, prior_meant
+from posterity_service.operations.runs.calculating import WithPrior, prior_meant
 from posterity_service.pages.addresses import row_id
 from posterity_service.pages.display.differences import changed_values
 from posterity_service.pages.display.tables import Grid, columns_of

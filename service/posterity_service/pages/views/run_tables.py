@@ -8,11 +8,11 @@ from flask import Blueprint, render_template, request, url_for
 from posterity.errors import InputError
 from posterity_client.records import Run
 from posterity_service.context import caller
-from posterity_service.operations.answers import results
-from posterity_service.operations.answers.results import RowRange
 from posterity_service.operations.kinds import kind_named
 from posterity_service.operations.requests import checked
-from posterity_service.operations.work import runs
+from posterity_service.operations.results import results
+from posterity_service.operations.results.results import RowRange
+from posterity_service.operations.runs import runs
 from posterity_service.pages.display.tables import Grid
 
 _ROWS_ON_A_PAGE = 50

@@ -11,19 +11,20 @@ from posterity.errors import InputError
 from posterity.kind import Kind
 from posterity_client.records import Record, Run
 from posterity_service.context import caller
-from posterity_service.operations.answers import results, writeups
-from posterity_service.operations.answers.figures import figure_names
-from posterity_service.operations.answers.results import RowRange
 from posterity_service.operations.errors import ConflictError
 from posterity_service.operations.history import verifying
 from posterity_service.operations.history.lineage import Subject, lineage
 from posterity_service.operations.kinds import kind_named
 from posterity_service.operations.lab import Caller
-from posterity_service.operations.priors import PriorName, save_learned_prior
+from posterity_service.operations.priors.stored import PriorName, save_learned_prior
 from posterity_service.operations.requests import Paging, checked
-from posterity_service.operations.work import runs, submitting, waiting
-from posterity_service.operations.work.requests import Submission
-from posterity_service.operations.work.runs import RunFilter
+from posterity_service.operations.results import results, writeups
+from posterity_service.operations.results.figures import figure_names
+from posterity_service.operations.results.results import RowRange
+from posterity_service.operations.runs import runs, submitting
+from posterity_service.operations.runs.queue import list_queue
+from posterity_service.operations.runs.requests import Submission
+from posterity_service.operations.runs.runs import RunFilter
 from posterity_service.pages.display.tables import Grid, facts_of
 from posterity_service.pages.forms import choosing
 from posterity_service.pages.forms.fields import as_typed, complaints, fields_of
@@ -109,7 +110,7 @@ def _if_still_valid(write: Callable[[Caller, int], Record], run: Run) -> Record 
 
 def _place_in_queue(run: Run) -> int | None:
     """Return how many runs will have a turn before one that is queued."""
-    items = waiting.list_queue(caller()).items if run.state == "queued" else []
+    items = list_queue(caller()).items if run.state == "queued" else []
     return next((item.ahead for item in items if item.run.id == run.id), None)
 
 

@@ -6,11 +6,11 @@ from flask.typing import ResponseReturnValue
 from posterity.errors import InputError
 from posterity_client.records import LAB
 from posterity_service.context import caller
-from posterity_service.operations.custody import sharing, studies
-from posterity_service.operations.custody.sharing import Grant, Handover
-from posterity_service.operations.custody.studies import StudyChange
-from posterity_service.operations.people.accounts import member_names
+from posterity_service.operations.accounts.accounts import member_names
 from posterity_service.operations.requests import checked
+from posterity_service.operations.studies import sharing, studies
+from posterity_service.operations.studies.sharing import Grant, Handover
+from posterity_service.operations.studies.studies import StudyChange
 from posterity_service.pages.forms.fields import complaints
 
 pages = Blueprint("sharing", __name__, url_prefix="/studies/<id:study_id>")

@@ -22,9 +22,9 @@ from werkzeug.wrappers import Response
 from posterity.errors import InputError
 from posterity_service.context import lab, shown_once
 from posterity_service.links import LINK_PATH, PASSWORD_LINK_PATH
+from posterity_service.operations.accounts import passwords, signing_in
+from posterity_service.operations.accounts.signing_in import Admission, Visitor
 from posterity_service.operations.errors import TooSoonError
-from posterity_service.operations.people import passwords, signing_in
-from posterity_service.operations.people.signing_in import Admission, Visitor
 from posterity_service.pages import browsers
 from posterity_service.pages.forms.fields import complaints
 

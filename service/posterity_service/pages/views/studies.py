@@ -5,9 +5,9 @@ from flask.typing import ResponseReturnValue
 
 from posterity.errors import InputError
 from posterity_service.context import caller
-from posterity_service.operations.custody import studies
-from posterity_service.operations.custody.studies import NewStudy, StudyChange, StudyFilter
 from posterity_service.operations.requests import checked
+from posterity_service.operations.studies import studies
+from posterity_service.operations.studies.studies import NewStudy, StudyChange, StudyFilter
 from posterity_service.pages.addresses import query_for
 from posterity_service.pages.forms.fields import complaints
 

@@ -11,8 +11,8 @@ from posterity.kind import Kind
 from posterity.options import FileParameters
 from posterity_client import examples
 from posterity_service.context import caller
-from posterity_service.operations.custody.studies import private_address
-from posterity_service.operations.work import runs, submitting
+from posterity_service.operations.runs import runs, submitting
+from posterity_service.operations.studies.studies import private_address
 from posterity_service.pages.addresses import row_id
 from posterity_service.pages.forms import checking, choosing
 from posterity_service.pages.forms.analysis import NO_COLUMN, AnalysisForm, digest, reads_tests

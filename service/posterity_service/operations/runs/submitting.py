@@ -1,0 +1,129 @@
+"""Making runs: a first submission, one under each of several priors, or the next version of one."""
+
+import hashlib
+import json
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from posterity_client import recipes, records
+from posterity_service.operations import describe, lookup
+from posterity_service.operations.errors import ConflictError
+from posterity_service.operations.kinds import kind_named
+from posterity_service.operations.lab import Caller
+from posterity_service.operations.requests import MOST_SIDE_BY_SIDE
+from posterity_service.operations.runs.drafts import (
+    Draft,
+    draft_question,
+    draft_rerun,
+    draft_submission,
+)
+from posterity_service.operations.runs.new_runs import add_version, queue_for
+from posterity_service.operations.runs.requests import Rerun, Sensitivity, Submission
+from posterity_service.operations.studies import audit
+from posterity_service.operations.studies.quotas import require_room
+from posterity_store.access import Access
+from posterity_store.inputs import Inputs
+from posterity_store.models.runs import Run
+
+
+@dataclass(frozen=True)
+class _Receipt:
+    """An idempotency key, and what was asked for under it."""
+
+    key: str | None
+    request: object
+
+    @property
+    def sha256(self) -> str:
+        return hashlib.sha256(json.dumps(self.request, sort_keys=True).encode()).hexdigest()
+
+    def key_of(self, position: int) -> str | None:
+        """Return the key of one of the request's runs. A user's own never has a line break."""
+        return f"{self.key}\n{position}" if self.key and position else self.key
+
+
+def submit(caller: Caller, request: Submission, *, key: str | None = None) -> records.Run:
+    """Check and queue a run. A request that is repeated with the same key gets the same run."""
+    receipt = _Receipt(key, request.model_dump(mode="json"))
+    return _accept(caller, lambda s: [draft_submission(s, caller.access, request)], receipt)[0]
+
+
+def submit_under_each(
+    caller: Caller, request: Sensitivity, *, key: str | None = None
+) -> records.Page[records.Run]:
+    """Queue an analysis under each of some priors, or under none if one is refused."""
+
+    def drafts(session: Session) -> list[Draft]:
+        return [
+            replace(
+                draft_question(session, caller.access, request, prior),
+                name_suffix=f" under {label}",
+            )
+            for label, prior in zip(recipes.labels(request.priors), request.priors, strict=True)
+        ]
+
+    receipt = _Receipt(key, request.model_dump(mode="json"))
+    return records.Page(items=_accept(caller, drafts, receipt))
+
+
+def rerun(caller: Caller, run_id: int, request: Rerun, *, key: str | None = None) -> records.Run:
+    """Queue the next version of a run's analysis, with whatever the request changes."""
+    receipt = _Receipt(key, [run_id, request.model_dump(mode="json")])
+    return _accept(caller, lambda s: [draft_rerun(s, caller.access, run_id, request)], receipt)[0]
+
+
+def preview(caller: Caller, request: Submission) -> records.Preview:
+    """Say how a submission is understood, or refuse it as `submit` would. Nothing is stored."""
+    with caller.database.reading() as session:
+        inputs = draft_submission(session, caller.access, request).inputs(session, caller.access)
+    for dataset in inputs.datasets.values():
+        audit.note_first_rows(caller, dataset)
+    return describe.unstored(kind_named(inputs.kind).look_over(inputs.job(caller.storage)))
+
+
+def vetted(caller: Caller, draft: Draft, inputs: Inputs) -> Draft:
+    """Return a draft with its defaults filled in, once its kind has checked it.
+
+    Call it outside any transaction, because a check may read a large file.
+    """
+    job = inputs.job(caller.storage)
+    kind_named(draft.kind).check(job)
+    parameters = job.parameters.model_dump(mode="json", by_alias=True, round_trip=True)
+    return replace(draft, parameters=parameters)
+
+
+def _accept(
+    caller: Caller, make_drafts: Callable[[Session], Sequence[Draft]], receipt: _Receipt
+) -> list[records.Run]:
+    access = caller.access
+    with caller.database.reading() as session:
+        if accepted := _accepted_before(session, access, receipt):
+            return accepted
+        asked = [(draft, draft.inputs(session, access)) for draft in make_drafts(session)]
+    drafts = [vetted(caller, draft, inputs) for draft, inputs in asked]
+
+    with caller.database.writing_alone() as session:
+        if accepted := _accepted_before(session, access, receipt):
+            return accepted
+        require_room(session, caller)
+        for position, draft in enumerate(drafts):
+            key, sha256 = receipt.key_of(position), receipt.key and receipt.sha256
+            run = add_version(session, access, draft, idempotency_key=key, request_sha256=sha256)
+            accepted.append(describe.run(run, access))
+    caller.doorbell.ring(queue_for(drafts[0].kind), len(drafts))
+    return accepted
+
+
+def _accepted_before(session: Session, access: Access, receipt: _Receipt) -> list[records.Run]:
+    if receipt.key is None:
+        return []
+    keys = [receipt.key_of(position) for position in range(MOST_SIDE_BY_SIDE)]
+    same_key = select(Run.id).where(Run.author_id == access.user_id, Run.idempotency_key.in_(keys))
+    runs = [lookup.by_id(session, access.runs(), one) for one in sorted(session.scalars(same_key))]
+    if runs and runs[0].request_sha256 != receipt.sha256:
+        used = "This idempotency key was used for a different request"
+        raise ConflictError(f"{used}, which made run {runs[0].id}.", field="Idempotency-Key")
+    return [describe.run(run, access) for run in runs]

@@ -1,0 +1,123 @@
+"""The audit log: reading it, and noting the downloads that no other transaction records."""
+
+from collections.abc import Iterable
+from datetime import timedelta
+from functools import partial
+
+from sqlalchemy import func, select
+from sqlalchemy.orm import Session, joinedload
+
+from posterity_client import records
+from posterity_client.records import Page
+from posterity_service.operations import lookup
+from posterity_service.operations.lab import Caller
+from posterity_service.operations.requests import Line, Paging, Since, Until
+from posterity_store import audit
+from posterity_store.columns import now
+from posterity_store.models.accounts import User
+from posterity_store.models.audit import AuditEvent
+from posterity_store.models.datasets import Dataset
+from posterity_store.models.runs import Run
+from posterity_store.models.studies import Study
+
+# A form shows a file's first rows again at every change of a field.
+_ONE_SITTING = timedelta(minutes=10)
+
+
+class AuditFilter(Paging):
+    study: Line | None = None
+    """`NAME`, or `OWNER/NAME` for someone else's."""
+    actor: Line | None = None
+    action: Line | None = None
+    """Such as `downloaded` or `erased`."""
+    search: Line | None = None
+    """Text in the subject."""
+    since: Since | None = None
+    """On or after this day or time, which without a zone is in UTC."""
+    until: Until | None = None
+
+
+def list_events(caller: Caller, wanted: AuditFilter) -> Page[records.AuditEvent]:
+    events = caller.access.audit_events().options(
+        joinedload(AuditEvent.actor), joinedload(AuditEvent.study)
+    )
+    studies = caller.access.audited_studies().with_only_columns(Study.id)
+    if wanted.study:
+        named = (Study.name == wanted.study) | (User.name + "/" + Study.name == wanted.study)
+        meant = studies.join(User, User.id == Study.owner_id).where(named)
+        events = events.where(AuditEvent.study_id.in_(meant))
+    if wanted.actor:
+        events = events.where(
+            AuditEvent.actor.has(func.lower(User.name) == func.lower(wanted.actor))
+        )
+    if wanted.action:
+        events = events.where(AuditEvent.action == wanted.action)
+    if wanted.search:
+        events = events.where(AuditEvent.subject.icontains(wanted.search, autoescape=True))
+    if wanted.since:
+        events = events.where(AuditEvent.created_at >= wanted.since)
+    if wanted.until:
+        events = events.where(AuditEvent.created_at <= wanted.until)
+    with caller.database.reading() as session:
+        known = set(session.scalars(studies))
+        return lookup.page(session, events, wanted, partial(_described, caller, known))
+
+
+def actions(caller: Caller) -> list[str]:
+    """Return the actions in the caller's part of the log."""
+    distinct = caller.access.audit_events().with_only_columns(AuditEvent.action).distinct()
+    with caller.database.reading() as session:
+        return sorted(session.scalars(distinct))
+
+
+def record_dataset(
+    session: Session, caller: Caller, action: str, dataset: Dataset, remark: str = ""
+) -> None:
+    subject = _subject(dataset) + remark
+    audit.record(session, caller.access.user_id, action, subject, study_id=dataset.study_id)
+
+
+def note_download(caller: Caller, dataset: Dataset) -> None:
+    with caller.database.writing() as session:
+        record_dataset(session, caller, "downloaded", dataset)
+
+
+def note_first_rows(caller: Caller, dataset: Dataset) -> None:
+    remark = ", its first rows"
+    lately = select(AuditEvent.id).where(
+        AuditEvent.actor_id == caller.access.user_id,
+        AuditEvent.study_id == dataset.study_id,
+        AuditEvent.subject == _subject(dataset) + remark,
+        AuditEvent.created_at > now() - _ONE_SITTING,
+    )
+    with caller.database.writing() as session:
+        if session.scalar(lately.limit(1)) is None:
+            record_dataset(session, caller, "viewed", dataset, remark)
+
+
+def note_result_download(
+    caller: Caller, run_id: int, part: str, *, with_datasets: Iterable[int] = ()
+) -> None:
+    """Log a download from a result. The owner of any dataset that went with it sees that too."""
+    subject = f"{part} of run {run_id}"
+    with caller.database.writing() as session:
+        study_id = session.get_one(Run, run_id).study_id
+        audit.record(session, caller.access.user_id, "downloaded", subject, study_id=study_id)
+        for dataset in session.scalars(select(Dataset).where(Dataset.id.in_(with_datasets))).all():
+            record_dataset(session, caller, "downloaded", dataset, f", in the {subject}")
+
+
+def _subject(dataset: Dataset) -> str:
+    return f"dataset {dataset.name}@{dataset.version}"
+
+
+def _described(caller: Caller, known: set[int], event: AuditEvent) -> records.AuditEvent:
+    study = event.study if event.study_id in known else None
+    return records.AuditEvent(
+        id=event.id,
+        created_at=event.created_at,
+        actor=event.actor and event.actor.name,
+        action=event.action,
+        subject=event.subject,
+        study=study and caller.access.address_of(study),
+    )

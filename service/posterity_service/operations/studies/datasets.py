@@ -1,0 +1,207 @@
+"""Datasets: uploaded files, kept byte for byte."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from dataclasses import asdict, replace
+from functools import partial
+from pathlib import Path
+
+from pydantic import Field
+from sqlalchemy import select
+from sqlalchemy.exc import SQLAlchemyError
+from sqlalchemy.orm import Session
+
+from posterity.abstracts.formats import Export, open_export
+from posterity.errors import InputError
+from posterity.kind import as_main_file
+from posterity.scans import assign_roles
+from posterity.tables import Source, open_table
+from posterity_client import records
+from posterity_service.operations import describe, lookup, rights
+from posterity_service.operations.kinds import kind_named
+from posterity_service.operations.lab import Caller
+from posterity_service.operations.requests import Line, Paging, Request, VersionedName
+from posterity_service.operations.studies import audit, quotas
+from posterity_service.operations.studies.studies import destination, ensure_study, study_named
+from posterity_store.inputs import source
+from posterity_store.models.datasets import Dataset, new_key
+from posterity_store.models.studies import Study
+from posterity_store.storage import Checksum
+from posterity_store.upkeep.installation import require_own_storage
+
+_MOST_COLUMNS_SHOWN = 200
+
+
+class NewDataset(Request):
+    study: Line
+    """One of your studies, which is created if need be, or a colleague's as `owner/name`."""
+    name: VersionedName
+    """The file's name, with its extension."""
+
+
+class DatasetFilter(Paging):
+    study: Line | None = None
+    archived: bool = False
+    """Also list those of archived studies. A study that is named is listed anyway."""
+
+
+class FirstRowsRange(Request):
+    limit: int = Field(default=10, ge=1, le=100)
+    sheet: Line | None = None
+
+
+def add_dataset(
+    caller: Caller, request: NewDataset, chunks: Iterator[bytes], *, promised_bytes: int = 0
+) -> records.Dataset:
+    """Keep a file as the next version under its name, unless it is the same as the latest."""
+    latest, key = _latest_readable(caller, request), new_key()
+    # The latest version takes no room when it is sent again, as each `posterity submit` does.
+    chunks = quotas.metered(
+        caller, chunks, promised_bytes=promised_bytes, free_bytes=latest.size if latest else 0
+    )
+    with caller.storage.receiving(chunks) as (draft, checksum):
+        if not checksum.size:
+            raise InputError(f"{request.name} is empty.", field="data")
+        latest = _latest_readable(caller, request)
+        if latest and latest.sha256 == checksum.sha256:
+            return latest
+        caller.storage.publish(draft, key)
+    try:
+        require_own_storage(caller.database, caller.storage)
+        return _record(caller, request, key, checksum)
+    finally:
+        _remove_unless_recorded(caller, key)
+
+
+def get_dataset(caller: Caller, dataset_id: int) -> records.Dataset:
+    with caller.database.reading() as session:
+        dataset = lookup.by_id(session, caller.access.listed_datasets(), dataset_id)
+        return describe.dataset(dataset, caller.access)
+
+
+def download_dataset(caller: Caller, dataset_id: int) -> tuple[Path, str]:
+    """Return where a dataset's bytes are and its name, and log that the caller has it."""
+    dataset, file = _opened(caller, dataset_id)
+    audit.note_download(caller, dataset)
+    return file.path, file.name
+
+
+def first_rows(caller: Caller, dataset_id: int, wanted: FirstRowsRange) -> records.FirstRows:
+    """Return the top of a dataset. Columns that share a name cannot be read, and are left out."""
+    dataset, file = _opened(caller, dataset_id)
+    audit.note_first_rows(caller, dataset)
+    table = open_table(replace(file, sheet=wanted.sheet))
+    counts = Counter(table.columns)
+    columns = [column for column in table.columns if counts[column] == 1][:_MOST_COLUMNS_SHOWN]
+    top = next(table.batches(columns or None)).values.slice(0, wanted.limit)
+    rows = zip(*(top[column].to_pylist() for column in columns), strict=True)
+    return records.FirstRows(
+        columns=columns,
+        rows=[[None if cell is None else str(cell) for cell in row] for row in rows],
+        n_columns=len(table.columns),
+    )
+
+
+def roles_in(
+    caller: Caller, dataset_id: int, *, chosen: Mapping[str, str], sheet: str | None
+) -> dict[str, str]:
+    """Return the column that has each role, given those that the user has chosen."""
+    table = open_table(replace(_opened(caller, dataset_id)[1], sheet=sheet))
+    return assign_roles(table, chosen).columns
+
+
+def abstracts_format(caller: Caller, dataset_id: int) -> str | None:
+    """Return the bibliographic format that a dataset is in, such as RIS, if it is in one."""
+    try:
+        opened = open_export(_opened(caller, dataset_id)[1])
+    except InputError:
+        return None
+    return opened.format if isinstance(opened, Export) else None
+
+
+def readable_files(caller: Caller, run: records.Run) -> dict[str, Source]:
+    """Return those of a run's files that are left and the caller may read, as the run read them."""
+    used = Dataset.id.in_(dataset.id for dataset in run.files.values())
+    with caller.database.reading() as session:
+        readable = caller.access.datasets().where(used, Dataset.erased_at.is_(None))
+        allowed = {dataset.id: dataset for dataset in session.scalars(readable)}
+    files = {
+        slot: source(caller.storage, allowed[dataset.id])
+        for slot, dataset in run.files.items()
+        if dataset.id in allowed
+    }
+    if "data" in files:
+        files["data"] = as_main_file(files["data"], kind_named(run.kind).parse(run.parameters))
+    return files
+
+
+def list_datasets(caller: Caller, wanted: DatasetFilter) -> records.Page[records.Dataset]:
+    with caller.database.reading() as session:
+        with_archived = bool(wanted.study) or wanted.archived
+        datasets = caller.access.listed_datasets(with_archived=with_archived)
+        if wanted.study:
+            study = study_named(session, caller.access, wanted.study)
+            datasets = datasets.where(Dataset.study_id == study.id)
+        return lookup.page(
+            session, datasets, wanted, partial(describe.dataset, access=caller.access)
+        )
+
+
+def versions(caller: Caller, dataset_id: int) -> list[records.Dataset]:
+    """Return the versions that share a dataset's name and study, newest first."""
+    with caller.database.reading() as session:
+        one = lookup.by_id(session, listed := caller.access.listed_datasets(), dataset_id)
+        named = listed.where(Dataset.study_id == one.study_id, Dataset.name == one.name)
+        rows = session.scalars(named.order_by(Dataset.version.desc())).all()
+        return [describe.dataset(row, caller.access) for row in rows]
+
+
+def _opened(caller: Caller, dataset_id: int) -> tuple[Dataset, Source]:
+    with caller.database.reading() as session:
+        dataset = rights.readable_dataset(session, caller.access, dataset_id)
+    return dataset, source(caller.storage, dataset)
+
+
+def _latest_readable(caller: Caller, request: NewDataset) -> records.Dataset | None:
+    """Return the one file that an upload may be matched with, and so reveal."""
+    with caller.database.reading() as session:
+        study = destination(session, caller.access, request.study)
+        latest = study and _latest(session, caller, study, request.name)
+        return latest if latest and latest.is_usable else None
+
+
+def _record(caller: Caller, request: NewDataset, key: str, checksum: Checksum) -> records.Dataset:
+    with caller.database.writing_alone() as session:
+        study = ensure_study(session, caller.access, request.study)
+        latest = _latest(session, caller, study, request.name)
+        if latest and latest.sha256 == checksum.sha256 and latest.is_usable:
+            return latest
+        quotas.require_room(session, caller, checksum.size)
+        dataset = Dataset(
+            study=study,
+            name=request.name,
+            version=latest.version + 1 if latest else 1,
+            key=key,
+            author_id=caller.access.user_id,
+            **asdict(checksum),
+        )
+        session.add(dataset)
+        session.flush()
+        audit.record_dataset(session, caller, "uploaded", dataset)
+        return describe.dataset(dataset, caller.access)
+
+
+def _latest(session: Session, caller: Caller, study: Study, name: str) -> records.Dataset | None:
+    in_study = caller.access.listed_datasets().where(Dataset.study_id == study.id)
+    latest = lookup.latest(session, in_study, name)
+    return describe.dataset(latest, caller.access) if latest else None
+
+
+def _remove_unless_recorded(caller: Caller, key: str) -> None:
+    # A commit that reports a failure may yet have happened, so only the database can say.
+    with suppress(OSError, SQLAlchemyError):
+        with caller.database.writing_alone() as session:
+            is_recorded = session.scalar(select(Dataset.id).where(Dataset.key == key))
+        if not is_recorded:
+            caller.storage.remove(key)

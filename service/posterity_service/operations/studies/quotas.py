@@ -1,0 +1,73 @@
+"""Each person's share of storage: the files they upload, and the results of the runs they submit.
+
+Every upload counts in full, whoever else has the same bytes.
+"""
+
+from collections.abc import Iterator
+
+from sqlalchemy import func, select
+from sqlalchemy.orm import Session
+
+from posterity_client.records import Usage
+from posterity_service.operations.errors import ConflictError
+from posterity_service.operations.lab import Caller
+from posterity_store.models.accounts import User
+from posterity_store.models.datasets import Dataset
+from posterity_store.models.runs import Run
+from posterity_store.settings import Settings
+
+
+def usage(caller: Caller) -> Usage:
+    with caller.database.reading() as session:
+        return _own_usage(session, caller)
+
+
+def usage_of(session: Session, user: User, settings: Settings) -> Usage:
+    uploads = select(func.sum(Dataset.size)).where(Dataset.author_id == user.id)
+    results = select(func.sum(Run.result_bytes)).where(Run.author_id == user.id)
+    return Usage(
+        datasets_bytes=session.scalar(uploads.where(Dataset.erased_at.is_(None))) or 0,
+        results_bytes=session.scalar(results) or 0,
+        quota_bytes=settings.quota_bytes if user.quota_bytes is None else user.quota_bytes,
+    )
+
+
+def require_room(session: Session, caller: Caller, n_bytes: int = 0) -> None:
+    """Refuse to go over the quota. Call it in the `writing_alone` that adds the file or run."""
+    stored = _own_usage(session, caller)
+    if stored.used_bytes + n_bytes > stored.quota_bytes:
+        raise _no_room(stored, "this file" if n_bytes else "another result")
+
+
+def metered(
+    caller: Caller, chunks: Iterator[bytes], *, promised_bytes: int, free_bytes: int
+) -> Iterator[bytes]:
+    """Yield an upload for as long as it may fit. It is let through up to `free_bytes` anyhow."""
+    stored, received = usage(caller), 0
+    most = max(stored.quota_bytes - stored.used_bytes, free_bytes)
+    if promised_bytes > most:
+        raise _no_room(stored, "this file")
+    for chunk in chunks:
+        if (received := received + len(chunk)) > most:
+            raise _no_room(stored, "this file")
+        yield chunk
+
+
+def refuse_hopeless(caller: Caller, n_bytes: int) -> None:
+    """Refuse a file, as yet unnamed, that neither fits nor can be one of the caller's again."""
+    stored = usage(caller)
+    if stored.used_bytes + n_bytes > stored.quota_bytes and n_bytes > stored.datasets_bytes:
+        raise _no_room(stored, "this file")
+
+
+def _no_room(stored: Usage, what: str) -> ConflictError:
+    return ConflictError(
+        f"Your quota has no room for {what}. {stored.describe()} Erase datasets that you no "
+        "longer need, on their pages or with `posterity dataset erase`, or ask an administrator "
+        "for more.",
+        field="data",
+    )
+
+
+def _own_usage(session: Session, caller: Caller) -> Usage:
+    return usage_of(session, session.get_one(User, caller.access.user_id), caller.settings)

@@ -1,0 +1,1 @@
+"""Who may sign in: users, their tokens, and the limits on guessing a password."""

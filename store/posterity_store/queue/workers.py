@@ -1,0 +1,52 @@
+"""Which workers are alive, on any machine."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+
+from sqlalchemy import delete, select, update
+from sqlalchemy.orm import Session
+
+from posterity_store.columns import DatabaseClock
+from posterity_store.models.queue import Queue, WorkerEntry
+
+_REMEMBERED_SECONDS = 24 * 3600
+
+
+@dataclass(frozen=True, kw_only=True)
+class Identity:
+    """What a worker says of itself. `WorkerEntry` explains the fields."""
+
+    name: str
+    seat: str
+    host: str
+    software: str
+    takes_long: bool
+
+    @property
+    def queues(self) -> tuple[Queue, ...]:
+        return ("short", "long") if self.takes_long else ("short",)
+
+
+def live(session: Session) -> Sequence[WorkerEntry]:
+    """Return the workers that have been heard from within a lease, and have not left since."""
+    heard = select(WorkerEntry).where(WorkerEntry.alive_until > DatabaseClock())
+    return session.scalars(heard.where(~WorkerEntry.has_left).order_by(WorkerEntry.name)).all()
+
+
+def attend(session: Session, worker: Identity, *, seconds: float) -> None:
+    """Record that a worker is alive, and should be taken to be for some seconds."""
+    alive_until = DatabaseClock() + seconds
+    session.merge(WorkerEntry(**asdict(worker), alive_until=alive_until, has_left=False))
+
+
+def leave(session: Session, name: str) -> None:
+    """Record that a worker has stopped or died, and forget those that did so long ago."""
+    session.execute(update(WorkerEntry).where(WorkerEntry.name == name).values(has_left=True))
+    long_gone = WorkerEntry.alive_until < DatabaseClock() - _REMEMBERED_SECONDS
+    session.execute(delete(WorkerEntry).where(long_gone))
+
+
+def forerunners(session: Session, worker: Identity) -> Sequence[str]:
+    """Return the names of the workers that had this one's seat, and died without a word."""
+    others = select(WorkerEntry.name).where(WorkerEntry.name != worker.name, ~WorkerEntry.has_left)
+    return session.scalars(others.where(WorkerEntry.seat == worker.seat)).all()

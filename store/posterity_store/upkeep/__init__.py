@@ -1,0 +1,1 @@
+"""Keeping the stored files as the database says: checking, erasing and cleaning up."""

@@ -1,0 +1,81 @@
+"""Holding the storage to what the database records. All of it is safe beside a live server."""
+
+from collections.abc import Iterable, Mapping
+from datetime import UTC, datetime, timedelta
+from pathlib import PurePosixPath
+
+from sqlalchemy import func, select
+
+from posterity.errors import InputError
+from posterity_client.records import UNFINISHED
+from posterity_store.columns import now
+from posterity_store.database import Database
+from posterity_store.models.datasets import Dataset
+from posterity_store.models.runs import Run
+from posterity_store.storage import Checksum, Storage, StoredFile
+from posterity_store.upkeep import installation
+from posterity_store.upkeep.recorded_files import recorded_files
+
+# A file is written before the database names it, and a bucket dates it from its first byte.
+GRACE = timedelta(days=1)
+
+
+def damaged_files(database: Database, storage: Storage) -> dict[str, str]:
+    """Read every dataset and result, and return what is wrong with each that is not as recorded."""
+    promised = recorded_files(database)
+    found = {key: _fault(storage, key, checksum) for key, checksum in promised.items()}
+    still_promised = recorded_files(database)  # less what was erased meanwhile
+    return {
+        key: fault
+        for key, fault in found.items()
+        if fault and still_promised.get(key) == promised[key]
+    }
+
+
+def orphans(database: Database, storage: Storage) -> list[StoredFile]:
+    """Return the files that nothing needs. Raises `InputError` if another database may."""
+    _require_sole_user(database, storage)
+    before = min(now() - GRACE, _last_known_moment(database))
+    old = [file for file in storage.files() if file.written_at < before]
+    # In this order, so that a run which ends between the two questions is in the second answer.
+    with database.reading() as session:
+        at_work = set(session.scalars(select(Run.folder).where(Run.state.in_(UNFINISHED))))
+    return list(_unneeded(old, at_work, recorded_files(database)))
+
+
+def _last_known_moment(database: Database) -> datetime:
+    # A stale copy of the database has the same signature, and must not judge what came after it.
+    with database.reading() as session:
+        moments = [session.scalar(select(func.max(rows.created_at))) for rows in (Dataset, Run)]
+    return max(filter(None, moments), default=datetime.min.replace(tzinfo=UTC))
+
+
+def _fault(storage: Storage, key: str, checksum: Checksum) -> str | None:
+    try:
+        return None if Checksum.of(storage.read(key)) == checksum else "has changed"
+    except FileNotFoundError:
+        return "is missing"
+
+
+def _unneeded(
+    files: Iterable[StoredFile], folders: set[str], keys: Mapping[str, Checksum]
+) -> Iterable[StoredFile]:
+    for file in files:
+        if file.key not in keys and folders.isdisjoint(map(str, PurePosixPath(file.key).parents)):
+            yield file
+
+
+def _require_sole_user(database: Database, storage: Storage) -> None:
+    with database.reading() as session:
+        own = installation.own_signature(session)
+    signatures = installation.signatures(storage)
+    if own not in signatures:
+        raise InputError(
+            "Nothing was cleared, as this database has never been served with this storage. "
+            "Check POSTERITY_DATABASE_URL and POSTERITY_STORAGE_URL."
+        )
+    if others := sorted(signatures - {own}):
+        raise InputError(
+            "Nothing was cleared, as another database has been served with this storage. "
+            f"The file {others[0]} there names it. If it is gone for good, remove that file."
+        )

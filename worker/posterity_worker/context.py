@@ -1,0 +1,46 @@
+"""What the parts of one worker share."""
+
+import secrets
+import socket
+import threading
+from dataclasses import dataclass, field
+
+from posterity.software import fingerprint, software_versions
+from posterity_migrations.schema import latest_revision
+from posterity_store.database import Database
+from posterity_store.queue.workers import Identity
+from posterity_store.settings import Settings
+from posterity_store.storage import Storage
+from posterity_worker.broker import Doorbell, celery_app
+
+_IDLE_SECONDS = 10  # how long a frozen worker can keep a run locked, on PostgreSQL
+
+
+@dataclass(frozen=True, kw_only=True)
+class Station:
+    settings: Settings
+    identity: Identity
+    database: Database
+    storage: Storage
+    doorbell: Doorbell
+    stopping: threading.Event = field(default_factory=threading.Event)
+    """Set it to ask for a checkpoint and an end. A signal handler may: nothing waits on it."""
+
+    @classmethod
+    def open(cls, settings: Settings, seat: str, *, takes_long: bool) -> "Station":
+        identity = Identity(
+            name=f"{seat}:{secrets.token_hex(8)}",
+            seat=seat,
+            host=socket.gethostname(),
+            software=fingerprint(software_versions()),
+            takes_long=takes_long,
+        )
+        database = Database(settings.database, idle_seconds=_IDLE_SECONDS)
+        database.keep_to_schema(latest_revision())
+        return cls(
+            settings=settings,
+            identity=identity,
+            database=database,
+            storage=Storage.of(settings),
+            doorbell=Doorbell(celery_app(settings)),
+        )

@@ -1,0 +1,76 @@
+"""A running step's line to the database."""
+
+import threading
+import time
+from typing import Self
+
+from posterity.progress import Stopped, Watcher
+from posterity_store import logs
+from posterity_store.queue.transitions import Held, Lease, LeaseLostError
+from posterity_worker.context import Station
+from posterity_worker.outages import Trouble
+
+_HEARTBEAT_SECONDS = 0.5
+_CHECKPOINT_GRACE_SECONDS = 5.0
+
+
+class LeasedTurn(Watcher):
+    """A watcher whose thread renews the lease, posts progress and learns of a cancellation.
+
+    The step itself only sets and reads attributes, so it may report as often as it likes.
+    """
+
+    def __init__(self, lease: Lease, station: Station, *, can_checkpoint: bool) -> None:
+        self.progress = 0.0
+        self._activity: str | None = None
+        self._lease, self._database, self._settings = lease, station.database, station.settings
+        self._stopping = station.stopping
+        self._grace = _CHECKPOINT_GRACE_SECONDS if can_checkpoint else 0
+        self._began_at = time.monotonic()
+        self._unwanted = False
+        self._missed = Trouble("Heartbeats")
+        self._finished = threading.Event()
+        self._heart = threading.Thread(target=self._beat, name="heartbeat", daemon=True)
+
+    def __enter__(self) -> Self:
+        self._heart.start()
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._finished.set()
+        self._heart.join()
+
+    @property
+    def seconds(self) -> float:
+        """How long it has lasted."""
+        return time.monotonic() - self._began_at
+
+    def hear(self, done: float | None, activity: str | None) -> None:
+        if self._unwanted:
+            raise Stopped
+        self.progress = self.progress if done is None else float(done)
+        self._activity = activity or self._activity
+
+    def wants_checkpoint(self) -> bool:
+        return self._stopping.is_set() or self.seconds >= self._settings.slice_seconds
+
+    def _beat(self) -> None:
+        while not self._finished.wait(_HEARTBEAT_SECONDS):
+            if self._stopping.is_set():
+                self._grace -= _HEARTBEAT_SECONDS
+                self._unwanted = self._grace < 0
+            try:
+                with self._database.writing() as session:
+                    Held(session, self._lease).renew(
+                        seconds=self._settings.lease_seconds,
+                        progress=self.progress,
+                        activity=self._activity,
+                    )
+            except LeaseLostError:
+                self._unwanted = True
+                return
+            except Exception as error:
+                with logs.about_run(self._lease.run_id):
+                    self._missed.began(error)
+            else:
+                self._missed.ended()
