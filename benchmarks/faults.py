@@ -20,7 +20,7 @@ import httpx
 from sqlalchemy import text
 
 from posterity_store.database import Database
-from posterity_worker.outages import patiently
+from posterity_worker.failures import patiently
 from tests.support.havoc import LEASE_SECONDS, Installation
 from tests.support.processes import eventually
 from tests.support.workload import Job, are_identical, mixed_jobs

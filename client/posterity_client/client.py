@@ -13,11 +13,10 @@ from posterity.priors import Prior
 from posterity_client.connection import NotFoundError
 from posterity_client.methods.accounts import Accounts
 from posterity_client.methods.base import M, poll
-from posterity_client.methods.datasets import Datasets
 from posterity_client.methods.history import History
 from posterity_client.methods.priors import Priors
 from posterity_client.methods.results import Results
-from posterity_client.methods.studies import Studies
+from posterity_client.methods.studies import Datasets, Studies
 from posterity_client.records import Dataset, KindInfo, Page, Preview, Run
 
 if TYPE_CHECKING:

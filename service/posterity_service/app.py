@@ -8,10 +8,9 @@ from posterity_service.api.description import DescribedApp
 from posterity_service.api.errors import handle_errors
 from posterity_service.cleanup import keep_tidy
 from posterity_service.context import attach_lab
-from posterity_service.migrated import refuse_once_migrated
+from posterity_service.middleware import refuse_once_migrated, trust_proxies
 from posterity_service.operations.lab import Lab
 from posterity_service.pages import add_pages
-from posterity_service.proxy import trust_proxies
 from posterity_service.traffic import watch_requests
 from posterity_store.settings import Settings
 

@@ -7,7 +7,7 @@ from contextlib import suppress
 from posterity_service.operations.lab import Lab
 from posterity_store.database import SchemaChangedError
 from posterity_store.upkeep.cleanup import tidy_files
-from posterity_worker.outages import Trouble
+from posterity_worker.failures import Trouble
 
 _PAUSE_SECONDS = 5
 

@@ -13,10 +13,9 @@ from posterity.kinds import get_kind
 from posterity_client.records import Role
 from posterity_store.models.accounts import User
 from posterity_store.models.audit import AuditEvent
-from posterity_store.models.datasets import Dataset
 from posterity_store.models.priors import Prior
 from posterity_store.models.runs import Run
-from posterity_store.models.studies import Analysis, Share, Study
+from posterity_store.models.studies import Analysis, Dataset, Share, Study
 
 
 @dataclass(frozen=True)

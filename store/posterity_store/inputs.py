@@ -1,18 +1,21 @@
 """From what a run records to the job that a kind computes. A check and a worker share this."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from posterity.errors import InputError
 from posterity.kind import Job
 from posterity.kinds import get_kind
 from posterity.priors import build_prior
 from posterity.saved.result import SavedResult
 from posterity.tables import Source
-from posterity_store.models.datasets import Dataset
 from posterity_store.models.runs import Run
+from posterity_store.models.studies import Dataset
 from posterity_store.storage import Storage
-from posterity_store.upkeep.erasure import refuse_if_erased
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -72,3 +75,16 @@ def source(storage: Storage, dataset: Dataset) -> Source:
     """Return a dataset as a file that this machine can read."""
     refuse_if_erased(dataset)
     return Source(storage.path(dataset.key), dataset.name)
+
+
+def refuse_if_erased(dataset: Dataset) -> None:
+    if dataset.erased_at:
+        erased = f"{dataset.name}@{dataset.version} was erased on {dataset.erased_at:%Y-%m-%d}"
+        raise InputError(f"{erased}, so nothing can read it.", field="data")
+
+
+def require_unerased(session: Session, dataset_ids: Iterable[int]) -> None:
+    """Refuse a new run on erased data. Call it in the `writing_alone` that adds the run."""
+    erased = select(Dataset).where(Dataset.id.in_(dataset_ids), Dataset.erased_at.is_not(None))
+    for dataset in session.scalars(erased.execution_options(populate_existing=True)):
+        refuse_if_erased(dataset)

@@ -7,7 +7,7 @@ from posterity_service.operations.studies import audit, datasets, erasing, shari
 from posterity_service.operations.studies.datasets import FirstRowsRange
 from posterity_service.operations.studies.sharing import Grant
 from posterity_store.models.accounts import User
-from posterity_store.models.datasets import Dataset
+from posterity_store.models.studies import Dataset
 from tests.files.cohorts import WITHDRAWN, cohort
 
 

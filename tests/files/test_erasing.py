@@ -18,7 +18,7 @@ from posterity_store.queue import transitions
 from posterity_store.storage import BucketUnreachableError, Storage
 from posterity_store.upkeep import installation
 from posterity_store.upkeep.cleanup import tidy_files
-from posterity_store.upkeep.recorded_files import recorded_files
+from posterity_store.upkeep.installation import recorded_files
 from tests.files.cohorts import WITHDRAWN, cohort
 
 SCAN = f"id,p\n{WITHDRAWN},0.01\nb,0.5\n"

@@ -9,7 +9,7 @@ from posterity.kinds import fdr, intervals
 from posterity_service.operations.history import comparing, refreshing, verifying
 from posterity_service.operations.history.comparing import RunPair
 from posterity_service.operations.history.refreshing import RefreshRequest
-from posterity_service.operations.results import exporting, writeups
+from posterity_service.operations.results import exporting, results
 from posterity_service.operations.results.exporting import Export
 from tests.support.bench import csv
 
@@ -26,7 +26,7 @@ def add_an_option(monkeypatch, module):
 
 def test_it_keeps_its_methods_and_is_exported_verified_rerun_and_compared(bench, monkeypatch):
     old = bench.run("fdr", csv(id=["a", "b", "c"], p=[0.001, 0.02, 0.6]), fdr_level=0.1)
-    methods = writeups.methods(bench.caller, old.id)
+    methods = results.methods(bench.caller, old.id)
     add_an_option(monkeypatch, fdr)
 
     new = bench.rerun(old)
@@ -38,7 +38,7 @@ def test_it_keeps_its_methods_and_is_exported_verified_rerun_and_compared(bench,
     assert "Storey" in methods.paragraph
     assert methods.paragraph in read_me
     assert "--fdr-level 0.1" in read_me
-    assert writeups.methods(bench.caller, new.id).paragraph.startswith("We weighted")
+    assert results.methods(bench.caller, new.id).paragraph.startswith("We weighted")
     assert verifying.get_verification(bench.caller, begun.id).verdict == "identical"
     (change,) = comparing.diff_runs(bench.caller, RunPair(after=new.id)).settings
     assert (change.name, change.before, change.after) == ("weighted", None, False)

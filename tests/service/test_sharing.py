@@ -14,7 +14,7 @@ from posterity_service.operations.history.lineage import Subject
 from posterity_service.operations.history.refreshing import RefreshRequest
 from posterity_service.operations.history.search import FindingFilter
 from posterity_service.operations.priors import stored as priors
-from posterity_service.operations.results import writeups
+from posterity_service.operations.results import results
 from posterity_service.operations.runs import submitting
 from posterity_service.operations.runs.queue import list_queue
 from posterity_service.operations.runs.requests import Rerun, Submission
@@ -24,8 +24,8 @@ from posterity_service.operations.studies.datasets import DatasetFilter
 from posterity_service.operations.studies.sharing import Grant, Handover
 from posterity_service.operations.studies.studies import StudyChange, StudyFilter
 from posterity_store.models.audit import AuditEvent
-from posterity_store.models.datasets import Dataset
 from posterity_store.models.priors import Prior
+from posterity_store.models.studies import Dataset
 from tests.service.access_lab import scan
 
 
@@ -74,7 +74,7 @@ def test_a_share_is_given_changed_and_withdrawn_at_once(bench, grace):
     share(bench, "grace", role="editor", data=True)
     second = grace.rerun(run)
     assert (bench.get(second.id).study, second.version, second.author) == ("s", 2, "grace")
-    assert "--study ada/s" in writeups.recipe(grace.caller, run.id).command
+    assert "--study ada/s" in results.recipe(grace.caller, run.id).command
     assert grace.ids(study="ada/s", name=run.name) == [second.id, run.id]
     for _ in range(2):
         unshare(bench, "grace")
@@ -241,7 +241,7 @@ def test_a_run_does_not_pass_on_the_study_or_rows_that_it_borrowed(bench, grace)
     share(grace, "alan", role="editor", data=True)
 
     assert "secret" not in alan.get(run.id).model_dump_json()
-    assert "secret" not in writeups.recipe(alan.caller, run.id).model_dump_json()
+    assert "secret" not in results.recipe(alan.caller, run.id).model_dump_json()
     assert datasets.readable_files(alan.caller, alan.get(run.id)) == {}
     unshare(bench, "grace", "secret")
     for person in (alan, grace):

@@ -16,8 +16,8 @@ from posterity_store.accounts.users import ensure_user
 from posterity_store.inputs import StoredResult
 from posterity_store.models.base import Base
 from posterity_store.models.runs import Run
-from posterity_worker.chores import remove_working_files
 from posterity_worker.context import Station
+from posterity_worker.maintenance import remove_working_files
 from posterity_worker.worker import Worker
 
 

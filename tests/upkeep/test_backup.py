@@ -18,7 +18,7 @@ import pytest
 import posterity_migrations
 from posterity_migrations import schema
 from posterity_migrations.backup import taking
-from posterity_store.models.datasets import Dataset
+from posterity_store.models.studies import Dataset
 from posterity_store.storage import Storage
 from posterity_store.storage.folder import FolderStorage
 from posterity_store.upkeep import erasure

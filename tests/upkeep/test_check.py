@@ -9,8 +9,8 @@ from sqlalchemy import select, update
 from posterity.errors import InputError
 from posterity_migrations.copying import copy_pages
 from posterity_store.columns import now
-from posterity_store.models.datasets import Dataset
 from posterity_store.models.runs import Run
+from posterity_store.models.studies import Dataset
 from posterity_store.storage import Storage
 from posterity_store.upkeep import installation
 from tests.support.bench import Bench, csv

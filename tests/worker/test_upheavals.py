@@ -17,10 +17,9 @@ from posterity_store.queue.transitions import Held
 from posterity_store.upkeep import installation
 from posterity_store.upkeep.check import damaged_files
 from posterity_worker import process
-from posterity_worker.chores import Chores
 from posterity_worker.context import Station
-from posterity_worker.maintenance import Sweeper
-from posterity_worker.waking import Waker
+from posterity_worker.maintenance import Chores, Sweeper
+from posterity_worker.process import Waker
 from posterity_worker.worker import Worker
 from tests.support.bench import csv
 from tests.support.lossy import LossyLine

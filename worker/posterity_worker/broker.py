@@ -5,17 +5,32 @@ that is lost, late or repeated does no harm.
 """
 
 import logging
+import sqlite3
 from collections.abc import Callable, Iterable
+from contextlib import closing
+from functools import cached_property
 from pathlib import Path
-from typing import get_args
+from queue import Empty
+from typing import Any, get_args
 
 from celery import Celery
+from kombu import Connection
+from kombu.transport import sqlalchemy as sql_transport
+from sqlalchemy import URL, make_url
 
 from posterity_store.models.queue import Queue
 from posterity_store.settings import Settings
-from posterity_worker import embedded_broker
 
 _TASK = "posterity.work"
+
+# Kombu only hides the messages that it has delivered, so its file would grow for ever.
+_FORGET_DELIVERED = """
+CREATE TRIGGER IF NOT EXISTS forget_delivered AFTER UPDATE OF visible ON kombu_message
+BEGIN DELETE FROM kombu_message WHERE id = NEW.id; END
+"""
+_ANY_MESSAGE = """
+SELECT 1 FROM kombu_message JOIN kombu_queue ON kombu_queue.id = queue_id WHERE name = ? LIMIT 1
+"""
 
 log = logging.getLogger(__name__)
 
@@ -31,13 +46,13 @@ def celery_app(settings: Settings) -> Celery:
         worker_prefetch_multiplier=1,
     )
     # Named for each direction, because CELERY_BROKER_URL would override a plain `broker_url`.
-    url = settings.broker_url or embedded_broker.url_of(_embedded_file(settings))
+    url = settings.broker_url or _url_of(_embedded_file(settings))
     app.conf.update(broker_read_url=url, broker_write_url=url)
     if settings.broker_url:
         timeouts = {"socket_timeout": 3, "socket_connect_timeout": 2}
         app.conf.broker_transport_options = timeouts | {"max_retries": 0}
     else:
-        app.conf.broker_transport = f"{embedded_broker.__name__}:Transport"
+        app.conf.broker_transport = f"{__name__}:Transport"
     return app
 
 
@@ -75,7 +90,7 @@ def answer_doorbell(settings: Settings, queues: Iterable[Queue], wake: Callable[
 def prepare_broker(settings: Settings) -> None:
     """Do what must be done once, before any process uses the broker."""
     if not settings.broker_url:
-        embedded_broker.create(_embedded_file(settings), map(_queue_name, get_args(Queue)))
+        _create_embedded(_embedded_file(settings), map(_queue_name, get_args(Queue)))
 
 
 def _queue_name(queue: Queue) -> str:
@@ -84,3 +99,46 @@ def _queue_name(queue: Queue) -> str:
 
 def _embedded_file(settings: Settings) -> Path:
     return settings.home / "broker.sqlite"
+
+
+class _Channel(sql_transport.Channel):  # type: ignore[misc]
+    def _get(self, queue: str) -> Any:
+        # Kombu's own poll takes a write lock through the ORM: 8% of a core for each idle worker.
+        if not self._file.execute(_ANY_MESSAGE, [queue]).fetchall():
+            raise Empty
+        return super()._get(queue)
+
+    @cached_property
+    def _file(self) -> sqlite3.Connection:
+        return sqlite3.connect(str(make_url(self.connection.client.hostname).database))
+
+
+class Transport(sql_transport.Transport):  # type: ignore[misc]
+    """The broker that needs no other program: Kombu's SQL transport, on its own SQLite file."""
+
+    Channel = _Channel
+    polling_interval = 0.05
+
+
+def _url_of(file: Path) -> str:
+    return str(URL.create("sqlite", database=str(file)))
+
+
+def _create_embedded(file: Path, queues: Iterable[str]) -> None:
+    """Make the tables and queues, which processes that start together would race to do."""
+    if _is_damaged(file):
+        file.unlink()  # it holds only doorbells
+    with Connection(_url_of(file), transport=Transport) as connection:
+        for queue in queues:
+            connection.default_channel.queue_declare(queue)
+    with closing(sqlite3.connect(file)) as database:
+        database.execute(_FORGET_DELIVERED)
+        database.execute("PRAGMA journal_mode = WAL")  # in any release, as damage loses nothing
+
+
+def _is_damaged(file: Path) -> bool:
+    try:
+        with closing(sqlite3.connect(file)) as database:
+            return bool(database.execute("PRAGMA quick_check").fetchone() != ("ok",))
+    except sqlite3.DatabaseError as error:
+        return not isinstance(error, sqlite3.OperationalError)

@@ -8,7 +8,7 @@ from posterity.progress import Stopped, Watcher
 from posterity_store import logs
 from posterity_store.queue.transitions import Held, Lease, LeaseLostError
 from posterity_worker.context import Station
-from posterity_worker.outages import Trouble
+from posterity_worker.failures import Trouble
 
 _HEARTBEAT_SECONDS = 0.5
 _CHECKPOINT_GRACE_SECONDS = 5.0

@@ -1,27 +1,61 @@
 """One attempt at one unit: compute, write files, and only then tell the database."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from functools import partial
-from typing import TypeAlias
+from pathlib import Path
+from typing import Any, TypeAlias
 
+import numpy as np
+
+from posterity.arrays import Arrays
 from posterity.kinds import get_kind
 from posterity.priors import build_prior
 from posterity.progress import watched_by
 from posterity.result import Result
+from posterity.saved.changes import Difference
 from posterity.saved.result import SavedResult
+from posterity.saved.verifying import differences
 from posterity.saved.writeup import write_up
 from posterity.software import fingerprint, software_versions
 from posterity.stages import Checkpoint, Fork, repeatable_arithmetic
-from posterity_store.inputs import Inputs
+from posterity_store.inputs import Inputs, StoredResult
 from posterity_store.models.queue import Step
+from posterity_store.models.runs import Run
+from posterity_store.models.studies import Dataset
 from posterity_store.queue import transitions
 from posterity_store.queue.transitions import Held, Lease
 from posterity_store.search.findings import Strongest
-from posterity_store.storage import Storage, checksums
-from posterity_worker.array_files import load_state, map_kept, save_kept, save_state
+from posterity_store.storage import Checksum, Storage, checksums
 from posterity_worker.heartbeat import LeasedTurn
-from posterity_worker.verifying import Original
+
+
+@dataclass(frozen=True, kw_only=True)
+class Original:
+    """A run as its readers are shown it: the database's part, and its files."""
+
+    result: StoredResult
+    shown: dict[str, Any]
+    datasets: Sequence[Dataset]
+
+    @classmethod
+    def of(cls, run: Run) -> "Original":
+        return cls(
+            result=StoredResult.of(run),
+            shown={"summary": run.summary, "warnings": run.warnings},
+            datasets=[file.dataset for file in run.files],
+        )
+
+    def differences(self, storage: Storage, again: SavedResult) -> list[dict[str, Any]]:
+        stored = self.result.saved(storage)
+        found = [*self._damage(storage), *differences(stored, again, stored.head | self.shown)]
+        return [one.model_dump() for one in found]
+
+    def _damage(self, storage: Storage) -> Iterator[Difference]:
+        for dataset in self.datasets:
+            if Checksum.of(storage.read(dataset.key)).sha256 != dataset.sha256:
+                text = "Its stored bytes are no longer those that were uploaded."
+                yield Difference(place=f"dataset {dataset.name}", text=text)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -146,3 +180,30 @@ class Attempt:
             result.save(folder / "result")
             found = original.differences(storage, SavedResult(folder / "result"))
         return Outcome(record=partial(Held.report, differences=found))
+
+
+def save_state(path: Path, state: Arrays) -> None:
+    with path.open("wb") as file:
+        np.savez(file, allow_pickle=False, **state)
+
+
+def load_state(path: Path) -> Arrays:
+    """Return a unit's own, writable copy of its state."""
+    with np.load(path, allow_pickle=False) as state:
+        return dict(state)
+
+
+def save_kept(folder: Path, arrays: Arrays) -> dict[str, str]:
+    """Write each array to a file of its own, and return the files' names."""
+    files = {name: f"kept-{number}.npy" for number, name in enumerate(arrays)}
+    for name, values in arrays.items():
+        np.save(folder / files[name], values, allow_pickle=False)
+    return files
+
+
+def map_kept(paths: Mapping[str, Path]) -> Arrays:
+    """Return read-only arrays whose memory every worker on this machine shares."""
+    return {
+        name: np.asarray(np.load(path, mmap_mode="r", allow_pickle=False))
+        for name, path in paths.items()
+    }

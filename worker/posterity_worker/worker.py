@@ -13,9 +13,8 @@ from posterity_store.models.runs import Run
 from posterity_store.queue import scheduling, transitions
 from posterity_store.upkeep.installation import require_own_storage
 from posterity_worker.context import Station
-from posterity_worker.failures import consequence
+from posterity_worker.failures import consequence, patiently
 from posterity_worker.heartbeat import LeasedTurn
-from posterity_worker.outages import patiently
 from posterity_worker.steps import Attempt, Outcome
 
 log = logging.getLogger(__name__)

@@ -9,8 +9,7 @@ from contextlib import contextmanager
 import httpx
 
 from posterity.errors import InputError
-from posterity_cli.launch.supervisor import Program, Supervisor
-from posterity_cli.launch.workers import worker_programs
+from posterity_cli.launch.supervisor import Program, Supervisor, worker_programs
 from posterity_cli.opening import open_database, open_storage
 from posterity_client import ServerError
 from posterity_client.home import Card

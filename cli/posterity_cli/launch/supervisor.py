@@ -3,6 +3,7 @@
 import logging
 import os
 import signal
+import socket
 import subprocess
 import sys
 import threading
@@ -24,6 +25,7 @@ LAST_STATUS = "POSTERITY_LAST_STATUS"
 _ONE_THREAD = dict.fromkeys(
     ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS", "NUMBA_NUM_THREADS"), "1"
 )
+
 
 log = logging.getLogger(__name__)
 
@@ -129,3 +131,22 @@ def until_told_to_stop() -> Iterator[Callable[[], None]]:
         signal.signal(signal.SIGHUP, signal.default_int_handler)
     with suppress(KeyboardInterrupt):
         yield wait
+
+
+def worker_programs(count: int | None, *, launcher: str) -> list[Program]:
+    """Return workers for any job, one for each core by default, and one more for short jobs only.
+
+    They take the seats of those that last went by this `launcher` on this machine.
+    """
+    if count is None:
+        count = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    slots = {str(number + 1): ["long", "short"] for number in range(count or 0)}
+    if slots:
+        slots["short"] = ["short"]
+    return [
+        Program(
+            label=f"worker ({slot})",
+            arguments=["worker", f"{socket.gethostname()}:{launcher}:{slot}", *queues],
+        )
+        for slot, queues in slots.items()
+    ]

@@ -2,7 +2,6 @@
 
 from posterity_client.records.accounts import Account, ApiToken, AuditEvent, Invitation, NewToken
 from posterity_client.records.base import Page, Problem, Record, Refusal
-from posterity_client.records.datasets import Dataset, Erasure, FirstRows, Usage, readable_size
 from posterity_client.records.history import (
     Diff,
     Finding,
@@ -14,17 +13,32 @@ from posterity_client.records.history import (
     Searched,
     SideBySide,
 )
-from posterity_client.records.kinds import (
+from posterity_client.records.priors import LearnedPrior, Scored, StoredPrior, TrackRecord
+from posterity_client.records.results import Methods, Preview, Recipe, Rows
+from posterity_client.records.runs import (
+    UNFINISHED,
     EarlierSlotInfo,
     FileSlotInfo,
     KindInfo,
     PriorSlotInfo,
+    Queue,
+    Queued,
+    Run,
     Slot,
+    State,
+    Verification,
 )
-from posterity_client.records.priors import LearnedPrior, Scored, StoredPrior, TrackRecord
-from posterity_client.records.results import Methods, Preview, Recipe, Rows
-from posterity_client.records.runs import UNFINISHED, Queue, Queued, Run, State, Verification
-from posterity_client.records.studies import LAB, Role, Share, Study
+from posterity_client.records.studies import (
+    LAB,
+    Dataset,
+    Erasure,
+    FirstRows,
+    Role,
+    Share,
+    Study,
+    Usage,
+    readable_size,
+)
 
 __all__ = [
     "LAB",

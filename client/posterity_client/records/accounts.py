@@ -6,7 +6,7 @@ from typing import Literal
 from pydantic import Field
 
 from posterity_client.records.base import Record
-from posterity_client.records.datasets import Usage
+from posterity_client.records.studies import Usage
 
 
 class Account(Record):

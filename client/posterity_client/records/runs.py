@@ -1,4 +1,4 @@
-"""Runs, and where they stand in the queue."""
+"""The kinds of analysis that a server offers, and the runs of them."""
 
 from datetime import datetime
 from typing import Any, Literal, TypeAlias
@@ -6,10 +6,43 @@ from typing import Any, Literal, TypeAlias
 from posterity.priors import Prior
 from posterity.saved.changes import Change, Difference
 from posterity_client.records.base import Record
-from posterity_client.records.datasets import Dataset
+from posterity_client.records.studies import Dataset
 
 State: TypeAlias = Literal["queued", "running", "succeeded", "failed", "cancelled"]
 UNFINISHED: tuple[State, ...] = ("queued", "running")
+
+
+class Slot(Record):
+    """Something that a kind takes besides its parameters."""
+
+    help: str
+    required: bool
+
+
+class FileSlotInfo(Slot):
+    name: str
+
+
+class PriorSlotInfo(Slot):
+    forms: list[str]
+
+
+class EarlierSlotInfo(Slot):
+    kinds: list[str]
+
+
+class KindInfo(Record):
+    """A kind of analysis that the server offers."""
+
+    name: str
+    question: str
+    parameters: dict[str, Any]
+    """A JSON Schema."""
+    files: list[FileSlotInfo]
+    prior: PriorSlotInfo | None
+    earlier: EarlierSlotInfo | None
+    figures: list[str]
+    makes_prior: bool
 
 
 class Run(Record):

@@ -12,14 +12,14 @@ from posterity.errors import InputError
 from posterity_migrations.backup.manifest import DATABASE, FILES, Manifest
 from posterity_migrations.copying import copy_rows, open_file
 from posterity_migrations.schema import NewerSchemaError, connect, migrate
-from posterity_store import audit
 from posterity_store.database import Database
+from posterity_store.models import audit
 from posterity_store.models.installation import Installation
 from posterity_store.queue import recovery
 from posterity_store.storage import Storage
 from posterity_store.storage.disk import read_chunks
 from posterity_store.upkeep import installation
-from posterity_store.upkeep.recorded_files import recorded_files
+from posterity_store.upkeep.installation import recorded_files
 
 
 def restore(folder: Path, database: Database, storage: Storage) -> Manifest:

@@ -13,14 +13,14 @@ from posterity.errors import InputError
 from posterity_migrations.backup.manifest import DATABASE, FILES, MANIFEST, Manifest
 from posterity_migrations.copying import copy_pages, copy_rows, open_file
 from posterity_migrations.schema import migrate, require_current_schema
-from posterity_store import audit
 from posterity_store.columns import now
 from posterity_store.database import Database, reason_for
-from posterity_store.models.datasets import Dataset
+from posterity_store.models import audit
+from posterity_store.models.studies import Dataset
 from posterity_store.storage import Checksum, Storage
 from posterity_store.storage.disk import sync
 from posterity_store.upkeep import erasure
-from posterity_store.upkeep.recorded_files import recorded_files
+from posterity_store.upkeep.installation import recorded_files
 
 BACKED_UP = "backed up"
 

@@ -2,30 +2,27 @@
 
 from posterity_service.api import (
     accounts,
-    audit,
-    calculations,
-    catalogue,
     datasets,
     health,
     history,
+    kinds,
     priors,
     results,
     runs,
-    sharing,
     studies,
 )
 
 ROUTES = (
-    catalogue.api,
+    kinds.api,
     studies.api,
     datasets.api,
     priors.api,
     runs.api,
     results.api,
     history.api,
-    calculations.api,
-    sharing.api,
+    kinds.calculations_api,
+    studies.sharing_api,
     accounts.api,
-    audit.api,
+    studies.audit_api,
     health.api,
 )

@@ -14,7 +14,7 @@ from posterity_service.api.routing import (
 )
 from posterity_service.context import caller
 from posterity_service.operations.requests import Line, Request
-from posterity_service.operations.results import exporting, figures, results, writeups
+from posterity_service.operations.results import exporting, figures, results
 from posterity_service.operations.results.exporting import Export
 from posterity_service.operations.results.results import RowRange, TableDownload
 
@@ -65,13 +65,13 @@ def draw_figure(path: PartPath, query: FigureQuery) -> Response:
 @api.get("/runs/<id>/methods", responses={200: Methods})
 def get_methods(path: IdPath) -> Response:
     """Get a paragraph for a paper's methods section, and the references that it cites."""
-    return answer(writeups.methods(caller(), path.id))
+    return answer(results.methods(caller(), path.id))
 
 
 @api.get("/runs/<id>/recipe", responses={200: Recipe})
 def get_recipe(path: IdPath) -> Response:
     """Get a run's request as a shell command and as Python."""
-    return answer(writeups.recipe(caller(), path.id))
+    return answer(results.recipe(caller(), path.id))
 
 
 @api.get("/runs/<id>/export", responses={200: file_content()})

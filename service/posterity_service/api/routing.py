@@ -13,7 +13,7 @@ from posterity_client.records import Refusal
 from posterity_service.context import lab
 from posterity_service.operations.accounts import tokens
 from posterity_service.operations.requests import Id
-from posterity_service.operations.results.downloads import Download
+from posterity_service.operations.results.results import Download
 
 PREFIX = "/api/v1"
 

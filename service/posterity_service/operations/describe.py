@@ -8,10 +8,9 @@ from posterity.result import Result, as_arrow, as_rows
 from posterity_client import records
 from posterity_store.access import Access
 from posterity_store.columns import now
-from posterity_store.models.datasets import Dataset
 from posterity_store.models.priors import Prior
 from posterity_store.models.runs import Run
-from posterity_store.models.studies import Share, Study
+from posterity_store.models.studies import Dataset, Share, Study
 
 R = TypeVar("R", bound=records.Record)
 

@@ -11,8 +11,8 @@ from posterity_client.records import Page
 from posterity_service.operations.errors import NotFoundError
 from posterity_service.operations.requests import Paging, split_reference
 from posterity_store.models.base import Numbered
-from posterity_store.models.datasets import Dataset
 from posterity_store.models.priors import Prior
+from posterity_store.models.studies import Dataset
 
 Row = TypeVar("Row", bound=Numbered)
 Version = TypeVar("Version", Dataset, Prior)

@@ -5,9 +5,8 @@ from sqlalchemy.orm import Session
 from posterity_service.operations import lookup
 from posterity_service.operations.errors import ConflictError, ForbiddenError
 from posterity_store.access import Access
-from posterity_store.models.datasets import Dataset
 from posterity_store.models.runs import Run
-from posterity_store.models.studies import Study
+from posterity_store.models.studies import Dataset, Study
 
 
 def require_owner(access: Access, study: Study, deed: str) -> None:

@@ -1,9 +1,14 @@
 """The web application. A view reads its request, calls operations, and fills a template."""
 
-from flask import Blueprint, Flask
-from flask_bootstrap import Bootstrap5
+from base64 import b64encode
 
-from posterity_service.pages import addresses, errors, guards, helpers
+from flask import Blueprint, Flask, Response, render_template
+from flask_bootstrap import Bootstrap5
+from jinja2 import Environment
+
+from posterity.notation import count_of, format_chance, format_percent
+from posterity_service.pages import addresses, guards
+from posterity_service.pages.display import typesetting
 from posterity_service.pages.forms import uploads
 from posterity_service.pages.views import (
     account,
@@ -40,8 +45,37 @@ def add_pages(app: Flask, settings: Settings) -> None:
         Blueprint("theme", __name__, static_folder="static", template_folder="templates")
     )
     app.url_map.converters["id"] = addresses.IdConverter
-    helpers.teach(app.jinja_env)
+    _set_up_templates(app.jinja_env)
     guards.install(app, settings)
-    app.after_request(errors.as_page)
+    app.after_request(_error_as_page)
     for views in _VIEWS:
         app.register_blueprint(views.pages)
+
+
+def _error_as_page(response: Response) -> Response:
+    """Redraw the API's JSON error for a reader, so that both get the same status and words."""
+    if response.status_code >= 400 and response.is_json and not guards.is_for_a_program():
+        message, status = response.get_json()["error"]["message"], response.status_code
+        response.set_data(render_template("error.html", message=message, status=status))
+        response.mimetype = "text/html"
+    return response
+
+
+def _set_up_templates(templates: Environment) -> None:
+    templates.trim_blocks = templates.lstrip_blocks = True
+    templates.globals |= {"api": addresses.api, "asset": addresses.asset, "here": addresses.here}
+    templates.filters |= {
+        "ago": typesetting.ago,
+        "chance": format_chance,
+        "count_of": count_of,
+        "duration": typesetting.duration,
+        "embedded": _embedded,
+        "percent": format_percent,
+        "prose": typesetting.prose,
+        "upper_first": typesetting.upper_first,
+        "value": typesetting.value,
+    }
+
+
+def _embedded(svg: bytes) -> str:
+    return f"data:image/svg+xml;base64,{b64encode(svg).decode()}"

@@ -6,8 +6,8 @@ import secrets
 from sqlalchemy import Select, delete, select
 from sqlalchemy.orm import Session
 
-from posterity_store import audit
 from posterity_store.columns import folded
+from posterity_store.models import audit
 from posterity_store.models.accounts import BrowserSession, Token, User
 
 OWNER = "owner"

@@ -4,7 +4,6 @@
 from posterity_store.models import (
     accounts,
     audit,
-    datasets,
     findings,
     installation,
     priors,
@@ -16,7 +15,6 @@ from posterity_store.models import (
 __all__ = [
     "accounts",
     "audit",
-    "datasets",
     "findings",
     "installation",
     "priors",

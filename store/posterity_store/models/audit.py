@@ -1,7 +1,7 @@
 """The audit log."""
 
 from sqlalchemy import ForeignKey
-from sqlalchemy.orm import Mapped, mapped_column, relationship
+from sqlalchemy.orm import Mapped, Session, mapped_column, relationship
 
 from posterity_store.models.accounts import User
 from posterity_store.models.base import Dated
@@ -22,3 +22,15 @@ class AuditEvent(Dated):
 
     actor: Mapped[User | None] = relationship()
     study: Mapped[Study | None] = relationship()
+
+
+def record(
+    session: Session,
+    actor_id: int | None,
+    action: str,
+    subject: str,
+    *,
+    study_id: int | None = None,
+) -> None:
+    """Log a deed in the transaction that does it. A subject names things, and holds no data."""
+    session.add(AuditEvent(actor_id=actor_id, action=action, subject=subject, study_id=study_id))

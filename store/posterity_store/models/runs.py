@@ -16,9 +16,8 @@ from sqlalchemy.orm import Mapped, mapped_column, relationship
 from posterity_client.records import State
 from posterity_store.models.accounts import User
 from posterity_store.models.base import Base, Dated, Numbered, always_joined
-from posterity_store.models.datasets import Dataset
 from posterity_store.models.priors import Prior
-from posterity_store.models.studies import Analysis, Study
+from posterity_store.models.studies import Analysis, Dataset, Study
 
 Section: TypeAlias = Literal["parameters", "summary"]
 

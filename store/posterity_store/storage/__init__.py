@@ -1,8 +1,8 @@
 """Datasets, checkpoints and results: files that are written once, under a key."""
 
-from posterity_store.storage.base import Storage, StoredFile
+from posterity_store.storage.base import BucketUnreachableError, Storage, StoredFile
 from posterity_store.storage.checksum import Checksum, checksums
-from posterity_store.storage.errors import BucketUnreachableError, is_disk_full
+from posterity_store.storage.disk import is_disk_full
 
 __all__ = [
     "BucketUnreachableError",

@@ -1,5 +1,6 @@
 """What a shared folder and a bucket both offer."""
 
+import errno
 import uuid
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
@@ -11,7 +12,7 @@ from pathlib import Path
 from posterity.errors import InputError
 from posterity_store.settings import Settings
 from posterity_store.storage.checksum import Checksum, write_chunks
-from posterity_store.storage.errors import is_disk_full
+from posterity_store.storage.disk import is_disk_full
 from posterity_store.storage.scratch import Scratch
 
 _KEPT_FOLDERS = ("datasets", "runs")
@@ -134,3 +135,10 @@ class Storage(ABC):
         except OSError as error:
             if not is_disk_full(error):  # a server must start, so that people can erase things
                 raise InputError(f"Cannot keep files in {self}: {error.strerror}.") from None
+
+
+class BucketUnreachableError(OSError):
+    """The bucket gave no answer, or refused. `strerror` says which, and holds no secret."""
+
+    def __init__(self, reason: str) -> None:
+        super().__init__(errno.EIO, reason)

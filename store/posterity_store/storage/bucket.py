@@ -13,9 +13,8 @@ from botocore.exceptions import BotoCoreError, ClientError, NoCredentialsError
 from s3transfer.exceptions import RetriesExceededError
 
 from posterity_store.storage import disk
-from posterity_store.storage.base import Storage, StoredFile
+from posterity_store.storage.base import BucketUnreachableError, Storage, StoredFile
 from posterity_store.storage.cache import Cache
-from posterity_store.storage.errors import BucketUnreachableError
 
 _CONFIG = Config(
     connect_timeout=5,

@@ -1,14 +1,19 @@
-"""Work on local files that other processes may be removing at the same moment."""
+"""Work on a local disk, which may be full, and whose files other processes may be removing."""
 
+import errno
 import fcntl
 import os
 import shutil
+import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
 
+from sqlalchemy.exc import DBAPIError
+
 CHUNK_BYTES = 2**20
+_POSTGRESQL_DISK_FULL = "53100"
 
 
 def read_chunks(path: Path) -> Iterator[bytes]:
@@ -58,3 +63,17 @@ def remove_unless_locked(folder: Path, lock: str) -> bool:
     except FileNotFoundError:
         pass
     return True
+
+
+def disk_full() -> OSError:
+    return OSError(errno.ENOSPC, "The disk is full")
+
+
+def is_disk_full(error: BaseException) -> bool:
+    """Say whether a file, or the database, could not be written for want of room."""
+    if isinstance(error, DBAPIError):
+        return (
+            getattr(error.orig, "sqlite_errorcode", None) == sqlite3.SQLITE_FULL
+            or getattr(error.orig, "sqlstate", None) == _POSTGRESQL_DISK_FULL
+        )
+    return isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT)

@@ -8,8 +8,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from posterity.errors import InputError
-from posterity_store.storage.disk import CHUNK_BYTES, locked, remove_unless_locked
-from posterity_store.storage.errors import disk_full
+from posterity_store.storage.disk import CHUNK_BYTES, disk_full, locked, remove_unless_locked
 
 _LOCK = "in-use"
 _SECONDS_TO_TAKE_LOCK = 60

@@ -10,11 +10,11 @@ from posterity.errors import InputError
 from posterity_client.records import UNFINISHED
 from posterity_store.columns import now
 from posterity_store.database import Database
-from posterity_store.models.datasets import Dataset
 from posterity_store.models.runs import Run
+from posterity_store.models.studies import Dataset
 from posterity_store.storage import Checksum, Storage, StoredFile
 from posterity_store.upkeep import installation
-from posterity_store.upkeep.recorded_files import recorded_files
+from posterity_store.upkeep.installation import recorded_files
 
 # A file is written before the database names it, and a bucket dates it from its first byte.
 GRACE = timedelta(days=1)

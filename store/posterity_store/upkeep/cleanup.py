@@ -8,11 +8,11 @@ from sqlalchemy.orm import Session
 
 from posterity_client.records import UNFINISHED
 from posterity_store.database import Database
-from posterity_store.models.datasets import Dataset
 from posterity_store.models.runs import Run
+from posterity_store.models.studies import Dataset
 from posterity_store.storage import Storage
 from posterity_store.upkeep import erasure
-from posterity_store.upkeep.redaction import REDACTED
+from posterity_store.upkeep.erasure import REDACTED
 
 _KEYS_PER_QUERY = 500
 

@@ -1,23 +1,29 @@
 """Erasing datasets: first in the database, and then, however often it takes, in storage."""
 
+import errno
+import shutil
+import uuid
 from collections.abc import Callable, Collection, Iterable
 from datetime import timedelta
 from functools import partial
+from pathlib import Path
 from typing import TypeVar
 
+import pyarrow as pa
+import pyarrow.parquet as pq
 from sqlalchemy import Select, select
 from sqlalchemy.orm import Session, joinedload
 
-from posterity.errors import InputError
+from posterity.kinds import get_kind
+from posterity.result import table_path
 from posterity_client.records import UNFINISHED
 from posterity_store.columns import now
 from posterity_store.database import Database
-from posterity_store.models.datasets import Dataset
 from posterity_store.models.runs import Run, RunFile
+from posterity_store.models.studies import Dataset
 from posterity_store.queue import transitions
-from posterity_store.storage import Storage
+from posterity_store.storage import Storage, checksums
 from posterity_store.upkeep.installation import require_own_storage
-from posterity_store.upkeep.redaction import REDACTED, redacted_result
 
 T = TypeVar("T")
 
@@ -25,19 +31,7 @@ T = TypeVar("T")
 _SECOND_SWEEP = timedelta(hours=1)
 _ENDED = "Its data was erased."
 _REASON_REMOVED = "Its data was erased, and so was the reason for its failure, which may quote it."
-
-
-def refuse_if_erased(dataset: Dataset) -> None:
-    if dataset.erased_at:
-        erased = f"{dataset.name}@{dataset.version} was erased on {dataset.erased_at:%Y-%m-%d}"
-        raise InputError(f"{erased}, so nothing can read it.", field="data")
-
-
-def require_unerased(session: Session, dataset_ids: Iterable[int]) -> None:
-    """Refuse a new run on erased data. Call it in the `writing_alone` that adds the run."""
-    erased = select(Dataset).where(Dataset.id.in_(dataset_ids), Dataset.erased_at.is_not(None))
-    for dataset in session.scalars(erased.execution_options(populate_existing=True)):
-        refuse_if_erased(dataset)
+REDACTED = "-redacted"
 
 
 def runs_on(dataset_ids: Collection[int]) -> Select[Run]:
@@ -98,3 +92,36 @@ def _despite_damage(sweep_one: Callable[[T], None], items: Iterable[T]) -> None:
             failures.append(failure)
     if failures:
         raise failures[0]
+
+
+def redacted_result(database: Database, storage: Storage, run: Run) -> str | None:
+    """Return the folder of an ended run's result, once no table in it quotes the data."""
+    old, home = run.result_folder, run.folder + REDACTED
+    if old is None or old.startswith(home):
+        return old
+    quoting = get_kind(run.analysis.kind).quoting_tables
+    if not (tables := [name for name in quoting if run.table_sizes.get(name)]):
+        return old
+    with storage.creating(new := f"{home}/{uuid.uuid4().hex}") as draft:
+        copy_with_tables_emptied(storage.path(old), draft, tables)
+        # The other files keep their recorded checksums, so that any damage to them still shows.
+        changed = {table_path(draft, name).name for name in tables}
+        emptied = {name: sums for name, sums in checksums(draft).items() if name in changed}
+    with database.writing() as session:
+        run = transitions.lock_run(session, run.id)
+        if run.result_folder == old:  # or another machine was quicker
+            run.result_folder, run.result_files = new, run.result_files | emptied
+            run.result_bytes = sum(file["size"] for file in run.result_files.values())
+            run.table_sizes = run.table_sizes | dict.fromkeys(tables, 0)
+        return run.result_folder
+
+
+def copy_with_tables_emptied(result: Path, copy: Path, tables: Collection[str]) -> Path:
+    shutil.copytree(result, copy, copy_function=shutil.copyfile)
+    for name in tables:
+        path = table_path(copy, name)
+        try:
+            pq.write_table(pq.read_schema(path).empty_table(), path)
+        except pa.ArrowInvalid:
+            raise OSError(errno.EBADMSG, "A stored table is damaged") from None
+    return copy

@@ -1,7 +1,7 @@
-"""Which databases keep their files in a storage.
+"""Which files are this database's: those that it records, in a storage that it has signed.
 
-Each signs the storage before it is served. Nothing else tells a file that nobody needs from one
-that belongs to a database which the settings no longer name.
+Each database signs the storage before it is served. Nothing else tells a file that nobody needs
+from one that belongs to a database which the settings no longer name.
 """
 
 import errno
@@ -13,10 +13,26 @@ from sqlalchemy.orm import Session
 from posterity.errors import InputError
 from posterity_store.database import Database
 from posterity_store.models.installation import Installation
+from posterity_store.models.runs import Run
+from posterity_store.models.studies import Dataset
 from posterity_store.storage import Checksum, Storage
-from posterity_store.upkeep.recorded_files import recorded_files
 
 _FOLDER = "installations"
+
+
+def recorded_files(database: Database) -> dict[str, Checksum]:
+    """Return the key and checksum of every dataset, and of every file of every result."""
+    datasets = select(Dataset.key, Dataset.sha256, Dataset.size).where(Dataset.erased_at.is_(None))
+    results = select(Run.result_folder, Run.result_files).where(Run.result_folder.is_not(None))
+    with database.reading() as session:
+        return {
+            key: Checksum(sha256=sha256, size=size)
+            for key, sha256, size in session.execute(datasets)
+        } | {
+            f"{folder}/{name}": Checksum(**checksum)
+            for folder, files in session.execute(results)
+            for name, checksum in files.items()
+        }
 
 
 def sign(database: Database, storage: Storage) -> None:

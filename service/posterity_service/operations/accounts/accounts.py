@@ -14,11 +14,11 @@ from posterity_service.operations.accounts.requests import AccountChange, NewAcc
 from posterity_service.operations.errors import ConflictError, ForbiddenError, NotFoundError
 from posterity_service.operations.lab import Caller
 from posterity_service.operations.studies import quotas
-from posterity_store import audit
 from posterity_store.access import Access
 from posterity_store.accounts import users
 from posterity_store.columns import now
 from posterity_store.database import Database
+from posterity_store.models import audit
 from posterity_store.models.accounts import Token, User
 from posterity_store.settings import Settings
 

@@ -18,10 +18,10 @@ from posterity_service.operations.accounts.requests import (
 )
 from posterity_service.operations.errors import ConflictError, TooSoonError
 from posterity_service.operations.lab import Caller, Lab
-from posterity_store import audit
 from posterity_store.accounts import sign_in_limits, users
 from posterity_store.accounts.sign_in_limits import Limit
 from posterity_store.columns import now
+from posterity_store.models import audit
 from posterity_store.models.accounts import User
 
 _FEWEST_DIFFERENT_CHARACTERS = 5

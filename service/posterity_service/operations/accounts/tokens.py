@@ -12,10 +12,10 @@ from posterity_service.operations import lookup
 from posterity_service.operations.accounts.requests import TokenRequest
 from posterity_service.operations.errors import ConflictError
 from posterity_service.operations.lab import Caller, Lab
-from posterity_store import audit
 from posterity_store.accounts import users
 from posterity_store.columns import now
 from posterity_store.database import Database
+from posterity_store.models import audit
 from posterity_store.models.accounts import Token, User
 
 MOST_TOKENS = 100

@@ -16,7 +16,7 @@ from posterity_service.operations import describe, lookup
 from posterity_service.operations.errors import NotFoundError
 from posterity_service.operations.kinds import kind_named
 from posterity_service.operations.lab import Caller
-from posterity_service.operations.priors.stored import choose_prior
+from posterity_service.operations.priors.choosing import choose_prior
 from posterity_service.operations.requests import (
     MOST_SIDE_BY_SIDE,
     Id,

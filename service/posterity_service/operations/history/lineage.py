@@ -10,12 +10,12 @@ from posterity.errors import InputError
 from posterity_client.records import Lineage, Relative
 from posterity_service.operations import lookup
 from posterity_service.operations.lab import Caller
-from posterity_service.operations.priors.stored import stored_prior
+from posterity_service.operations.priors.choosing import stored_prior
 from posterity_service.operations.requests import Id, Line, Request
 from posterity_store.access import Access
-from posterity_store.models.datasets import Dataset
 from posterity_store.models.priors import Prior
 from posterity_store.models.runs import EarlierRun, Run, RunFile
+from posterity_store.models.studies import Dataset
 
 MOST_RELATIVES = 500
 

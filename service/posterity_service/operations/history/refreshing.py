@@ -14,7 +14,7 @@ from posterity_client import records
 from posterity_service.operations import lookup
 from posterity_service.operations.kinds import kind_named, parameters_of
 from posterity_service.operations.lab import Caller
-from posterity_service.operations.priors.stored import ChosenPrior, stored_prior
+from posterity_service.operations.priors.choosing import ChosenPrior, stored_prior
 from posterity_service.operations.requests import Request, VersionedName
 from posterity_service.operations.runs.drafts import Draft
 from posterity_service.operations.runs.new_runs import add_version, queue_for

@@ -7,11 +7,8 @@ from posterity.kinds import get_kind, kind_names
 from posterity_client import records
 from posterity_service.operations import describe
 from posterity_service.operations.lab import Caller
-from posterity_service.operations.priors.stored import (
-    PriorReference,
-    builtin_reference,
-    stored_prior,
-)
+from posterity_service.operations.priors.choosing import builtin_reference, stored_prior
+from posterity_service.operations.priors.stored import PriorReference
 from posterity_service.operations.runs.scopes import uses_prior
 from posterity_store.inputs import StoredResult
 from posterity_store.models.runs import EarlierRun, Run

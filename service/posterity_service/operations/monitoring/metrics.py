@@ -16,9 +16,9 @@ from posterity_service.operations.errors import ForbiddenError
 from posterity_service.operations.lab import Caller
 from posterity_store.columns import DatabaseClock
 from posterity_store.models.audit import AuditEvent
-from posterity_store.models.datasets import Dataset
 from posterity_store.models.queue import Queue, Unit
 from posterity_store.models.runs import Run
+from posterity_store.models.studies import Dataset
 from posterity_store.queue import workers
 
 

@@ -1,8 +1,6 @@
-"""Stored priors, and the ways in which a request may name a prior."""
+"""Stored priors: saving, publishing and listing their versions."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from typing import Any
 
 from sqlalchemy import select
 from sqlalchemy.orm import Session
@@ -11,8 +9,13 @@ from posterity import priors
 from posterity.errors import InputError
 from posterity_client import records
 from posterity_service.operations import describe, lookup, rights
-from posterity_service.operations.errors import ConflictError, ForbiddenError, NotFoundError
+from posterity_service.operations.errors import ConflictError, ForbiddenError
 from posterity_service.operations.lab import Caller
+from posterity_service.operations.priors.choosing import (
+    choose_prior,
+    reads_as_a_prior,
+    stored_prior,
+)
 from posterity_service.operations.requests import (
     Line,
     Note,
@@ -22,10 +25,10 @@ from posterity_service.operations.requests import (
     VersionedName,
     split_reference,
 )
-from posterity_store import audit
 from posterity_store.access import Access
 from posterity_store.columns import now
 from posterity_store.inputs import StoredResult
+from posterity_store.models import audit
 from posterity_store.models.priors import Prior
 from posterity_store.models.runs import Run
 from posterity_store.priors import add_version, for_the_lab
@@ -50,56 +53,6 @@ class PriorFilter(Paging):
 class PriorReference(Request):
     prior: Line
     """`NAME[@VERSION]`, or `builtin:NAME`."""
-
-
-@dataclass(frozen=True, kw_only=True)
-class ChosenPrior:
-    """A run's prior, if it has one, and the stored version that it came from, if it did."""
-
-    content: dict[str, Any] | None = None
-    name: str | None = None
-    stored_id: int | None = None
-    follows_latest: bool = False
-
-    @classmethod
-    def of(cls, run: Run) -> "ChosenPrior":
-        return cls(
-            content=run.prior_content,
-            name=run.prior_name,
-            stored_id=run.prior_id,
-            follows_latest=run.follows_prior,
-        )
-
-    @classmethod
-    def stored(cls, prior: Prior) -> "ChosenPrior":
-        return cls(content=prior.content, name=prior.name, stored_id=prior.id)
-
-
-def choose_prior(session: Session, access: Access, choice: priors.Prior | str) -> ChosenPrior:
-    """Return the prior that a request means. Text is a typed form or a name, never a path."""
-    if not isinstance(choice, str):
-        is_builtin = any(choice == entry.prior for entry in priors.builtin_priors())
-        name = choice.describe() if is_builtin else None
-        return ChosenPrior(content=choice.model_dump(mode="json"), name=name)
-    if typed := priors.parse_prior(choice):
-        return choose_prior(session, access, typed)
-    stored = stored_prior(session, access, choice)
-    _, version = split_reference(choice)
-    return replace(ChosenPrior.stored(stored), follows_latest=version is None)
-
-
-def stored_prior(session: Session, access: Access, reference: str) -> Prior:
-    """Return the version that `NAME[@VERSION]` stands for."""
-    if _reads_as_a_prior(reference):
-        message = f"{reference!r} is not a stored prior. Give one as NAME or NAME@VERSION."
-        raise NotFoundError(message, field="prior")
-    return lookup.by_reference(session, access.priors(), reference, field="prior")
-
-
-def builtin_reference(text: str) -> str | None:
-    """Return `builtin:NAME` as runs record it, if that is what a text spells."""
-    typed = priors.parse_prior(text)
-    return typed.describe() if isinstance(typed, priors.MixturePrior) else None
 
 
 def add_prior(caller: Caller, request: NewPrior) -> records.StoredPrior:
@@ -166,7 +119,7 @@ def claim_name(session: Session, access: Access, name: str, *, field: str) -> Pr
 
     A run that is still learning holds its name, so that nobody else can take it meanwhile.
     """
-    if _reads_as_a_prior(name) or split_reference(name)[1] is not None:
+    if reads_as_a_prior(name) or split_reference(name)[1] is not None:
         message = f"{name!r} would be read as a prior itself. Choose another name."
         raise InputError(message, field=field)
     prior = lookup.latest(session, access.priors(), name)
@@ -220,10 +173,3 @@ def _origins(session: Session, access: Access, prior_ids: Sequence[int]) -> dict
 def _learners(session: Session, name: str) -> set[int]:
     learning = (Run.state.in_(records.UNFINISHED), Run.saves_prior_as == name)
     return set(session.scalars(select(Run.author_id).where(*learning)))
-
-
-def _reads_as_a_prior(name: str) -> bool:
-    try:
-        return name.startswith("{") or priors.parse_prior(name) is not None
-    except InputError:
-        return True

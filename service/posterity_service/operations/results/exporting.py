@@ -12,14 +12,14 @@ from posterity_service.operations import describe
 from posterity_service.operations.kinds import kind_named
 from posterity_service.operations.lab import Caller
 from posterity_service.operations.requests import Request
-from posterity_service.operations.results import writeups
-from posterity_service.operations.results.downloads import Download
+from posterity_service.operations.results import results
+from posterity_service.operations.results.results import Download
 from posterity_service.operations.runs.runs import succeeded_run
 from posterity_service.operations.studies import audit
 from posterity_service.operations.studies.datasets import readable_files
 from posterity_store.inputs import StoredResult
 from posterity_store.models.runs import Run
-from posterity_store.upkeep.redaction import copy_with_tables_emptied
+from posterity_store.upkeep.erasure import copy_with_tables_emptied
 
 _PRIOR = "inputs/prior.json"
 _CONTENTS = """\
@@ -92,7 +92,7 @@ def export_run(caller: Caller, run_id: int, wanted: Export) -> Download:
 def _read_me(
     caller: Caller, run: records.Run, paths: Mapping[str, str], wanted: Export, *, is_whole: bool
 ) -> str:
-    methods = writeups.methods(caller, run.id)
+    methods = results.methods(caller, run.id)
     earlier = [_earlier_folder(run_id) for run_id in run.earlier]
     kind = kind_named(run.kind)
     command = recipes.local_command(kind, run, files=paths, prior=_PRIOR, earlier=earlier)

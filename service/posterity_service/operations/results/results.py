@@ -1,7 +1,8 @@
-"""Reading results: their tables, attachments and learned priors."""
+"""Reading a result: its tables, attachments and learned prior, and the run in words."""
 
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import IO, Literal
 
 from pydantic import Field
 
@@ -13,17 +14,30 @@ from posterity.saved.conditions import Condition
 from posterity.saved.table import Filters, SavedTable, is_numeric
 from posterity.tables import open_table
 from posterity.tables.writing import TableFormat, write_table
-from posterity_client import records
+from posterity_client import recipes, records
 from posterity_service.operations import rights
 from posterity_service.operations.errors import NotFoundError
 from posterity_service.operations.kinds import kind_named
 from posterity_service.operations.lab import Caller
 from posterity_service.operations.requests import Conditions, Line, Request
-from posterity_service.operations.results.downloads import Download
 from posterity_service.operations.runs.runs import get_run, succeeded_run
 from posterity_service.operations.studies import audit
 from posterity_service.operations.studies.datasets import readable_files
 from posterity_store.inputs import StoredResult
+
+
+@dataclass(frozen=True, kw_only=True)
+class Download:
+    """An open file that has no path, so that its space is freed however the request ends."""
+
+    file: IO[bytes]
+    name: str
+    size: int
+
+    @classmethod
+    def of(cls, path: Path) -> "Download":
+        """Return a file in a scratch folder that is about to go."""
+        return cls(file=path.open("rb"), name=path.name, size=path.stat().st_size)
 
 
 class RowChoice(Request):
@@ -140,3 +154,16 @@ def _searched_columns(table: SavedTable, listing: Listing) -> list[str]:
     if texts := [column.name for column in table.schema if not is_numeric(column.type)]:
         return texts
     raise InputError(f"The table {listing.table} has no text to search.", field="search")
+
+
+def methods(caller: Caller, run_id: int) -> records.Methods:
+    with caller.database.reading() as session:
+        return records.Methods.model_validate(succeeded_run(session, caller.access, run_id).methods)
+
+
+def recipe(caller: Caller, run_id: int) -> records.Recipe:
+    run = get_run(caller, run_id)
+    kind = kind_named(run.kind)
+    return records.Recipe(
+        command=recipes.submit_command(kind, run), python=recipes.python_code(kind, run)
+    )

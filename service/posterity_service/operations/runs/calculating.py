@@ -7,7 +7,7 @@ from posterity.priors import Prior, build_prior
 from posterity.result import Result
 from posterity_service.operations.kinds import kind_named
 from posterity_service.operations.lab import Caller
-from posterity_service.operations.priors.stored import choose_prior
+from posterity_service.operations.priors.choosing import choose_prior
 from posterity_service.operations.requests import PriorChoice, Request
 
 InstantKind: TypeAlias = Literal["intervals", "posterior", "threshold"]

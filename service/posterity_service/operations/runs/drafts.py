@@ -10,17 +10,15 @@ from posterity.errors import InputError
 from posterity.priors import Prior
 from posterity_service.operations import lookup, rights
 from posterity_service.operations.kinds import kind_named
-from posterity_service.operations.priors.stored import ChosenPrior, choose_prior
+from posterity_service.operations.priors.choosing import ChosenPrior, choose_prior
 from posterity_service.operations.runs.earlier import earlier_ids
 from posterity_service.operations.runs.requests import Question, Rerun, Submission
 from posterity_service.operations.runs.runs import succeeded_run
 from posterity_service.operations.studies.studies import destination
 from posterity_store.access import Access
-from posterity_store.inputs import Inputs, StoredResult
-from posterity_store.models.datasets import Dataset
+from posterity_store.inputs import Inputs, StoredResult, require_unerased
 from posterity_store.models.runs import Run
-from posterity_store.models.studies import Analysis
-from posterity_store.upkeep.erasure import require_unerased
+from posterity_store.models.studies import Analysis, Dataset
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -12,7 +12,7 @@ from posterity_client.records import State
 from posterity_service.operations import lookup
 from posterity_service.operations.errors import NotFoundError
 from posterity_service.operations.kinds import kind_named
-from posterity_service.operations.priors.stored import builtin_reference, stored_prior
+from posterity_service.operations.priors.choosing import builtin_reference, stored_prior
 from posterity_service.operations.requests import (
     Conditions,
     Line,
@@ -26,10 +26,9 @@ from posterity_service.operations.studies.studies import study_named, tagged
 from posterity_store.access import Access
 from posterity_store.columns import probe
 from posterity_store.models.accounts import User
-from posterity_store.models.datasets import Dataset
 from posterity_store.models.priors import Prior
 from posterity_store.models.runs import Run, RunFile, RunValue
-from posterity_store.models.studies import Analysis
+from posterity_store.models.studies import Analysis, Dataset
 from posterity_store.search import run_values
 
 _RUNS_SEARCHED_FOR_A_HINT = 200

@@ -12,13 +12,12 @@ from posterity_client.records import Page
 from posterity_service.operations import lookup
 from posterity_service.operations.lab import Caller
 from posterity_service.operations.requests import Line, Paging, Since, Until
-from posterity_store import audit
 from posterity_store.columns import now
+from posterity_store.models import audit
 from posterity_store.models.accounts import User
 from posterity_store.models.audit import AuditEvent
-from posterity_store.models.datasets import Dataset
 from posterity_store.models.runs import Run
-from posterity_store.models.studies import Study
+from posterity_store.models.studies import Dataset, Study
 
 # A form shows a file's first rows again at every change of a field.
 _ONE_SITTING = timedelta(minutes=10)

@@ -25,8 +25,7 @@ from posterity_service.operations.requests import Line, Paging, Request, Version
 from posterity_service.operations.studies import audit, quotas
 from posterity_service.operations.studies.studies import destination, ensure_study, study_named
 from posterity_store.inputs import source
-from posterity_store.models.datasets import Dataset, new_key
-from posterity_store.models.studies import Study
+from posterity_store.models.studies import Dataset, Study, new_key
 from posterity_store.storage import Checksum
 from posterity_store.upkeep.installation import require_own_storage
 

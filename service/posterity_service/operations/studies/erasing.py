@@ -12,9 +12,8 @@ from posterity_service.operations.lab import Caller
 from posterity_service.operations.requests import Request
 from posterity_service.operations.studies import audit
 from posterity_store.access import Access
-from posterity_store.models.datasets import Dataset
 from posterity_store.models.runs import Run
-from posterity_store.models.studies import Study
+from posterity_store.models.studies import Dataset, Study
 from posterity_store.upkeep import erasure
 from posterity_store.upkeep.cleanup import tidy_files
 

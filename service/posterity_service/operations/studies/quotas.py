@@ -12,8 +12,8 @@ from posterity_client.records import Usage
 from posterity_service.operations.errors import ConflictError
 from posterity_service.operations.lab import Caller
 from posterity_store.models.accounts import User
-from posterity_store.models.datasets import Dataset
 from posterity_store.models.runs import Run
+from posterity_store.models.studies import Dataset
 from posterity_store.settings import Settings
 
 

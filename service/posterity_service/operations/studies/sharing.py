@@ -12,9 +12,9 @@ from posterity_service.operations.errors import ConflictError, NotFoundError
 from posterity_service.operations.lab import Caller
 from posterity_service.operations.requests import Line, Request
 from posterity_service.operations.studies.studies import LONGEST_STUDY_NAME
-from posterity_store import audit
 from posterity_store.access import Access
 from posterity_store.accounts.users import user_named, user_names
+from posterity_store.models import audit
 from posterity_store.models.accounts import User
 from posterity_store.models.studies import Share, Study
 

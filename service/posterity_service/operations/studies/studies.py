@@ -14,10 +14,10 @@ from posterity_service.operations import describe, lookup, rights
 from posterity_service.operations.errors import ConflictError, NotFoundError
 from posterity_service.operations.lab import Caller
 from posterity_service.operations.requests import Line, Note, Paging, Request, Tag
-from posterity_store import audit
 from posterity_store.access import Access
 from posterity_store.accounts.users import user_named
 from posterity_store.columns import now
+from posterity_store.models import audit
 from posterity_store.models.studies import Study, StudyTag
 
 _FIRST_STUDY = "My study"

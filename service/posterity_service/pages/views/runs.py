@@ -18,7 +18,7 @@ from posterity_service.operations.kinds import kind_named
 from posterity_service.operations.lab import Caller
 from posterity_service.operations.priors.stored import PriorName, save_learned_prior
 from posterity_service.operations.requests import Paging, checked
-from posterity_service.operations.results import results, writeups
+from posterity_service.operations.results import results
 from posterity_service.operations.results.figures import figure_names
 from posterity_service.operations.results.results import RowRange
 from posterity_service.operations.runs import runs, submitting
@@ -49,7 +49,7 @@ def show(run_id: int, error: InputError | None = None) -> str:
         settings=as_typed(run.parameters, kind.parameters),
         versions=runs.list_runs(caller(), same_analysis).items,
         sources=runs.seen_among(caller(), run.earlier),
-        recipe=_if_still_valid(writeups.recipe, run),
+        recipe=_if_still_valid(results.recipe, run),
         place=_place_in_queue(run),
         errors=complaints(error),
         **(_result(run, kind) if run.state == "succeeded" else {}),
@@ -135,6 +135,6 @@ def _result(run: Run, kind: Kind[Any]) -> dict[str, Any]:
         "tables": tables,
         "dependants": lineage(caller(), Subject(run=run.id)).downstream,
         "verifications": verifying.list_verifications(caller(), run.id, Paging(limit=1)).items,
-        "methods": _if_still_valid(writeups.methods, run),
+        "methods": _if_still_valid(results.methods, run),
         "sequels": [other for other in others if other.earlier and run.kind in other.earlier.kinds],
     }

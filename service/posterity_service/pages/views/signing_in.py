@@ -1,7 +1,9 @@
 """Signing in and out. Every way in ends in `admit`."""
 
+import ipaddress
 import re
 from dataclasses import dataclass
+from datetime import timedelta
 from http import HTTPStatus
 
 from flask import (
@@ -23,9 +25,8 @@ from posterity.errors import InputError
 from posterity_service.context import lab, shown_once
 from posterity_service.links import LINK_PATH, PASSWORD_LINK_PATH
 from posterity_service.operations.accounts import passwords, signing_in
-from posterity_service.operations.accounts.signing_in import Admission, Visitor
+from posterity_service.operations.accounts.signing_in import Admission, Browser, Visitor
 from posterity_service.operations.errors import TooSoonError
-from posterity_service.pages import browsers
 from posterity_service.pages.forms.fields import complaints
 
 _OUR_OWN_PAGE = re.compile(r"/(?![/\\])[^\x00-\x20]*")
@@ -33,6 +34,7 @@ _OUR_OWN_PAGE = re.compile(r"/(?![/\\])[^\x00-\x20]*")
 pages = Blueprint("signing_in", __name__)
 logins = LoginManager()
 logins.session_protection = None  # a laptop's address changes, and it is still the same person
+_MARK_LIFE = timedelta(days=365)
 
 
 @dataclass
@@ -66,7 +68,7 @@ def admit(admission: Admission, page: str | None = None) -> Response:
     page = page or request.args.get("next", "")
     response = redirect(page if _OUR_OWN_PAGE.fullmatch(page) else url_for("home.overview"))
     if admission.mark:
-        browsers.leave_mark(response, admission.mark)
+        leave_mark(response, admission.mark)
     return response
 
 
@@ -85,7 +87,7 @@ def sign_in() -> ResponseReturnValue:
     try:
         if "token" in request.form:
             return admit(signing_in.by_token(lab(), request.form["token"]))
-        return admit(signing_in.by_password(lab(), name, password, browsers.this_browser()))
+        return admit(signing_in.by_password(lab(), name, password, this_browser()))
     except InputError as error:
         page = render_template("accounts/sign_in.html", errors=complaints(error))
         if isinstance(error, TooSoonError):
@@ -130,3 +132,35 @@ def _leave(*, keep_forms: bool = False) -> None:
         signing_in.sign_out(lab(), current_user.id)
     if not keep_forms:
         session.clear()
+
+
+def this_browser() -> Browser:
+    """Tell one browser from another before it has signed in, so that each has its own guesses."""
+    return Browser(_address(), request.cookies.get(_cookie_name(), ""))
+
+
+def leave_mark(response: Response, mark: str) -> None:
+    """Give a browser a cookie that, unlike its session's, outlasts signing out."""
+    response.set_cookie(
+        _cookie_name(),
+        mark,
+        max_age=_MARK_LIFE,
+        secure=request.is_secure,
+        httponly=True,
+        samesite="Strict",
+    )
+
+
+def _address() -> str:
+    try:
+        address = ipaddress.ip_address(request.remote_addr or "")
+    except ValueError:
+        return "unknown"
+    if isinstance(address, ipaddress.IPv4Address):
+        return str(address)
+    # One IPv6 machine can use any address of its network.
+    return str(address.ipv4_mapped or ipaddress.IPv6Network((int(address), 64), strict=False))
+
+
+def _cookie_name() -> str:
+    return f"{current_app.config['SESSION_COOKIE_NAME']}-browser"
