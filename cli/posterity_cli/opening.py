@@ -9,7 +9,7 @@ from sqlalchemy.exc import DBAPIError
 
 from posterity_store.database import Database, reason_for
 from posterity_store.settings import Settings
-from posterity_store.storage import Storage
+from posterity_store.storage import Storage, storage_for
 
 
 @contextmanager
@@ -25,6 +25,6 @@ def open_database(settings: Settings) -> Iterator[Database]:
 
 def open_storage(settings: Settings) -> Storage:
     """Return the storage, once it has shown that it keeps files."""
-    storage = Storage.of(settings)
+    storage = storage_for(settings)
     storage.check()
     return storage

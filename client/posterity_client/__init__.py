@@ -1,5 +1,6 @@
 """The Python client of a Posterity server."""
 
+from posterity.lab import State
 from posterity_client.client import Client, Data
 from posterity_client.connection import ServerError
 from posterity_client.records import (
@@ -15,7 +16,6 @@ from posterity_client.records import (
     NewToken,
     Run,
     Share,
-    State,
     StoredPrior,
     Study,
     Usage,

@@ -10,7 +10,8 @@ from typing import Any
 import httpx
 
 from posterity.errors import InputError
-from posterity_client.home import Card, default_home
+from posterity.lab import default_home
+from posterity_client.home import Card
 from posterity_client.records import Refusal
 
 _TIMEOUT = httpx.Timeout(600, connect=10)  # a submission's check may read a large file

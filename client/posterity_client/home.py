@@ -1,22 +1,14 @@
 """The file through which a server tells its owner's clients where it is."""
 
-import os
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-import platformdirs
 from pydantic import BaseModel, Field
 
 _CARD_FILE = "server.json"
 _LOCK_FILE = "address.lock"
-
-
-def default_home() -> Path:
-    """Return the data folder: POSTERITY_HOME, or the system's place for a user's data."""
-    chosen = os.environ.get("POSTERITY_HOME")
-    return Path(chosen).expanduser() if chosen else platformdirs.user_data_path("posterity")
 
 
 class Card(BaseModel, frozen=True):

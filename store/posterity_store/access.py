@@ -10,7 +10,7 @@ from sqlalchemy import ColumnElement, Select, or_, select
 from sqlalchemy.orm import Mapped, Session
 
 from posterity.kinds import get_kind
-from posterity_client.records import Role
+from posterity.lab import Role
 from posterity_store.models.accounts import User
 from posterity_store.models.audit import AuditEvent
 from posterity_store.models.priors import Prior

@@ -13,7 +13,7 @@ from sqlalchemy import URL, make_url
 from sqlalchemy.exc import ArgumentError
 
 from posterity.errors import InputError
-from posterity_client.home import default_home
+from posterity.lab import default_home
 
 _PREFIX = "POSTERITY_"
 _BUCKET_URL = re.compile(r"s3://([\w.-]+)((?:/[^/]+)*)/?", re.ASCII)

@@ -15,7 +15,7 @@ from posterity_service.operations.studies import datasets, erasing
 from posterity_service.operations.studies.datasets import FirstRowsRange, NewDataset
 from posterity_service.operations.studies.erasing import Extent
 from posterity_store.queue import transitions
-from posterity_store.storage import BucketUnreachableError, Storage
+from posterity_store.storage import BucketUnreachableError, storage_for
 from posterity_store.upkeep import installation
 from posterity_store.upkeep.cleanup import tidy_files
 from posterity_store.upkeep.installation import recorded_files
@@ -185,7 +185,7 @@ def test_a_damaged_result_holds_up_the_erasure_of_no_other(bench, holders):
 
 @pytest.mark.parametrize("stack", ["lab"])
 def test_a_machine_that_was_off_drops_its_copies_and_only_those(bench, settings, holders, tmp_path):
-    other = Storage.of(settings.model_copy(update={"home": tmp_path / "other"}))
+    other = storage_for(settings.model_copy(update={"home": tmp_path / "other"}))
     data, _ = bench.upload(SCAN), bench.run("fdr", "id,p\na,0.01\nb,0.5\n", study="other")
     for key in {"/".join(Path(file.key).parts[:3]) for file in other.files()}:
         other.path(key)

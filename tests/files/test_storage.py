@@ -10,7 +10,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from posterity.errors import InputError
-from posterity_store.storage import BucketUnreachableError, Storage
+from posterity_store.storage import BucketUnreachableError, FolderStorage, storage_for
 from tests.support.buckets import confine_boto
 from tests.support.processes import free_port
 from tests.support.stacks import new_settings
@@ -19,12 +19,12 @@ from tests.support.stacks import new_settings
 @pytest.fixture(params=["folder", "bucket"])
 def storage(request, tmp_path):
     url = request.getfixturevalue("seaweed").new_url() if request.param == "bucket" else None
-    return Storage.of(new_settings(tmp_path, storage_url=url))
+    return storage_for(new_settings(tmp_path, storage_url=url))
 
 
 @pytest.fixture
 def bucket(seaweed, tmp_path):
-    return Storage.of(new_settings(tmp_path, storage_url=seaweed.new_url(), cache_bytes=2500))
+    return storage_for(new_settings(tmp_path, storage_url=seaweed.new_url(), cache_bytes=2500))
 
 
 def keys(storage):
@@ -79,7 +79,7 @@ def test_a_write_that_fails_leaves_nothing(storage, tmp_path):
 
 
 def test_scratch_goes_once_its_process_is_dead_and_not_before(tmp_path):
-    storage = Storage.in_folder(tmp_path)
+    storage = FolderStorage(tmp_path)
     program = (
         "import os, pathlib, sys; from posterity_store.storage.scratch import Scratch\n"
         "with Scratch(pathlib.Path(sys.argv[1])).folder() as f: (f / 'dead').touch(); os._exit(0)"
@@ -144,7 +144,7 @@ def test_a_wrong_bucket_is_explained(seaweed, tmp_path, monkeypatch, name, value
     url = f"s3://{value}/files" if name == "bucket" else seaweed.new_url()
 
     with pytest.raises(InputError, match=f"^Cannot keep files in {url}/: .*{reason}") as refusal:
-        Storage.of(new_settings(tmp_path, storage_url=url)).check()
+        storage_for(new_settings(tmp_path, storage_url=url)).check()
 
     assert "hunter2" not in str(refusal.value)
 
@@ -154,7 +154,7 @@ def test_a_bucket_that_keeps_versions_keeps_none_of_what_is_removed(seaweed, tmp
     seaweed.s3.put_bucket_versioning(
         Bucket="versioned", VersioningConfiguration={"Status": "Enabled"}
     )
-    storage = Storage.of(new_settings(tmp_path, storage_url="s3://versioned"))
+    storage = storage_for(new_settings(tmp_path, storage_url="s3://versioned"))
     for key in ("datasets/erased", "datasets/kept"):
         storage.write(key, [b"rows"])
 
@@ -176,12 +176,12 @@ def test_a_read_that_is_cut_off_is_an_outage(tmp_path, monkeypatch):
         pool.submit(answer_half, listener)
 
         with pytest.raises(BucketUnreachableError):
-            list(Storage.of(new_settings(tmp_path, storage_url="s3://lab")).read("datasets/a"))
+            list(storage_for(new_settings(tmp_path, storage_url="s3://lab")).read("datasets/a"))
 
 
 def test_files_are_private_in_a_folder_that_is_open_to_all(tmp_path):
     tmp_path.chmod(0o755)
 
-    Storage.in_folder(tmp_path).write("datasets/a", [b"rows"])
+    FolderStorage(tmp_path).write("datasets/a", [b"rows"])
 
     assert {path.stat().st_mode & 0o777 for path in tmp_path.iterdir()} == {0o700}

@@ -19,7 +19,7 @@ import posterity_migrations
 from posterity_migrations import schema
 from posterity_migrations.backup import taking
 from posterity_store.models.studies import Dataset
-from posterity_store.storage import Storage
+from posterity_store.storage import storage_for
 from posterity_store.storage.folder import FolderStorage
 from posterity_store.upkeep import erasure
 from tests.support.bench import Bench, csv
@@ -264,7 +264,7 @@ def test_a_later_release_restores_an_earlier_backup_and_not_the_reverse(
     [study] = rows(tmp_path / "later/database.sqlite", "studies")
     assert (study["name"], study["description"]) == ("first", "migrated")
     assert "newer than this version. Upgrade Posterity" in refused.stderr
-    assert list(Storage.of(new_settings(tmp_path / "old")).files()) == []
+    assert list(storage_for(new_settings(tmp_path / "old")).files()) == []
 
 
 def test_an_upgrade_of_sqlite_keeps_the_database_as_it_was(small_lab, admin, later_release):

@@ -11,7 +11,7 @@ from posterity_migrations.copying import copy_pages
 from posterity_store.columns import now
 from posterity_store.models.runs import Run
 from posterity_store.models.studies import Dataset
-from posterity_store.storage import Storage
+from posterity_store.storage import FolderStorage
 from posterity_store.upkeep import installation
 from tests.support.bench import Bench, csv
 from tests.support.stacks import new_settings
@@ -112,4 +112,4 @@ def test_a_stale_copy_of_the_database_clears_nothing_that_came_after_it(
 
 def test_a_server_does_not_adopt_the_empty_folder_of_a_disk_that_is_not_mounted(lab, tmp_path):
     with pytest.raises(InputError, match="that its disk is mounted"):
-        installation.sign(lab.database, Storage.in_folder(tmp_path / "mount-point"))
+        installation.sign(lab.database, FolderStorage(tmp_path / "mount-point"))

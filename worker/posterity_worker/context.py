@@ -10,7 +10,7 @@ from posterity_migrations.schema import latest_revision
 from posterity_store.database import Database
 from posterity_store.queue.workers import Identity
 from posterity_store.settings import Settings
-from posterity_store.storage import Storage
+from posterity_store.storage import Storage, storage_for
 from posterity_worker.broker import Doorbell, celery_app
 
 _IDLE_SECONDS = 10  # how long a frozen worker can keep a run locked, on PostgreSQL
@@ -41,6 +41,6 @@ class Station:
             settings=settings,
             identity=identity,
             database=database,
-            storage=Storage.of(settings),
+            storage=storage_for(settings),
             doorbell=Doorbell(celery_app(settings)),
         )

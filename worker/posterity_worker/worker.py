@@ -5,8 +5,8 @@ import traceback
 from contextlib import suppress
 from functools import partial
 
+from posterity.lab import UNFINISHED
 from posterity.software import software_has_changed
-from posterity_client.records import UNFINISHED
 from posterity_store import logs
 from posterity_store.database import SchemaChangedError
 from posterity_store.models.runs import Run

@@ -9,8 +9,9 @@ from typing import Any, Protocol, Self, TypeVar
 from pydantic import BaseModel
 from pydantic_core import to_json
 
+from posterity.lab import State
 from posterity_client.connection import Connection, ServerError
-from posterity_client.records import Page, State
+from posterity_client.records import Page
 
 
 class _Work(Protocol):

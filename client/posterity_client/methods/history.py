@@ -5,6 +5,7 @@ from datetime import date
 from typing import Any, TypedDict, Unpack
 
 from posterity.errors import InputError
+from posterity.lab import State
 from posterity_client.dates import period
 from posterity_client.methods.base import ClientBase, as_list, poll
 from posterity_client.records import (
@@ -16,7 +17,6 @@ from posterity_client.records import (
     Run,
     Search,
     SideBySide,
-    State,
     Verification,
 )
 

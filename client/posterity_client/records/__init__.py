@@ -16,7 +16,6 @@ from posterity_client.records.history import (
 from posterity_client.records.priors import LearnedPrior, Scored, StoredPrior, TrackRecord
 from posterity_client.records.results import Methods, Preview, Recipe, Rows
 from posterity_client.records.runs import (
-    UNFINISHED,
     EarlierSlotInfo,
     FileSlotInfo,
     KindInfo,
@@ -25,7 +24,6 @@ from posterity_client.records.runs import (
     Queued,
     Run,
     Slot,
-    State,
     Verification,
 )
 from posterity_client.records.studies import (
@@ -33,7 +31,6 @@ from posterity_client.records.studies import (
     Dataset,
     Erasure,
     FirstRows,
-    Role,
     Share,
     Study,
     Usage,
@@ -42,7 +39,6 @@ from posterity_client.records.studies import (
 
 __all__ = [
     "LAB",
-    "UNFINISHED",
     "Account",
     "ApiToken",
     "AuditEvent",
@@ -71,7 +67,6 @@ __all__ = [
     "Refreshed",
     "Refusal",
     "Relative",
-    "Role",
     "Rows",
     "Run",
     "Scored",
@@ -80,7 +75,6 @@ __all__ = [
     "Share",
     "SideBySide",
     "Slot",
-    "State",
     "StoredPrior",
     "Study",
     "TrackRecord",

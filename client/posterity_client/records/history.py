@@ -4,9 +4,9 @@ from typing import Any, Literal
 
 from pydantic import computed_field
 
+from posterity.lab import State
 from posterity.saved.changes import Change, TableChanges
 from posterity_client.records.base import Record
-from posterity_client.records.runs import State
 
 
 class Finding(Record):

@@ -1,15 +1,13 @@
 """The kinds of analysis that a server offers, and the runs of them."""
 
 from datetime import datetime
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal
 
+from posterity.lab import UNFINISHED, State
 from posterity.priors import Prior
 from posterity.saved.changes import Change, Difference
 from posterity_client.records.base import Record
 from posterity_client.records.studies import Dataset
-
-State: TypeAlias = Literal["queued", "running", "succeeded", "failed", "cancelled"]
-UNFINISHED: tuple[State, ...] = ("queued", "running")
 
 
 class Slot(Record):

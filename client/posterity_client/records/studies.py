@@ -1,13 +1,13 @@
 """Studies, who they are shared with, and their datasets."""
 
 from datetime import datetime
-from typing import Literal, TypeAlias
+from typing import Literal
 
 from pydantic import ByteSize
 
+from posterity.lab import Role
 from posterity_client.records.base import Record, Version
 
-Role: TypeAlias = Literal["reader", "editor", "owner"]
 LAB = "@lab"
 """In place of a user's name: everyone who has an account, now or later."""
 

@@ -17,7 +17,7 @@ from posterity_store.columns import now
 from posterity_store.database import Database, reason_for
 from posterity_store.models import audit
 from posterity_store.models.studies import Dataset
-from posterity_store.storage import Checksum, Storage
+from posterity_store.storage import Checksum, FolderStorage, Storage
 from posterity_store.storage.disk import sync
 from posterity_store.upkeep import erasure
 from posterity_store.upkeep.installation import recorded_files
@@ -30,7 +30,7 @@ def take_backup(database: Database, storage: Storage, folder: Path) -> Manifest:
     require_current_schema(database)
     with _private_folder(folder):
         manifest = _copy_until_settled(database, storage, folder)
-        Storage.in_folder(folder).write(MANIFEST, [manifest.model_dump_json(indent=1).encode()])
+        FolderStorage(folder).write(MANIFEST, [manifest.model_dump_json(indent=1).encode()])
         (folder / "scratch").rmdir()
     try:
         with database.writing() as session:
@@ -72,7 +72,7 @@ def _copy_until_settled(database: Database, storage: Storage, folder: Path) -> M
 def _copy(
     database: Database, storage: Storage, folder: Path, before: Mapping[str, Checksum]
 ) -> Manifest:
-    taken_at, backup = now(), Storage.in_folder(folder)
+    taken_at, backup = now(), FolderStorage(folder)
     _take_snapshot(database, folder / DATABASE)
     with open_file(folder / DATABASE) as snapshot:
         promised = recorded_files(snapshot)

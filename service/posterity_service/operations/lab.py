@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from posterity_store.access import Access
 from posterity_store.database import Database
 from posterity_store.settings import Settings
-from posterity_store.storage import Storage
+from posterity_store.storage import Storage, storage_for
 from posterity_worker.broker import Doorbell, celery_app
 
 
@@ -23,7 +23,7 @@ class Lab:
         return cls(
             settings=settings,
             database=Database(settings.database),
-            storage=Storage.of(settings),
+            storage=storage_for(settings),
             doorbell=Doorbell(celery_app(settings)),
         )
 

@@ -13,7 +13,7 @@ from sqlalchemy import (
 )
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
-from posterity_client.records import State
+from posterity.lab import State
 from posterity_store.models.accounts import User
 from posterity_store.models.base import Base, Dated, Numbered, always_joined
 from posterity_store.models.priors import Prior

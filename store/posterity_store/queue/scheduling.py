@@ -12,7 +12,7 @@ from itertools import chain, islice, zip_longest
 from sqlalchemy import ColumnElement, and_, func, or_, select, update
 from sqlalchemy.orm import Session, aliased
 
-from posterity_client.records import UNFINISHED
+from posterity.lab import UNFINISHED
 from posterity_store.columns import DatabaseClock, probe
 from posterity_store.models.queue import Lane, Queue, Unit
 from posterity_store.models.runs import EarlierRun, Run

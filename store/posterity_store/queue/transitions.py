@@ -11,7 +11,7 @@ from typing import Any
 from sqlalchemy import delete, func, select, update
 from sqlalchemy.orm import Session
 
-from posterity_client.records import State
+from posterity.lab import State
 from posterity_store.columns import DatabaseClock, folded, now
 from posterity_store.models.queue import Queue, Step, Unit
 from posterity_store.models.runs import EarlierRun, Run

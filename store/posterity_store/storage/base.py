@@ -10,7 +10,6 @@ from datetime import datetime
 from pathlib import Path
 
 from posterity.errors import InputError
-from posterity_store.settings import Settings
 from posterity_store.storage.checksum import Checksum, write_chunks
 from posterity_store.storage.disk import is_disk_full
 from posterity_store.storage.scratch import Scratch
@@ -30,21 +29,6 @@ class Storage(ABC):
 
     def __init__(self, local_root: Path) -> None:
         self._scratch = Scratch(local_root)
-
-    @staticmethod
-    def of(settings: Settings) -> "Storage":
-        if settings.bucket is None:
-            return Storage.in_folder(settings.storage_folder)
-        from posterity_store.storage.bucket import BucketStorage  # boto3 is slow to import
-
-        name, prefix = settings.bucket
-        return BucketStorage(name, prefix, settings.home / "cache", settings.cache_bytes)
-
-    @staticmethod
-    def in_folder(root: Path) -> "Storage":
-        from posterity_store.storage.folder import FolderStorage
-
-        return FolderStorage(root)
 
     @abstractmethod
     def path(self, key: str) -> Path:

@@ -7,7 +7,7 @@ from pathlib import PurePosixPath
 from sqlalchemy import func, select
 
 from posterity.errors import InputError
-from posterity_client.records import UNFINISHED
+from posterity.lab import UNFINISHED
 from posterity_store.columns import now
 from posterity_store.database import Database
 from posterity_store.models.runs import Run

@@ -6,7 +6,7 @@ from pathlib import PurePosixPath
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from posterity_client.records import UNFINISHED
+from posterity.lab import UNFINISHED
 from posterity_store.database import Database
 from posterity_store.models.runs import Run
 from posterity_store.models.studies import Dataset

@@ -15,8 +15,8 @@ from sqlalchemy import Select, select
 from sqlalchemy.orm import Session, joinedload
 
 from posterity.kinds import get_kind
+from posterity.lab import UNFINISHED
 from posterity.result import table_path
-from posterity_client.records import UNFINISHED
 from posterity_store.columns import now
 from posterity_store.database import Database
 from posterity_store.models.runs import Run, RunFile

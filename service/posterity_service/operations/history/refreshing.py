@@ -10,6 +10,7 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from posterity.errors import InputError
+from posterity.lab import UNFINISHED, State
 from posterity_client import records
 from posterity_service.operations import lookup
 from posterity_service.operations.kinds import kind_named, parameters_of
@@ -28,7 +29,7 @@ from posterity_store.models.studies import Study
 
 MOST_RERUNS = 200
 
-_LIVE: tuple[records.State, ...] = (*records.UNFINISHED, "succeeded")
+_LIVE: tuple[State, ...] = (*UNFINISHED, "succeeded")
 
 
 class RefreshRequest(Request):
@@ -157,7 +158,7 @@ class _Renewal:
 
 def _is_ready(session: Session, draft: Draft) -> bool:
     """Return whether it can be checked now. If not, a worker refuses what there is to refuse."""
-    waiting = select(Run.id).where(Run.id.in_(draft.earlier), Run.state.in_(records.UNFINISHED))
+    waiting = select(Run.id).where(Run.id.in_(draft.earlier), Run.state.in_(UNFINISHED))
     return session.scalar(waiting.limit(1)) is None
 
 

@@ -2,6 +2,7 @@
 
 from typing import Literal
 
+from posterity.lab import UNFINISHED
 from posterity.saved.changes import Difference, changes
 from posterity_client import records
 from posterity_service.operations import describe, lookup
@@ -21,7 +22,7 @@ def verify(caller: Caller, run_id: int) -> records.Verification:
         run = runs.succeeded_run(session, access, run_id)
         draft = Draft.of(run, access)
         draft.require_files(session, access)
-        under_way = (Run.verifies_id == run.id, Run.state.in_(records.UNFINISHED))
+        under_way = (Run.verifies_id == run.id, Run.state.in_(UNFINISHED))
         again = session.scalar(access.verifications().where(*under_way)) or add_work(
             session, access, run.analysis, draft, version=run.version, verifies=run
         )

@@ -10,7 +10,7 @@ from prometheus_client.registry import Collector
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
-from posterity_client.records import State
+from posterity.lab import State
 from posterity_migrations.backup.taking import BACKED_UP
 from posterity_service.operations.errors import ForbiddenError
 from posterity_service.operations.lab import Caller

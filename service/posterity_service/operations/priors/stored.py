@@ -7,6 +7,7 @@ from sqlalchemy.orm import Session
 
 from posterity import priors
 from posterity.errors import InputError
+from posterity.lab import UNFINISHED
 from posterity_client import records
 from posterity_service.operations import describe, lookup, rights
 from posterity_service.operations.errors import ConflictError, ForbiddenError
@@ -171,5 +172,5 @@ def _origins(session: Session, access: Access, prior_ids: Sequence[int]) -> dict
 
 
 def _learners(session: Session, name: str) -> set[int]:
-    learning = (Run.state.in_(records.UNFINISHED), Run.saves_prior_as == name)
+    learning = (Run.state.in_(UNFINISHED), Run.saves_prior_as == name)
     return set(session.scalars(select(Run.author_id).where(*learning)))

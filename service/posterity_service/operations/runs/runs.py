@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from sqlalchemy.orm import Session
 
+from posterity.lab import UNFINISHED, State
 from posterity_client import records
-from posterity_client.records import State
 from posterity_service.operations import describe, lookup, rights
 from posterity_service.operations.errors import ConflictError
 from posterity_service.operations.lab import Caller
@@ -68,7 +68,7 @@ def cancel(session: Session, access: Access, run: Run) -> Run:
     """End a run. Its workers learn of that at their next heartbeat. Asking twice is harmless."""
     rights.require_editor(access, run.study)
     run = transitions.lock_run(session, run.id)
-    if run.state in records.UNFINISHED:
+    if run.state in UNFINISHED:
         transitions.end(session, run, "cancelled")
     elif run.state != "cancelled":
         raise ConflictError(f"Run {run.id} cannot be cancelled: it has already {run.state}.")

@@ -7,8 +7,8 @@ from sqlalchemy import ColumnElement, Select, select
 from sqlalchemy.orm import Session, aliased
 
 from posterity.errors import suggest
+from posterity.lab import State
 from posterity.saved.conditions import Condition
-from posterity_client.records import State
 from posterity_service.operations import lookup
 from posterity_service.operations.errors import NotFoundError
 from posterity_service.operations.kinds import kind_named

@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from sqlalchemy import func
 from sqlalchemy.orm import Session
 
-from posterity_client.records import UNFINISHED, Erasure
+from posterity.lab import UNFINISHED
+from posterity_client.records import Erasure
 from posterity_service.operations import describe, lookup, rights
 from posterity_service.operations.lab import Caller
 from posterity_service.operations.requests import Request

@@ -7,7 +7,8 @@ from flask import Blueprint, render_template
 
 from posterity.errors import InputError
 from posterity.kinds import kind_names
-from posterity_client.records import Finding, Page, Run, State, Study
+from posterity.lab import State
+from posterity_client.records import Finding, Page, Run, Study
 from posterity_service.context import caller
 from posterity_service.operations.history.search import FindingFilter, find
 from posterity_service.operations.kinds import kind_named
