@@ -22,7 +22,7 @@ from isal import igzip
 
 from benchmarks.measuring import POSTERITY, cached, run, serving, timed
 from posterity.tables import limits
-from posterity_client.home import Card
+from posterity_client.home import ServerInfo
 
 MEGABYTE = 2**20
 MOST_CPU_SECONDS = 120
@@ -160,9 +160,9 @@ def attempt(case: Case) -> str:
 def upload() -> str:
     """Announce an upload past the limit, which is to be refused before any of it is sent."""
     with serving() as server:
-        card = Card.read(server.home)
-        connection = http.client.HTTPConnection(urlsplit(card.url).netloc, timeout=60)
-        headers = {"Authorization": f"Bearer {card.token}", "Content-Length": str(21 * 2**30)}
+        info = ServerInfo.read(server.home)
+        connection = http.client.HTTPConnection(urlsplit(info.url).netloc, timeout=60)
+        headers = {"Authorization": f"Bearer {info.token}", "Content-Length": str(21 * 2**30)}
         connection.request("POST", "/api/v1/datasets?study=limits&name=huge", headers=headers)
         response, cost = timed(connection.getresponse, 1)
         connection.close()

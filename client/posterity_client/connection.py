@@ -11,7 +11,7 @@ import httpx
 
 from posterity.errors import InputError
 from posterity.lab import default_home
-from posterity_client.home import Card
+from posterity_client.home import ServerInfo
 from posterity_client.records import Refusal
 
 _TIMEOUT = httpx.Timeout(600, connect=10)  # a submission's check may read a large file
@@ -37,7 +37,7 @@ class Connection:
     def __init__(self, url: str | None, token: str | None, home: Path | None) -> None:
         home = home or default_home()
         self.url, token = _find_server(url, token, home)
-        self._is_owners = token == Card.read(home).token
+        self._is_owners = token == ServerInfo.read(home).token
         self._http = httpx.Client(
             base_url=f"{self.url}/api/v1",
             headers={"Authorization": f"Bearer {token}"},
@@ -139,12 +139,12 @@ def _given(query: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _find_server(url: str | None, token: str | None, home: Path) -> tuple[str, str]:
-    card = Card.read(home)
-    url = url or os.environ.get("POSTERITY_URL") or card.url
+    info = ServerInfo.read(home)
+    url = url or os.environ.get("POSTERITY_URL") or info.url
     if not url:
         raise ServerError(f"No Posterity server is running on {home}. {_HOW_TO_CONNECT}")
     url = web_address(url)
-    token = token or os.environ.get("POSTERITY_TOKEN") or (card.token if url == card.url else None)
+    token = token or os.environ.get("POSTERITY_TOKEN") or (info.token if url == info.url else None)
     if not token:
         raise InputError(f"{url} needs a token. Set POSTERITY_TOKEN.", field="token")
     token = token.strip()

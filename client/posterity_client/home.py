@@ -7,29 +7,29 @@ from pathlib import Path
 
 from pydantic import BaseModel, Field
 
-_CARD_FILE = "server.json"
+_INFO_FILE = "server.json"
 _LOCK_FILE = "address.lock"
 
 
-class Card(BaseModel, frozen=True):
+class ServerInfo(BaseModel, frozen=True):
     """A server's address, while it runs, and its owner's token."""
 
     url: str | None = None
     token: str | None = Field(default=None, repr=False)
 
     @classmethod
-    def read(cls, home: Path) -> "Card":
-        """Return the card in a data folder, or a blank one."""
+    def read(cls, home: Path) -> "ServerInfo":
+        """Return what a data folder says of its server, which may be nothing."""
         try:
-            card = cls.model_validate_json((home / _CARD_FILE).read_bytes())
+            info = cls.model_validate_json((home / _INFO_FILE).read_bytes())
         except (OSError, ValueError):
             return cls()
         # After a crash the port is anyone's, and must not be sent the token.
-        return card if card.url and _is_displayed(home) else cls(token=card.token)
+        return info if info.url and _is_advertised(home) else cls(token=info.token)
 
     @contextmanager
-    def displayed(self, home: Path) -> Iterator[None]:
-        """Write the card. Its address counts until the block ends, or this process does."""
+    def advertised(self, home: Path) -> Iterator[None]:
+        """Write the file. Its address counts until the block ends, or this process does."""
         import fcntl
 
         self.write(home)
@@ -38,13 +38,13 @@ class Card(BaseModel, frozen=True):
             yield
 
     def write(self, home: Path) -> None:
-        """Replace the card in a data folder, with a file that only its owner can read."""
+        """Replace the file in a data folder, with one that only its owner can read."""
         with tempfile.NamedTemporaryFile("w", dir=home, delete=False) as draft:  # mode 0600
             draft.write(self.model_dump_json())
-        Path(draft.name).replace(home / _CARD_FILE)
+        Path(draft.name).replace(home / _INFO_FILE)
 
 
-def _is_displayed(home: Path) -> bool:
+def _is_advertised(home: Path) -> bool:
     import fcntl  # not on Windows, where the client runs but no server does
 
     try:

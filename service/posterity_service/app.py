@@ -6,7 +6,7 @@ from posterity_service.api import ROUTES
 from posterity_service.api.bodies import StrictRequest
 from posterity_service.api.description import DescribedApp
 from posterity_service.api.errors import handle_errors
-from posterity_service.cleanup import keep_tidy
+from posterity_service.cleanup import start_cleanup
 from posterity_service.context import attach_lab
 from posterity_service.middleware import refuse_once_migrated, trust_proxies
 from posterity_service.operations.lab import Lab
@@ -27,5 +27,5 @@ def create_app(settings: Settings) -> Flask:
     for routes in ROUTES:
         app.register_api(routes)
     add_pages(app, settings)
-    keep_tidy(lab)
+    start_cleanup(lab)
     return app

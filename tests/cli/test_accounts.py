@@ -6,7 +6,7 @@ import httpx
 import pytest
 
 from posterity.errors import InputError
-from posterity_client.home import Card
+from posterity_client.home import ServerInfo
 from tests.support.processes import environment
 
 
@@ -53,7 +53,7 @@ def test_an_owner_who_revokes_their_token_is_told_how_to_get_another(shell, serv
     )
     (tmp_path / "secret.key").write_text((server.settings.home / "secret.key").read_text())
     shell.env |= environment(settings)
-    with Card(url=server.url, token="pst_revoked").displayed(tmp_path):
+    with ServerInfo(url=server.url, token="pst_revoked").advertised(tmp_path):
         assert "posterity admin link" in shell("token", "list", status=2).stderr
 
         link = shell("admin", "link").stdout.strip()

@@ -17,7 +17,7 @@ from posterity_service.operations.studies.erasing import Extent
 from posterity_store.queue import transitions
 from posterity_store.storage import BucketUnreachableError, storage_for
 from posterity_store.upkeep import installation
-from posterity_store.upkeep.cleanup import tidy_files
+from posterity_store.upkeep.cleanup import clean_up
 from posterity_store.upkeep.installation import recorded_files
 from tests.files.cohorts import WITHDRAWN, cohort
 
@@ -154,7 +154,7 @@ def test_an_erasure_that_is_cut_short_is_finished_by_any_machine(bench, holders,
         assert not erase(bench, data).is_complete
     assert holders(WITHDRAWN)
 
-    tidy_files(bench.caller.database, bench.caller.storage)
+    clean_up(bench.caller.database, bench.caller.storage)
 
     assert holders(WITHDRAWN) == []
 
@@ -167,7 +167,7 @@ def test_an_erasure_waits_for_a_disk_that_is_not_mounted(bench, settings, holder
     away = root.rename(root.with_name("away"))
     assert not erase(bench, data).is_complete
     away.replace(root)
-    tidy_files(bench.caller.database, bench.caller.storage)
+    clean_up(bench.caller.database, bench.caller.storage)
 
     assert holders(WITHDRAWN) == []
 
@@ -192,7 +192,7 @@ def test_a_machine_that_was_off_drops_its_copies_and_only_those(bench, settings,
 
     erase(bench, data)
     assert len(holders(WITHDRAWN)) == 1
-    tidy_files(bench.caller.database, other)
+    clean_up(bench.caller.database, other)
 
     assert holders(WITHDRAWN) == []
     assert sorted(key.partition("/")[0] for key in other.cached()) == ["datasets", "runs"]

@@ -64,7 +64,7 @@ def test_a_run_outlasts_a_bucket_that_is_out_of_reach(bench, embedded_bench, mon
 
     with monkeypatch.context() as outage:
         outage.setenv("AWS_ENDPOINT_URL", f"http://127.0.0.1:{free_port()}")
-        cut_off = Worker(replace(bench.station, storage=storage_for(bench.caller.settings)))
+        cut_off = Worker(replace(bench.context, storage=storage_for(bench.caller.settings)))
         cut_off._carry_out(cut_off._claim())
 
     assert bench.get(run.id).activity.startswith("Waiting")

@@ -13,7 +13,7 @@ import pandas as pd
 import yaml
 
 from posterity_client import Client
-from posterity_client.home import Card
+from posterity_client.home import ServerInfo
 from posterity_store.settings import Settings
 from tests.support.processes import PATIENCE, eventually, free_port
 
@@ -88,7 +88,7 @@ def test_its_commands_bring_up_a_lab_that_computes_is_backed_up_and_stops(
         assert not lab.is_healthy("worker")
         worker = up("worker")
 
-        client = Client(f"http://127.0.0.1:{lab.web_port}", Card.read(tmp_path / "web").token)
+        client = Client(f"http://127.0.0.1:{lab.web_port}", ServerInfo.read(tmp_path / "web").token)
         run = client.submit("fdr", pd.DataFrame({"p": [1e-9, 0.3, 0.8]}), study="s")
         assert client.wait(run.id, timeout=PATIENCE).summary["n_discoveries_bh"] == 1
         assert lab.succeeds("admin", *SERVICES["admin"]["entrypoint"], "backup", "backups/first")

@@ -16,34 +16,36 @@ from posterity_store.accounts.users import ensure_user
 from posterity_store.inputs import StoredResult
 from posterity_store.models.base import Base
 from posterity_store.models.runs import Run
-from posterity_worker.context import Station
+from posterity_worker.context import WorkerContext
 from posterity_worker.maintenance import remove_working_files
 from posterity_worker.worker import Worker
 
 
 class _Unwired:
-    def ring(self, queue, times=1):
+    def notify(self, queue, times=1):
         """No worker waits to be woken."""
 
 
 @dataclass(frozen=True)
 class Bench:
     caller: Caller
-    station: Station
+    context: WorkerContext
 
     @classmethod
     @contextmanager
     def open(cls, settings):
         settings.make_home()
-        lab = replace(Lab.open(settings), doorbell=_Unwired())
-        station = replace(Station.open(settings, "bench", takes_long=True), doorbell=lab.doorbell)
-        with closing(lab.database), closing(station.database):
+        lab = replace(Lab.open(settings), notifier=_Unwired())
+        context = replace(
+            WorkerContext.open(settings, "bench", takes_long=True), notifier=lab.notifier
+        )
+        with closing(lab.database), closing(context.database):
             migrate(lab.database)
-            yield cls(lab.caller(0), station)
+            yield cls(lab.caller(0), context)
 
     @property
     def worker(self):
-        return Worker(self.station)
+        return Worker(self.context)
 
     def emptied(self):
         # Quicker than a new database, whose every query would have to be compiled again.
@@ -58,7 +60,7 @@ class Bench:
 
     def work(self):
         self.worker.work()
-        remove_working_files(self.station)
+        remove_working_files(self.context)
 
     def upload(self, content, study="s", name="scan.csv"):
         content = content.encode() if isinstance(content, str) else content

@@ -18,7 +18,7 @@ import httpx
 import psycopg
 
 from posterity_client import Client
-from posterity_client.home import Card
+from posterity_client.home import ServerInfo
 from posterity_store.accounts import users
 from posterity_store.database import Database
 
@@ -210,8 +210,8 @@ class Server(Launched):
 
     def __init__(self, settings, *, workers=2, port=0):
         super().__init__(settings, "serve", "--port", port, "--workers", workers)
-        card = Card.read(settings.home)
-        self.url, self.token = card.url, card.token
+        info = ServerInfo.read(settings.home)
+        self.url, self.token = info.url, info.token
 
     def client(self, token=None):
         return Client(self.url, token or self.token)

@@ -4,7 +4,7 @@ from contextlib import closing
 import pytest
 from redis import Redis
 
-from posterity_worker.broker import Doorbell, celery_app, prepare_broker
+from posterity_worker.broker import Notifier, celery_app, prepare_broker
 from tests.support.processes import PATIENCE, eventually
 from tests.support.stacks import new_settings
 
@@ -15,7 +15,7 @@ def test_a_damaged_broker_is_made_anew_whatever_its_folder_is_called(tmp_path):
     (file := settings.home / "broker.sqlite").write_text("what a crash has left " * 100)
 
     prepare_broker(settings)
-    Doorbell(celery_app(settings)).ring("short", 2)
+    Notifier(celery_app(settings)).notify("short", 2)
 
     with closing(sqlite3.connect(file)) as broker:
         assert broker.execute("SELECT count(*) FROM kombu_message").fetchone() == (2,)
@@ -24,7 +24,7 @@ def test_a_damaged_broker_is_made_anew_whatever_its_folder_is_called(tmp_path):
 def test_an_idle_worker_takes_no_lock_while_only_another_queue_has_messages(tmp_path):
     (settings := new_settings(tmp_path)).make_home()
     prepare_broker(settings)
-    Doorbell(app := celery_app(settings)).ring("long")
+    Notifier(app := celery_app(settings)).notify("long")
 
     with (
         app.connection_for_read() as connection,

@@ -14,7 +14,7 @@ from redis import Redis
 from sqlalchemy import text
 
 from benchmarks import faults
-from posterity_client.home import Card
+from posterity_client.home import ServerInfo
 from tests.support.processes import (
     PATIENCE,
     Launched,
@@ -102,7 +102,8 @@ def test_children_die_with_a_killed_launcher_and_a_separate_worker_takes_over(st
 
     eventually(lambda: not still_alive(children))
     assert not is_listening(port)
-    assert Card.read(server.settings.home) == Card(token=server.token)  # the port is now anyone's
+    # The port is now anyone's.
+    assert ServerInfo.read(server.settings.home) == ServerInfo(token=server.token)
     web_only = start_server(workers=0, port=port)
     with closing(Launched(web_only.settings, "worker", "--workers", 1)):
         run = web_only.client().wait(run.id, timeout=PATIENCE)

@@ -17,8 +17,8 @@ from posterity_store.queue.transitions import Held
 from posterity_store.upkeep import installation
 from posterity_store.upkeep.check import damaged_files
 from posterity_worker import process
-from posterity_worker.context import Station
-from posterity_worker.maintenance import Chores, Sweeper
+from posterity_worker.context import WorkerContext
+from posterity_worker.maintenance import Cleanup, Sweeper
 from posterity_worker.process import Waker
 from posterity_worker.worker import Worker
 from tests.support.bench import csv
@@ -30,15 +30,15 @@ COHORT = csv(ill=[0, 1, 1, 0, 1] * 20, a=range(100), b=[n * n % 7 for n in range
 
 
 @pytest.fixture
-def new_station(bench):
-    """Makes the stations of workers that a test may harm."""
+def new_context(bench):
+    """Makes the contexts of workers that a test may harm."""
     with ExitStack() as made:
 
         def make(**changes):
             settings = bench.caller.settings.model_copy(update=changes)
-            station = Station.open(settings, "s", takes_long=True)
-            made.callback(station.database.close)
-            return replace(station, doorbell=bench.caller.doorbell)
+            context = WorkerContext.open(settings, "s", takes_long=True)
+            made.callback(context.database.close)
+            return replace(context, notifier=bench.caller.notifier)
 
         yield make
 
@@ -54,27 +54,27 @@ def files_of_runs(bench):
 
 @pytest.mark.parametrize("stack", ["lab"])
 @pytest.mark.parametrize("sql", [b"result_folder=", b"INSERT INTO units"])
-def test_a_commit_whose_answer_is_lost_keeps_its_files(bench, new_station, sql):
+def test_a_commit_whose_answer_is_lost_keeps_its_files(bench, new_context, sql):
     undisturbed = bench.run("calibrate", COHORT, outcome="ill", repeats=20)
     run = bench.submit("calibrate", COHORT, outcome="ill", repeats=20)
 
     with closing(LossyLine(bench.caller.settings.database, after=sql)) as line:
-        Worker(new_station(database_url=str(line.url))).work()
+        Worker(new_context(database_url=str(line.url))).work()
 
     assert line.answers_lost == 1
     assert bench.saved(bench.finish(run)).head == bench.saved(undisturbed).head
 
 
 @pytest.mark.parametrize("stack", ["lab"])
-def test_a_claim_whose_answer_is_lost_does_not_wait_for_its_lease(bench, new_station):
+def test_a_claim_whose_answer_is_lost_does_not_wait_for_its_lease(bench, new_context):
     run = bench.submit("fdr", SCAN)
 
     with closing(LossyLine(bench.caller.settings.database, after=b"UPDATE units")) as line:
-        station = new_station(database_url=str(line.url), lease_seconds=10**6)
+        context = new_context(database_url=str(line.url), lease_seconds=10**6)
         with pytest.raises(OperationalError):
-            Worker(station).work()
+            Worker(context).work()
         assert bench.get(run.id).state == "running"
-        (waker := Waker(station, Sweeper(station))).wake_if_wanted()
+        (waker := Waker(context, Sweeper(context))).wake_if_wanted()
         eventually(lambda: bench.get(run.id).finished)
         waker.stop()
 
@@ -132,15 +132,15 @@ def test_a_checkpoint_that_cannot_be_recorded_leaves_the_one_before(bench, monke
     assert bench.finish(run).state == "succeeded"
 
 
-def test_nothing_is_recorded_once_the_schema_has_changed(bench, new_station):
-    run, station = bench.submit("fdr", SCAN), new_station()
-    attempt = (worker := Worker(station))._claim()
+def test_nothing_is_recorded_once_the_schema_has_changed(bench, new_context):
+    run, context = bench.submit("fdr", SCAN), new_context()
+    attempt = (worker := Worker(context))._claim()
 
     execute(bench, text("UPDATE alembic_version SET version_num = version_num || '+'"))
     try:
         with pytest.raises(SchemaChangedError):
             worker._carry_out(attempt)
-        assert process.run(station, last_death=None) is False
+        assert process.run(context, last_death=None) is False
     finally:
         execute(bench, text("UPDATE alembic_version SET version_num = rtrim(version_num, '+')"))
 
@@ -148,29 +148,29 @@ def test_nothing_is_recorded_once_the_schema_has_changed(bench, new_station):
 
 
 def test_after_an_upgrade_a_run_starts_over_and_none_of_its_units_is_mixed_in(
-    bench, new_station, monkeypatch, tmp_path
+    bench, new_context, monkeypatch, tmp_path
 ):
     before = files_of_runs(bench)
-    run, station = bench.submit("calibrate", COHORT, outcome="ill", repeats=20), new_station()
-    (old := Worker(station))._carry_out(old._claim())
+    run, context = bench.submit("calibrate", COHORT, outcome="ill", repeats=20), new_context()
+    (old := Worker(context))._carry_out(old._claim())
     old_files, in_hand = files_of_runs(bench) - before, old._claim()
 
     # The same version number, and other code.
     (tmp_path / "edited.py").write_text("pass")
     monkeypatch.setattr(software, "__file__", str(tmp_path / "software.py"))
     old._carry_out(in_hand)
-    assert station.stopping.is_set()
+    assert context.stopping.is_set()
     assert files_of_runs(bench) >= old_files != set()
     software.software_versions.cache_clear()
     try:
-        new = new_station(lease_seconds=2)
+        new = new_context(lease_seconds=2)
         Worker(new).work()
         assert bench.get(run.id).state == "running"
-        chores = Chores(new, sweeper := Sweeper(new))
+        cleanup = Cleanup(new, sweeper := Sweeper(new))
 
         def has_started_over():
             sweeper.sweep()
-            chores.do_if_due()
+            cleanup.do_if_due()
             time.sleep(0.2)
             with bench.caller.database.reading() as session:
                 return scheduling.next_turn(session, new.identity)

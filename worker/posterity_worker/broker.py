@@ -1,6 +1,6 @@
 """Celery, on Redis or on a SQLite file.
 
-A message is only a doorbell: it tells a worker to look in the database, where the queue is. So one
+A message is only a notice: it tells a worker to look in the database, where the queue is. So one
 that is lost, late or repeated does no harm.
 """
 
@@ -56,14 +56,14 @@ def celery_app(settings: Settings) -> Celery:
     return app
 
 
-class Doorbell:
+class Notifier:
     """Wakes idle workers."""
 
     def __init__(self, app: Celery) -> None:
         self._app = app
 
-    def ring(self, queue: Queue, times: int = 1) -> None:
-        """Wake up to this many workers. Never fails: without a ring, sweeps find the work."""
+    def notify(self, queue: Queue, times: int = 1) -> None:
+        """Wake up to this many workers. Never fails: without a notice, sweeps find the work."""
         try:
             for _ in range(times):
                 self._app.send_task(_TASK, queue=_queue_name(queue))
@@ -71,8 +71,8 @@ class Doorbell:
             log.warning("The broker cannot be reached: %s", error)
 
 
-def answer_doorbell(settings: Settings, queues: Iterable[Queue], wake: Callable[[], None]) -> None:
-    """Call a function at each ring, in this thread. It returns only if Celery gives up."""
+def listen_for_work(settings: Settings, queues: Iterable[Queue], wake: Callable[[], None]) -> None:
+    """Call a function at each notice, in this thread. It returns only if Celery gives up."""
     app = celery_app(settings)
     app.set_current()
     app.task(name=_TASK, shared=False)(wake)
@@ -127,7 +127,7 @@ def _url_of(file: Path) -> str:
 def _create_embedded(file: Path, queues: Iterable[str]) -> None:
     """Make the tables and queues, which processes that start together would race to do."""
     if _is_damaged(file):
-        file.unlink()  # it holds only doorbells
+        file.unlink()  # it holds only notices
     with Connection(_url_of(file), transport=Transport) as connection:
         for queue in queues:
             connection.default_channel.queue_declare(queue)

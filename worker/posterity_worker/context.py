@@ -11,23 +11,23 @@ from posterity_store.database import Database
 from posterity_store.queue.workers import Identity
 from posterity_store.settings import Settings
 from posterity_store.storage import Storage, storage_for
-from posterity_worker.broker import Doorbell, celery_app
+from posterity_worker.broker import Notifier, celery_app
 
 _IDLE_SECONDS = 10  # how long a frozen worker can keep a run locked, on PostgreSQL
 
 
 @dataclass(frozen=True, kw_only=True)
-class Station:
+class WorkerContext:
     settings: Settings
     identity: Identity
     database: Database
     storage: Storage
-    doorbell: Doorbell
+    notifier: Notifier
     stopping: threading.Event = field(default_factory=threading.Event)
     """Set it to ask for a checkpoint and an end. A signal handler may: nothing waits on it."""
 
     @classmethod
-    def open(cls, settings: Settings, seat: str, *, takes_long: bool) -> "Station":
+    def open(cls, settings: Settings, seat: str, *, takes_long: bool) -> "WorkerContext":
         identity = Identity(
             name=f"{seat}:{secrets.token_hex(8)}",
             seat=seat,
@@ -42,5 +42,5 @@ class Station:
             identity=identity,
             database=database,
             storage=storage_for(settings),
-            doorbell=Doorbell(celery_app(settings)),
+            notifier=Notifier(celery_app(settings)),
         )

@@ -56,7 +56,7 @@ def _log_and_record(error: Exception, record: Callable[[Held], None], held: Held
     record(held)
 
 
-class Trouble:
+class FailureLog:
     """Logs when something that is tried again and again begins to fail, and when it stops."""
 
     def __init__(self, subject: str) -> None:
@@ -92,12 +92,12 @@ def patiently(transaction: Callable[[], T]) -> T:
 
     It must be safe to repeat, since a commit may have been made though its answer was lost.
     """
-    trouble = Trouble("Transactions")
+    failures = FailureLog("Transactions")
     while True:
         try:
             return transaction()
         except SQLAlchemyError as error:
             if not is_outage(error):
                 raise
-            trouble.began(error)
+            failures.began(error)
             time.sleep(_RETRY_SECONDS)

@@ -1,4 +1,4 @@
-"""A running step's line to the database."""
+"""The heartbeat of a running step."""
 
 import threading
 import time
@@ -7,28 +7,28 @@ from typing import Self
 from posterity.progress import Stopped, Watcher
 from posterity_store import logs
 from posterity_store.queue.transitions import Held, Lease, LeaseLostError
-from posterity_worker.context import Station
-from posterity_worker.failures import Trouble
+from posterity_worker.context import WorkerContext
+from posterity_worker.failures import FailureLog
 
 _HEARTBEAT_SECONDS = 0.5
 _CHECKPOINT_GRACE_SECONDS = 5.0
 
 
-class LeasedTurn(Watcher):
+class Heartbeat(Watcher):
     """A watcher whose thread renews the lease, posts progress and learns of a cancellation.
 
     The step itself only sets and reads attributes, so it may report as often as it likes.
     """
 
-    def __init__(self, lease: Lease, station: Station, *, can_checkpoint: bool) -> None:
+    def __init__(self, lease: Lease, context: WorkerContext, *, can_checkpoint: bool) -> None:
         self.progress = 0.0
         self._activity: str | None = None
-        self._lease, self._database, self._settings = lease, station.database, station.settings
-        self._stopping = station.stopping
+        self._lease, self._database, self._settings = lease, context.database, context.settings
+        self._stopping = context.stopping
         self._grace = _CHECKPOINT_GRACE_SECONDS if can_checkpoint else 0
         self._began_at = time.monotonic()
         self._unwanted = False
-        self._missed = Trouble("Heartbeats")
+        self._missed = FailureLog("Heartbeats")
         self._finished = threading.Event()
         self._heart = threading.Thread(target=self._beat, name="heartbeat", daemon=True)
 

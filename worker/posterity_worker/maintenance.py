@@ -10,25 +10,27 @@ from sqlalchemy.orm import Session
 from posterity_store import logs
 from posterity_store.database import SchemaChangedError
 from posterity_store.queue import recovery, transitions, workers
-from posterity_store.upkeep.cleanup import tidy_files
-from posterity_worker.context import Station
-from posterity_worker.failures import Trouble
+from posterity_store.upkeep.cleanup import clean_up
+from posterity_worker.context import WorkerContext
+from posterity_worker.failures import FailureLog
 
 SWEEP_SECONDS = 0.5
 
 _SETTLING_SECONDS = 5.0
 
-_CHORE_SECONDS = 5.0
-_MOST_UNITS_TIDIED = 100  # at a time, or a week's cancelled jobs would hold up everything else
+_CLEANUP_SECONDS = 5.0
+_MOST_UNITS_REMOVED = 100  # at a time, or a week's cancelled jobs would hold up everything else
 
 
 log = logging.getLogger(__name__)
 
 
 class Sweeper:
-    def __init__(self, station: Station) -> None:
-        self._database, self._worker = station.database, station.identity
-        self._lease_seconds = station.settings.lease_seconds
+    """Says that this worker is alive, and recovers the units of those that are not."""
+
+    def __init__(self, context: WorkerContext) -> None:
+        self._database, self._worker = context.database, context.identity
+        self._lease_seconds = context.settings.lease_seconds
         self._in_touch_since = self._in_touch_at = time.monotonic()
         self._attend_at = 0.0
         self.queue_is_empty = False
@@ -89,34 +91,36 @@ class Sweeper:
                 log.warning("The run lost a worker.")
 
 
-class Chores:
-    def __init__(self, station: Station, sweeper: Sweeper) -> None:
-        self._station, self._sweeper = station, sweeper
-        self._database, self._storage = station.database, station.storage
-        self._lease_seconds = station.settings.lease_seconds
+class Cleanup:
+    """What can wait. It has its own thread, as slow storage must not make a worker seem dead."""
+
+    def __init__(self, context: WorkerContext, sweeper: Sweeper) -> None:
+        self._context, self._sweeper = context, sweeper
+        self._database, self._storage = context.database, context.storage
+        self._lease_seconds = context.settings.lease_seconds
         self._due_at = 0.0
 
     def do_until_stopped(self) -> None:
-        chores, removals = Trouble("Chores"), Trouble("Removals of working files")
+        cleanup, removals = FailureLog("Clean-ups"), FailureLog("Removals of working files")
         with suppress(SchemaChangedError):  # the next sweep meets it too, and ends the process
-            while not self._station.stopping.is_set():
-                with chores.survived():
+            while not self._context.stopping.is_set():
+                with cleanup.survived():
                     self.do_if_due()
                 if not self._sweeper.queue_is_empty:
                     with removals.survived():
-                        remove_working_files(self._station)
+                        remove_working_files(self._context)
                 time.sleep(SWEEP_SECONDS)
 
     def do_if_due(self) -> None:
         if time.monotonic() < self._due_at:
             return
-        self._due_at = time.monotonic() + min(self._lease_seconds, _CHORE_SECONDS)
+        self._due_at = time.monotonic() + min(self._lease_seconds, _CLEANUP_SECONDS)
         if not self._sweeper.queue_is_empty:
             self._start_over(recovery.surplus_trials, "It makes room for its author's newer runs.")
             has_heard_from_all = self._sweeper.seconds_in_touch() >= self._lease_seconds
-            if self._station.identity.takes_long and has_heard_from_all:
+            if self._context.identity.takes_long and has_heard_from_all:
                 self._start_over(recovery.stranded, "No worker has the software that began it.")
-        tidy_files(self._database, self._storage)
+        clean_up(self._database, self._storage)
 
     def _start_over(self, chosen: Callable[[Session], Sequence[int]], why: str) -> None:
         with self._database.reading() as session:
@@ -133,11 +137,11 @@ class Chores:
                 self._storage.remove(key)
 
 
-def remove_working_files(station: Station) -> None:
+def remove_working_files(context: WorkerContext) -> None:
     """Remove all but the result of runs that have ended."""
-    with station.database.reading() as session:
-        runs = recovery.untidy_runs(session, most=_MOST_UNITS_TIDIED)
+    with context.database.reading() as session:
+        runs = recovery.ended_with_units(session, most=_MOST_UNITS_REMOVED)
     for run in runs:
-        station.storage.clear(run.folder, sparing=run.result_folder)
-        with station.database.writing() as session:
+        context.storage.clear(run.folder, sparing=run.result_folder)
+        with context.database.writing() as session:
             recovery.forget_units(session, run.id)

@@ -27,7 +27,7 @@ from posterity_store.queue import transitions
 from posterity_store.queue.transitions import Held, Lease
 from posterity_store.search.findings import Strongest
 from posterity_store.storage import Checksum, Storage, checksums
-from posterity_worker.heartbeat import LeasedTurn
+from posterity_worker.heartbeat import Heartbeat
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -100,12 +100,12 @@ class Attempt:
             output=f"{run.folder}/unit-{lease.unit_id}-attempt-{lease.attempt}",
         )
 
-    def carry_out(self, storage: Storage, turn: LeasedTurn) -> Outcome:
+    def carry_out(self, storage: Storage, heartbeat: Heartbeat) -> Outcome:
         """Run the step, and write what it gives."""
-        with storage.holding(), watched_by(turn):
+        with storage.holding(), watched_by(heartbeat):
             match self._compute(storage):
                 case Checkpoint() as checkpoint:
-                    return self._save_checkpoint(storage, checkpoint, turn.progress)
+                    return self._save_checkpoint(storage, checkpoint, heartbeat.progress)
                 case Fork() as fork:
                     return self._save_fork(storage, fork)
                 case result if self.original:
@@ -115,8 +115,8 @@ class Attempt:
 
     def _compute(self, storage: Storage) -> Computed:
         stages = get_kind(self.inputs.kind).stages(self.inputs.job(storage))
-        kept = map_kept({name: storage.path(key) for name, key in self.kept.items()})
-        states = [load_state(storage.path(key)) for key in self.states]
+        kept = _map_kept({name: storage.path(key) for name, key in self.kept.items()})
+        states = [_load_state(storage.path(key)) for key in self.states]
         with repeatable_arithmetic():
             match self.step:
                 case "start":
@@ -128,7 +128,7 @@ class Attempt:
 
     def _save_checkpoint(self, storage: Storage, checkpoint: Checkpoint, done: float) -> Outcome:
         with storage.creating(self.output) as path:
-            save_state(path, checkpoint.state)
+            _save_state(path, checkpoint.state)
         finished = bool(checkpoint.finished)
         record = partial(Held.checkpoint, key=self.output, progress=done, finished=finished)
         return Outcome(record=record, supersedes=self.states)
@@ -139,9 +139,9 @@ class Attempt:
         states = {f"state-{number}.npz": state for number, state in enumerate(fork.states)}
         with storage.creating(self.output) as folder:
             folder.mkdir()
-            kept = save_kept(folder, fork.keep)
+            kept = _save_kept(folder, fork.keep)
             for file, state in states.items():
-                save_state(folder / file, state)
+                _save_state(folder / file, state)
         record = partial(
             Held.fork,
             states=[f"{self.output}/{file}" for file in states],
@@ -182,18 +182,18 @@ class Attempt:
         return Outcome(record=partial(Held.report, differences=found))
 
 
-def save_state(path: Path, state: Arrays) -> None:
+def _save_state(path: Path, state: Arrays) -> None:
     with path.open("wb") as file:
         np.savez(file, allow_pickle=False, **state)
 
 
-def load_state(path: Path) -> Arrays:
+def _load_state(path: Path) -> Arrays:
     """Return a unit's own, writable copy of its state."""
     with np.load(path, allow_pickle=False) as state:
         return dict(state)
 
 
-def save_kept(folder: Path, arrays: Arrays) -> dict[str, str]:
+def _save_kept(folder: Path, arrays: Arrays) -> dict[str, str]:
     """Write each array to a file of its own, and return the files' names."""
     files = {name: f"kept-{number}.npy" for number, name in enumerate(arrays)}
     for name, values in arrays.items():
@@ -201,7 +201,7 @@ def save_kept(folder: Path, arrays: Arrays) -> dict[str, str]:
     return files
 
 
-def map_kept(paths: Mapping[str, Path]) -> Arrays:
+def _map_kept(paths: Mapping[str, Path]) -> Arrays:
     """Return read-only arrays whose memory every worker on this machine shares."""
     return {
         name: np.asarray(np.load(path, mmap_mode="r", allow_pickle=False))

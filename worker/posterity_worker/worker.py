@@ -12,22 +12,22 @@ from posterity_store.database import SchemaChangedError
 from posterity_store.models.runs import Run
 from posterity_store.queue import scheduling, transitions
 from posterity_store.upkeep.installation import require_own_storage
-from posterity_worker.context import Station
+from posterity_worker.context import WorkerContext
 from posterity_worker.failures import consequence, patiently
-from posterity_worker.heartbeat import LeasedTurn
+from posterity_worker.heartbeat import Heartbeat
 from posterity_worker.steps import Attempt, Outcome
 
 log = logging.getLogger(__name__)
 
 
 class Worker:
-    def __init__(self, station: Station) -> None:
-        self._station = station
-        self._database, self._storage = station.database, station.storage
+    def __init__(self, context: WorkerContext) -> None:
+        self._context = context
+        self._database, self._storage = context.database, context.storage
 
     def work(self) -> None:
         """Carry out waiting units until none is left."""
-        while not self._station.stopping.is_set():
+        while not self._context.stopping.is_set():
             require_own_storage(self._database, self._storage)
             if (attempt := self._claim()) is None:
                 return
@@ -35,7 +35,7 @@ class Worker:
                 self._carry_out(attempt)
 
     def _claim(self) -> Attempt | None:
-        identity, seconds = self._station.identity, self._station.settings.lease_seconds
+        identity, seconds = self._context.identity, self._context.settings.lease_seconds
         while True:
             with self._database.writing() as session:
                 if (turn := scheduling.next_turn(session, identity)) is None:
@@ -51,29 +51,29 @@ class Worker:
             # Modules are loaded when first needed, so the step may have run some of each version.
             log.warning("The software has changed on disk, so this worker makes way for a new one.")
             outcome = Outcome(record=transitions.Held.give_back)
-            self._station.stopping.set()
+            self._context.stopping.set()
         try:
             outcome = self._record(attempt, outcome)
         except transitions.LeaseLostError:
             self._clear_up_late(attempt)
             return
         if outcome.new_units > 1:
-            self._station.doorbell.ring("long", outcome.new_units - 1)  # this one takes the first
+            self._context.notifier.notify("long", outcome.new_units - 1)  # this one takes the first
         with suppress(OSError):  # they go with the rest when the run ends
             for key in outcome.supersedes:
                 self._storage.remove(key)
 
     def _compute(self, attempt: Attempt) -> Outcome:
         can_checkpoint = attempt.step == "advance"
-        with LeasedTurn(attempt.lease, self._station, can_checkpoint=can_checkpoint) as turn:
+        with Heartbeat(attempt.lease, self._context, can_checkpoint=can_checkpoint) as heartbeat:
             try:
-                outcome = attempt.carry_out(self._storage, turn)
+                outcome = attempt.carry_out(self._storage, heartbeat)
             except Exception as error:
                 traceback.clear_frames(error.__traceback__)  # their arrays may fill the memory
-                outcome = Outcome(record=consequence(error, seconds_lost=turn.seconds))
+                outcome = Outcome(record=consequence(error, seconds_lost=heartbeat.seconds))
             # If the storage went away, a failure is not the run's, and what it wrote is lost.
             if fault := self._storage_fault():
-                return Outcome(record=consequence(fault, seconds_lost=turn.seconds))
+                return Outcome(record=consequence(fault, seconds_lost=heartbeat.seconds))
             return outcome
 
     def _storage_fault(self) -> OSError | None:

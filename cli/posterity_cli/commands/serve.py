@@ -6,7 +6,7 @@ import click
 
 from posterity_cli.launch.server import running_server, sign_in_link
 from posterity_cli.launch.supervisor import until_told_to_stop
-from posterity_client.home import Card
+from posterity_client.home import ServerInfo
 from posterity_service.links import LINK_MINUTES
 from posterity_store import logs
 from posterity_store.settings import Settings
@@ -37,7 +37,7 @@ def command(host: str, port: int, workers: int | None) -> None:
     ):
         click.echo(f"Posterity is running at {url}")
         # Anything but a terminal is someone's log, where a link that signs in must never go.
-        if sys.stdout.isatty() and Card.read(settings.home).token:
+        if sys.stdout.isatty() and ServerInfo.read(settings.home).token:
             click.echo(f"  Open: {sign_in_link(settings, url)}")
             click.echo(f"        (this link signs you in, and lasts for {LINK_MINUTES} minutes)")
         else:

@@ -12,7 +12,7 @@ from posterity.errors import InputError
 from posterity_cli.launch.supervisor import Program, Supervisor, worker_programs
 from posterity_cli.opening import open_database, open_storage
 from posterity_client import ServerError
-from posterity_client.home import Card
+from posterity_client.home import ServerInfo
 from posterity_migrations import migrate
 from posterity_service import links
 from posterity_store.accounts import users
@@ -52,7 +52,7 @@ def running_server(
         try:
             # The socket already listens, so an early client simply waits its turn.
             with (
-                Card(url=url, token=token).displayed(settings.home),
+                ServerInfo(url=url, token=token).advertised(settings.home),
                 Supervisor(programs, settings, quiet=quiet) as supervisor,
             ):
                 _wait_until_up(url, supervisor)
@@ -65,7 +65,7 @@ def running_server(
 def sign_in_link(settings: Settings, url: str) -> str:
     """Return an address at a running server that signs its owner in."""
     with open_database(settings) as database, database.reading() as session:
-        token_id = users.token_id(session, Card.read(settings.home).token or "")
+        token_id = users.token_id(session, ServerInfo.read(settings.home).token or "")
     return url + links.link_for(token_id, links.secret_key(settings.home))
 
 
@@ -75,7 +75,7 @@ def _only_server_on_home(settings: Settings) -> Iterator[None]:
         try:
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
-            url = Card.read(settings.home).url
+            url = ServerInfo.read(settings.home).url
             where = f", at {url}" if url else ""
             raise InputError(f"A server is already running on {settings.home}{where}.") from None
         yield
@@ -104,7 +104,7 @@ def _prepare_store(settings: Settings) -> str | None:
             log.warning("The database was upgraded. As it was, it is kept in %s.", copy)
         installation.sign(database, storage)
         with database.writing_alone() as session:
-            return users.owner_token(session, Card.read(settings.home).token)
+            return users.owner_token(session, ServerInfo.read(settings.home).token)
 
 
 def _wait_until_up(url: str, supervisor: Supervisor) -> None:

@@ -9,7 +9,7 @@ from typing import NoReturn
 from posterity_cli.launch.supervisor import LAST_STATUS, ending
 from posterity_store.settings import Settings
 from posterity_worker import process
-from posterity_worker.context import Station
+from posterity_worker.context import WorkerContext
 
 # The kernel weighs a worker as if it held half the machine's memory more than it does.
 _OOM_HANDICAP, _MOST_OOM_HANDICAP = 500, 1000
@@ -22,11 +22,11 @@ def work(seat: str, *queues: str) -> NoReturn:
     _offer_to_the_oom_killer()
     if takes_long := "long" in queues:
         os.nice(_NICENESS)  # before any thread starts, as on Linux each has its own
-    station = Station.open(Settings(), seat, takes_long=takes_long)
-    signal.signal(signal.SIGTERM, lambda number, frame: station.stopping.set())
+    context = WorkerContext.open(Settings(), seat, takes_long=takes_long)
+    signal.signal(signal.SIGTERM, lambda number, frame: context.stopping.set())
     last_status = os.environ.get(LAST_STATUS)
     last_death = _cause(int(last_status)) if last_status else None
-    fits_the_database = process.run(station, last_death=last_death)
+    fits_the_database = process.run(context, last_death=last_death)
     # All is committed, and Celery's thread may be blocked on its broker.
     os._exit(os.EX_OK if fits_the_database else os.EX_CONFIG)
 

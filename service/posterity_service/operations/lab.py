@@ -6,7 +6,7 @@ from posterity_store.access import Access
 from posterity_store.database import Database
 from posterity_store.settings import Settings
 from posterity_store.storage import Storage, storage_for
-from posterity_worker.broker import Doorbell, celery_app
+from posterity_worker.broker import Notifier, celery_app
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -16,7 +16,7 @@ class Lab:
     settings: Settings
     database: Database
     storage: Storage
-    doorbell: Doorbell
+    notifier: Notifier
 
     @classmethod
     def open(cls, settings: Settings) -> "Lab":
@@ -24,7 +24,7 @@ class Lab:
             settings=settings,
             database=Database(settings.database),
             storage=storage_for(settings),
-            doorbell=Doorbell(celery_app(settings)),
+            notifier=Notifier(celery_app(settings)),
         )
 
     def caller(self, user_id: int) -> "Caller":
@@ -32,7 +32,7 @@ class Lab:
             settings=self.settings,
             database=self.database,
             storage=self.storage,
-            doorbell=self.doorbell,
+            notifier=self.notifier,
             access=Access(user_id),
         )
 

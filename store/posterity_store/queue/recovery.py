@@ -97,7 +97,7 @@ def start_all_over(session: Session) -> None:
         start_over(session, run)
 
 
-def untidy_runs(session: Session, *, most: int) -> Sequence[Run]:
+def ended_with_units(session: Session, *, most: int) -> Sequence[Run]:
     """Return some runs that have ended and still have units, and so working files."""
     ended = session.scalars(select(Unit.run_id).where(Unit.state == "ended").limit(most)).all()
     return session.scalars(select(Run).where(Run.id.in_(ended))).all() if ended else []

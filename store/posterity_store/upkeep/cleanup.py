@@ -17,7 +17,7 @@ from posterity_store.upkeep.erasure import REDACTED
 _KEYS_PER_QUERY = 500
 
 
-def tidy_files(database: Database, storage: Storage) -> None:
+def clean_up(database: Database, storage: Storage) -> None:
     storage.remove_abandoned_scratch()
     _drop_unwanted_copies(database, storage)
     erasure.sweep(database, storage)

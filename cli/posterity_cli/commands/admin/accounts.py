@@ -12,7 +12,7 @@ from posterity_cli.options import output
 from posterity_cli.printing.records import print_listing
 from posterity_cli.printing.terminal import print_table, say
 from posterity_client.connection import web_address
-from posterity_client.home import Card
+from posterity_client.home import ServerInfo
 from posterity_client.records import Account, Invitation, readable_size
 from posterity_migrations import require_current_schema
 from posterity_service.links import PASSWORD_LINK_DAYS
@@ -109,15 +109,15 @@ def add_token(name: str, label: str | None) -> None:
 def link(url: str | None) -> None:
     """Print a link that signs in the server's owner. It renews their token if that is revoked."""
     settings = Settings.from_environment()
-    card = Card.read(settings.home)
-    if card.url is None:
+    info = ServerInfo.read(settings.home)
+    if info.url is None:
         raise InputError(f"No server is running on {settings.home}. `posterity serve` starts one.")
     with _as_admin() as admin, admin.database.writing_alone() as session:
-        token = owner_token(session, card.token)
+        token = owner_token(session, info.token)
     if token is None:
         raise InputError("The owner is disabled. `posterity admin set-user owner --enable` helps.")
-    if token != card.token:
-        Card(url=card.url, token=token).write(settings.home)
+    if token != info.token:
+        ServerInfo(url=info.url, token=token).write(settings.home)
     click.echo(sign_in_link(settings, _site(url)))
 
 
@@ -131,7 +131,7 @@ def _as_admin() -> Iterator[Admin]:
 def _site(url: str | None) -> str:
     settings = Settings.from_environment()
     names = settings.hosts.replace(",", " ").split()
-    url = url or (f"https://{names[0]}" if names else Card.read(settings.home).url)
+    url = url or (f"https://{names[0]}" if names else ServerInfo.read(settings.home).url)
     if url is None:
         raise InputError("No server is running here. Give the address that it will have as --url.")
     return web_address(url)

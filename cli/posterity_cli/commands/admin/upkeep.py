@@ -37,7 +37,7 @@ def backup(folder: Path) -> None:
     from posterity_migrations.backup import take_backup  # which loads the statistics
 
     settings = Settings.from_environment()
-    with _tidying_up_if_stopped(), open_database(settings) as database:
+    with _cleaning_up_if_stopped(), open_database(settings) as database:
         manifest = take_backup(database, open_storage(settings), folder.absolute())
     click.echo(f"Backed up the database and {_amount(manifest.files.values())} to {folder}.")
     _fail_on_damage(dict.fromkeys(manifest.damaged, "is missing or has changed on the server"))
@@ -50,7 +50,7 @@ def restore(folder: Path) -> None:
     from posterity_migrations.backup import restore
 
     settings = Settings.from_environment()
-    with _tidying_up_if_stopped(), open_database(settings) as database:
+    with _cleaning_up_if_stopped(), open_database(settings) as database:
         manifest = restore(folder.absolute(), database, open_storage(settings))
     files, taken = _amount(manifest.files.values()), f"{manifest.taken_at:%Y-%m-%d %H:%M} UTC"
     click.echo(f"Restored the database and {files}, as they were at {taken}.")
@@ -61,7 +61,7 @@ def restore(folder: Path) -> None:
 @click.option("--dry-run", is_flag=True, help="List the orphans, and clear nothing.")
 def check(dry_run: bool) -> None:
     """Verify every stored file, and clear those that nothing needs. The server may be running."""
-    from posterity_store.upkeep.cleanup import tidy_files
+    from posterity_store.upkeep.cleanup import clean_up
 
     with open_database(settings := Settings.from_environment()) as database:
         require_current_schema(database)
@@ -74,7 +74,7 @@ def check(dry_run: bool) -> None:
             for file in unneeded:
                 click.echo(file.key)
         else:
-            tidy_files(database, storage)
+            clean_up(database, storage)
             for file in unneeded:
                 storage.remove(file.key)
     click.echo(f"{'Found' if dry_run else 'Cleared'} {_amount(unneeded)} that nothing needs.")
@@ -97,7 +97,7 @@ def list_workers(here: bool) -> None:
 
 
 @contextmanager
-def _tidying_up_if_stopped() -> Iterator[None]:
+def _cleaning_up_if_stopped() -> Iterator[None]:
     """Treat SIGTERM as Ctrl-C, so that half a copy is removed."""
     before = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:

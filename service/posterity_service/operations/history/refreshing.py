@@ -123,7 +123,7 @@ class _Renewal:
                 raise InputError("It has just been rerun.")
             require_room(session, self.caller)
             new = add_version(session, access, draft)
-        self.caller.doorbell.ring(queue_for(draft.kind))
+        self.caller.notifier.notify(queue_for(draft.kind))
         return new.id
 
     def _is_direct(self, run: Run) -> bool:

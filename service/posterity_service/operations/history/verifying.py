@@ -27,7 +27,7 @@ def verify(caller: Caller, run_id: int) -> records.Verification:
             session, access, run.analysis, draft, version=run.version, verifies=run
         )
         verification, served_by = _described(again, access), queue_for(run.analysis.kind)
-    caller.doorbell.ring(served_by)
+    caller.notifier.notify(served_by)
     return verification
 
 

@@ -113,7 +113,7 @@ def _accept(
             key, sha256 = receipt.key_of(position), receipt.key and receipt.sha256
             run = add_version(session, access, draft, idempotency_key=key, request_sha256=sha256)
             accepted.append(describe.run(run, access))
-    caller.doorbell.ring(queue_for(drafts[0].kind), len(drafts))
+    caller.notifier.notify(queue_for(drafts[0].kind), len(drafts))
     return accepted
 
 

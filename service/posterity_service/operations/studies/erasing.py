@@ -16,7 +16,7 @@ from posterity_store.access import Access
 from posterity_store.models.runs import Run
 from posterity_store.models.studies import Dataset, Study
 from posterity_store.upkeep import erasure
-from posterity_store.upkeep.cleanup import tidy_files
+from posterity_store.upkeep.cleanup import clean_up
 
 log = logging.getLogger(__name__)
 
@@ -45,7 +45,7 @@ def erase(caller: Caller, dataset_id: int, extent: Extent) -> Erasure:
             update={"erased": [describe.dataset(one, caller.access) for one in going]}
         )
     try:
-        tidy_files(caller.database, caller.storage)
+        clean_up(caller.database, caller.storage)
     except OSError as error:
         log.warning("The files of dataset %d are still to be removed: %s", dataset_id, error)
         return done

@@ -53,7 +53,7 @@ def runs() -> str:
 
 
 @pages.get("/findings")
-def finding() -> str:
+def search() -> str:
     query = query_for(FindingFilter)
     found = find(caller(), checked(FindingFilter, **query)) if "name" in query else None
     alike: dict[tuple[str, str], list[Finding]] = defaultdict(list)
@@ -63,7 +63,7 @@ def finding() -> str:
     for (name, table), items in alike.items():
         kind = kind_named(name)
         groups.append((kind, items, Grid.of(kind, table, [item.evidence for item in items])))
-    return render_template("history/finding.html", found=found, query=query, groups=groups)
+    return render_template("history/search.html", found=found, query=query, groups=groups)
 
 
 @pages.get("/queue")
