@@ -54,13 +54,13 @@ def claim(
     session: Session, turn: scheduling.Turn, worker: Identity, *, seconds: float
 ) -> Lease | None:
     """Take a turn, unless another worker was quicker, or its run has nothing to build on."""
-    unit, run = turn.unit, lock_run(session, turn.unit.run_id)
-    has_rested = unit.rests_until is not None
+    run = lock_run(session, turn.run_id)
+    has_rested = session.scalar(select(Unit.rests_until).where(Unit.id == turn.unit_id)) is not None
     if run.state == "queued" and (lacking := _without_result(session, run)):
         end(session, run, "failed", error=f"It builds on run {lacking}, which has no result.")
     attempt = session.scalar(
         update(Unit)
-        .where(Unit.id == unit.id, Unit.state == "queued")
+        .where(Unit.id == turn.unit_id, Unit.state == "queued")
         .values(
             state="running",
             worker=worker.name,
@@ -77,9 +77,9 @@ def claim(
     if run.state == "queued" or has_rested:
         run.activity = run.fork["activity"] if run.fork else "Starting"
     if run.state == "queued":
-        run.state, run.started_at, run.on_trial = "running", now(), unit.queue == "long"
+        run.state, run.started_at, run.on_trial = "running", now(), turn.lane.queue == "long"
     run.on_trial &= turn.is_trial
-    return Lease(run_id=run.id, unit_id=unit.id, attempt=attempt)
+    return Lease(run_id=run.id, unit_id=turn.unit_id, attempt=attempt)
 
 
 def lock_run(session: Session, run_id: int) -> Run:
