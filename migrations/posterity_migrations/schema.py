@@ -15,6 +15,7 @@ from sqlalchemy.exc import DatabaseError
 
 from posterity.errors import InputError
 from posterity_migrations.copying import copy_pages
+from posterity_migrations.views import create_views, detach_views
 from posterity_store.database import Database, reason_for, stored_revision, wait_until_alone
 from posterity_store.storage.disk import sync
 
@@ -45,7 +46,7 @@ def migrate(database: Database) -> Path | None:
             return None
         on_sqlite = connection.dialect.name == "sqlite"
         copy = _keep_a_copy(database, revision) if on_sqlite and revision else None
-        _upgrade(connection)
+        _upgrade(connection, revision)
         if on_sqlite and connection.exec_driver_sql("PRAGMA foreign_key_check").first():
             raise RuntimeError("A migration broke a foreign key, and was undone.")
     return copy
@@ -89,10 +90,13 @@ def connect(database: Database) -> Iterator[Connection]:
         raise InputError(f"Cannot use the database {url}: {reason_for(error)}") from error
 
 
-def _upgrade(connection: Connection) -> None:
+def _upgrade(connection: Connection, revision: str | None) -> None:
     from alembic import command
 
-    command.upgrade(alembic_config(connection), "head")
+    for later in sorted(known for known in _known_revisions() if known > (revision or "")):
+        detach_views(connection)  # before each, as the first migration makes views of its own
+        command.upgrade(alembic_config(connection), later)
+    create_views(connection)
 
 
 def _known_revisions() -> set[str]:

@@ -73,3 +73,11 @@ def test_the_write_ahead_log_is_used_only_by_a_sqlite_that_cannot_corrupt_it(dat
         ((3, 44, 6), (3, 45, 9)),
     ]:
         assert (journal_under(*mended), journal_under(*faulty)) == ("wal", "delete")
+
+
+@pytest.mark.parametrize("stack", ["embedded"])
+def test_no_migration_has_let_sqlite_use_a_units_id_again(database):
+    with database.reading() as session:
+        created = session.scalar(text("SELECT sql FROM sqlite_master WHERE name = 'units'"))
+
+    assert "AUTOINCREMENT" in created

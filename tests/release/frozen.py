@@ -17,6 +17,7 @@ import httpx
 from lxml import html
 
 ARCHIVES = Path(__file__).with_name("formats")
+FORMATS = sorted(archive.name.partition(".")[0] for archive in ARCHIVES.glob("*.tar.xz"))
 PASSWORD = "kept for the tests"
 """The analyst's. Each person's token is their name."""
 

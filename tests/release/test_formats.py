@@ -1,22 +1,16 @@
 """What each release stored opens whole today, and takes new work."""
 
 import json
-import subprocess
-import tarfile
 from contextlib import closing
 from pathlib import Path
 
-import pytest
 from click.testing import CliRunner
 from lxml import html
 
 import posterity_migrations
 from posterity_cli.main import main
-from tests.release.frozen import ARCHIVES, PASSWORD, answer, browser, send_form
-from tests.support.processes import Postgres, Server
-from tests.support.stacks import new_settings
-
-FORMATS = sorted(archive.name.partition(".")[0] for archive in ARCHIVES.glob("*.tar.xz"))
+from tests.release.frozen import FORMATS, PASSWORD, answer, browser, send_form
+from tests.support.processes import Server
 
 
 def as_it_was(now, then):
@@ -31,23 +25,6 @@ def as_it_was(now, then):
 def admin(settings, *arguments):
     done = CliRunner().invoke(main, ["admin", *map(str, arguments)], env=settings.as_environment())
     assert done.exit_code == 0, done.output
-
-
-@pytest.fixture(params=FORMATS)
-def frozen(request, tmp_path):
-    with tarfile.open(ARCHIVES / f"{request.param}.tar.xz") as archive:
-        archive.extractall(tmp_path / "frozen", filter="data")
-    return tmp_path / "frozen"
-
-
-@pytest.fixture
-def old_settings(stack, settings, frozen):
-    """Settings that lead to the frozen lab. Its long run waits a lease for its old software."""
-    if stack == "embedded":
-        return new_settings(frozen, lease_seconds=5)
-    options = ["--quiet", "--set", "ON_ERROR_STOP=1", "--file", frozen / "postgresql.sql"]
-    subprocess.check_output([Postgres.find_programs() / "psql", *options, settings.database_url])
-    return settings.model_copy(update={"storage_url": str(frozen / "files"), "lease_seconds": 5})
 
 
 def test_the_latest_format_is_frozen():

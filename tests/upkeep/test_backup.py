@@ -10,30 +10,22 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from functools import partial
 from itertools import count
-from pathlib import Path
 
 import pandas as pd
 import pytest
 
-import posterity_migrations
-from posterity_migrations import schema
 from posterity_migrations.backup import taking
 from posterity_store.models.studies import Dataset
 from posterity_store.storage import storage_for
 from posterity_store.storage.folder import FolderStorage
 from posterity_store.upkeep import erasure
 from tests.support.bench import Bench, csv
+from tests.support.later_release import add_migration
 from tests.support.processes import Server, eventually
 from tests.support.stacks import new_settings
 from tests.support.tallies import sum_of_squares
 
 SCAN = csv(id=["rs1", "rs2", "rs3"], p=[1e-300, 0.02, 0.7])
-A_LATER_MIGRATION = """
-from alembic import op
-revision, down_revision = "9000", "{head}"
-def upgrade():
-    op.execute("UPDATE studies SET description = 'migrated'")
-"""
 
 
 def rows(file, table, where="1"):
@@ -244,10 +236,8 @@ def test_nothing_is_written_over(small_lab, tmp_path, admin):
 @pytest.fixture
 def later_release(tmp_path, monkeypatch):
     """Call this to have one more migration, until `monkeypatch.undo()`."""
-    scripts = shutil.copytree(Path(posterity_migrations.__file__).parent, tmp_path / "scripts")
-    head = max(scripts.glob("versions/*.py")).name[:4]
-    (scripts / "versions/9000_later.py").write_text(A_LATER_MIGRATION.format(head=head))
-    return lambda: monkeypatch.setattr(schema, "_SCRIPTS", scripts)
+    upgrade = """op.execute("UPDATE studies SET description = 'migrated'")"""
+    return partial(add_migration, upgrade, monkeypatch, tmp_path)
 
 
 def test_a_later_release_restores_an_earlier_backup_and_not_the_reverse(
