@@ -30,14 +30,19 @@ def install(site, name, number):
     (folder / "METADATA").write_text(f"Name: {name}\nVersion: {number}\n")
 
 
-def test_an_edit_is_a_change_and_the_same_text_again_is_none(site):
-    (site / "posterity/method.py").write_text("sign = +1")
+def test_the_digest_tells_one_checkout_from_another(site):
+    def digest_with(text):
+        (site / "posterity/method.py").write_text(text)
+        software.software_versions.cache_clear()
+        return software.software_versions()["source"]
+
+    assert digest_with("sign = +1") == digest_with("sign = +1") != digest_with("sign = -1")
+
+
+def test_another_package_is_no_change(site):
+    install(site, "flask", 1)
+
     assert not software.software_has_changed()
-    time.sleep(0.02)
-
-    (site / "posterity/method.py").write_text("sign = -1")
-
-    assert software.software_has_changed()
 
 
 def test_an_upgrade_is_a_change_from_the_moment_that_the_old_version_goes(site):

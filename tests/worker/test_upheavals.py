@@ -155,9 +155,9 @@ def test_after_an_upgrade_a_run_starts_over_and_none_of_its_units_is_mixed_in(
     (old := Worker(context))._carry_out(old._claim())
     old_files, in_hand = files_of_runs(bench) - before, old._claim()
 
-    # The same version number, and other code.
-    (tmp_path / "edited.py").write_text("pass")
-    monkeypatch.setattr(software, "__file__", str(tmp_path / "software.py"))
+    (upgrade := tmp_path / "site/posterity-99.dist-info").mkdir(parents=True)
+    (upgrade / "METADATA").write_text("Name: posterity\nVersion: 99\n")
+    monkeypatch.syspath_prepend(upgrade.parent)
     old._carry_out(in_hand)
     assert context.stopping.is_set()
     assert files_of_runs(bench) >= old_files != set()
