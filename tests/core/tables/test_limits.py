@@ -78,11 +78,8 @@ def test_a_read_can_be_stopped(table_of):
     assert table.read().n_rows == 400
 
 
-@pytest.mark.parametrize("first", ["short", None])
-@pytest.mark.parametrize(("length", "is_laid_out"), [(20, True), (1000, False)])
-def test_parquet_lays_out_no_copies_of_a_long_text_to_measure_them(
-    table_of, first, length, is_laid_out
-):
-    ids = [*(f"rs{number}" for number in range(50)), first, *["x" * length] * 49]
-    pq.write_table(pa.table({"id": ids}), file := io.BytesIO(), row_group_size=50)
-    assert table_of(file.getvalue())._has_short_repeats("id") == is_laid_out
+def test_parquet_lays_out_no_copies_of_a_long_text_to_measure_them(table_of):
+    ids = pa.DictionaryArray.from_arrays([0] + [1] * 29_999, ["short", "x" * 2**20])  # 30 GB
+    pq.write_table(pa.table({"id": ids}), file := io.BytesIO(), store_schema=False)
+    with pytest.raises(InputError, match="is unpacked"):
+        table_of(file.getvalue()).read()

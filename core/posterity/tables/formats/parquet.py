@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from itertools import islice
 from typing import Any, NamedTuple
 
 import pyarrow as pa
@@ -122,37 +121,17 @@ class ParquetTable(Table):
         return _Room(total, widest)
 
     def _text_lengths(self, name: str) -> Iterator[pa.Array]:
-        """Yield the lengths of a column's cells, without laying out the copies of a long one."""
+        """Yield the lengths of a column's cells, without laying out many copies of a long one."""
         groups = map(self._facts.row_group, range(self._facts.num_row_groups))
-        chunks = [group.column(self._leaves[name]) for group in groups]
-        # Arrow cannot keep a delta encoding packed, but no cell is longer than its chunk.
-        is_delta = any("DELTA" in encoding for chunk in chunks for encoding in chunk.encodings)
-        longest = min(max(chunk.total_uncompressed_size for chunk in chunks), MOST_LINE_LENGTH)
-        rows_per_batch = _BYTES_PER_BATCH // (longest + 1) if is_delta else _CELLS_PER_BATCH
-        # Packing cells that were stored one by one takes ten times as long as reading them.
-        is_plain = (
-            sum(chunk.total_uncompressed_size for chunk in chunks) >= 4 * self._facts.num_rows
-        )
-        packed = [] if is_delta or (is_plain and self._has_short_repeats(name)) else [name]
-        with self._file(metadata=self._facts, read_dictionary=packed) as file:
-            for batch in file.iter_batches(rows_per_batch, columns=[name], use_threads=False):
+        # Arrow can keep any text as a dictionary, unless it is stored as deltas.
+        can_pack = not any("DELTA" in str(it.column(self._leaves[name]).encodings) for it in groups)
+        rows = _CELLS_PER_BATCH if can_pack else _BYTES_PER_BATCH // MOST_LINE_LENGTH
+        with self._file(metadata=self._facts, read_dictionary=[name] if can_pack else []) as file:
+            for batch in file.iter_batches(rows, columns=[name], use_threads=False):
                 if pa.types.is_dictionary((cells := batch[0]).type):
                     yield pc.binary_length(cells.dictionary).take(cells.indices)
                 else:
                     yield pc.binary_length(cells.cast(pa.large_binary()))
-
-    def _has_short_repeats(self, name: str) -> bool:
-        """Return whether a batch fits in memory even if it repeats a dictionary's longest text."""
-        with self._file(metadata=self._facts, read_dictionary=[name]) as file:
-            for group in range(self._facts.num_row_groups):
-                # A group's whole dictionary comes with its first row.
-                for first in islice(file.iter_batches(1, [group], [name], use_threads=False), 1):
-                    if not pa.types.is_dictionary((cells := first[0]).type):
-                        return False
-                    longest = pc.max(pc.binary_length(cells.dictionary)).as_py() or 0
-                    if longest * _CELLS_PER_BATCH > _BYTES_PER_BATCH:
-                        return False
-        return True
 
     def _stored(self, columns: Sequence[str]) -> list[str]:
         stored = [self._stored_name[column] for column in columns if column not in self._ranges]
