@@ -10,7 +10,7 @@ import pyarrow as pa
 from posterity.kind import Kind, Listing
 from posterity.notation import format_values
 from posterity.result import Result, as_arrow, as_rows
-from posterity.saved.ranking import first_in_order
+from posterity.saved.ordering import first_in_order
 from posterity_cli.printing.terminal import print_fields, print_table, say
 
 ROWS_SHOWN = 20

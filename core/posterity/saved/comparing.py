@@ -14,8 +14,7 @@ from posterity.saved.changes import RowChange, TableChanges
 from posterity.saved.conditions import Condition
 from posterity.saved.filters import meeting
 from posterity.saved.findings import STRONGEST, NamedRow, NamedTable, named_tables
-from posterity.saved.ordering import OFFSET
-from posterity.saved.ranking import first_in_order
+from posterity.saved.ordering import OFFSET, first_in_order
 from posterity.saved.result import SavedResult
 from posterity.saved.table import as_text
 

@@ -34,7 +34,7 @@ class TablePage:
 
 
 class SavedTable:
-    """A Parquet file. Nothing here takes more memory than a byte for each of its rows."""
+    """A Parquet file. Only a sorted page takes memory for its rows: those that come before it."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
@@ -80,15 +80,12 @@ class SavedTable:
         columns = [key.removeprefix("-") for key in order]
         bounds = {name: bound for name in columns if (bound := bound_of(name, self.schema))}
         if order or filters:
+            groups = self.groups([*columns, *bounds.values()], filters)
             offsets, n_matching = window_in_order(
-                lambda: (
-                    _comparable(group, bounds)
-                    for group in self.groups([*columns, *bounds.values()], filters)
-                ),
+                (_comparable(group, bounds) for group in groups),
                 order,
                 start=offset,
                 stop=offset + limit,
-                most_rows=len(self),
             )
         else:
             offsets, n_matching = np.arange(offset, min(offset + limit, len(self))), len(self)

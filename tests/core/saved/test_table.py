@@ -51,7 +51,7 @@ def test_a_page_is_a_slice_of_a_stable_sort(tmp_path_factory, rows, order, where
 
 
 @pytest.mark.parametrize("order", [("-smooth",), ("tied", "-smooth"), ("tied",), ("-name",)])
-def test_deep_pages_of_a_table_that_is_only_sampled(tmp_path, order):
+def test_deep_pages_of_a_table_in_several_groups(tmp_path, order):
     random, size = np.random.default_rng(5), 120_000
     frame = pd.DataFrame(
         {
