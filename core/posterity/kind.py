@@ -98,6 +98,8 @@ class Kind(ABC, Generic[P]):
     name: str
     question: str
     """What the method answers, in one line."""
+    is_offered: bool = True
+    """Whether the web form lists it among the questions to ask."""
     parameters: type[P]
     method: Callable[[P, Mapping[str, Any]], str] = lambda parameters, summary: ""
     """What was done, for a methods section, given the summary. It cites from `REFERENCES`."""

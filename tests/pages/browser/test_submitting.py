@@ -33,9 +33,13 @@ def analyse(page, kind):
     if inputs.builds_on:
         analyse(page, inputs.builds_on)
         follow(page, get_kind(kind).question)
-    else:
+    elif get_kind(kind).is_offered:
         page.goto("/new")
         choose(page, kind)
+    else:
+        page.goto("/new")
+        expect(page.get_by_text(get_kind(kind).question)).to_have_count(0)
+        page.goto(f"/new?kind={kind}")
     if inputs.table:
         upload(page, inputs.table)
     fill(page, **inputs.fields, **({"prior-text": inputs.prior} if inputs.prior else {}))

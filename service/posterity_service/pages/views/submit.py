@@ -82,7 +82,7 @@ def _page(
     return render_template(
         "submit/page.html",
         form=form,
-        kinds=_kinds(),
+        kinds=[each for each in _kinds() if each.is_offered or each is kind],
         fields=fields_of(kind.parameters if kind else FileParameters),
         reading_options=list(FileParameters.model_fields),
         glimpses={slot.name: glimpse(form, slot.name, columns_used) for slot in form.slots},
