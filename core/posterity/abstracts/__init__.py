@@ -1,6 +1,6 @@
 """The P-values in bibliographic exports."""
 
 from posterity.abstracts.extraction import Mention, find_p_values
-from posterity.abstracts.reports import Audit, read_abstracts
+from posterity.abstracts.reports import ExportReports, read_abstracts
 
-__all__ = ["Audit", "Mention", "find_p_values", "read_abstracts"]
+__all__ = ["ExportReports", "Mention", "find_p_values", "read_abstracts"]

@@ -5,10 +5,10 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 
-from posterity.abstracts.columns import find_columns, read_rows
 from posterity.abstracts.europe_pmc import read_europe_pmc
 from posterity.abstracts.pubmed_xml import read_pubmed_xml
-from posterity.abstracts.record import Record
+from posterity.abstracts.record import FROM_ELSEWHERE, FROM_EUROPE_PMC, FROM_PUBMED, Record
+from posterity.abstracts.tabular import find_columns, read_rows, refuse_citation_list
 from posterity.abstracts.tagged import MEDLINE_START, RIS_START, read_medline, read_ris
 from posterity.errors import InputError
 from posterity.tables import Source, Table, open_table
@@ -18,9 +18,6 @@ from posterity.tables.formats.text import encoding_of
 from posterity.tables.limits import SMALL_BYTES
 from posterity.tables.source import unpacked
 
-_FROM_PUBMED = "In PubMed, choose Save and then the format 'PubMed'."
-_FROM_EUROPE_PMC = "Ask Europe PMC's search API for format=json and resultType=core."
-_FROM_ELSEWHERE = "Export the records again as RIS, with the abstract among the fields."
 _HEAD_LENGTH = 4096
 _PUBMED_CITATION = re.compile(r"\s*1[.:] .*?\bPMID: [0-9]", re.DOTALL)
 
@@ -58,22 +55,22 @@ def open_export(source: Source) -> Export | Table:
         if not re.search("<(?:!DOCTYPE )?Pubmed(?:Book)?Article", text):
             raise InputError(
                 f"{source.name} is XML or a web page, but not PubMed's XML. "
-                f"{_FROM_PUBMED} From other databases, export RIS with the abstracts."
+                f"{FROM_PUBMED} From other databases, export RIS with the abstracts."
             )
         records = partial(read_pubmed_xml, source)
-        return export(format="PubMed XML", records=records, remedy=_FROM_PUBMED)
+        return export(format="PubMed XML", records=records, remedy=FROM_PUBMED)
     if re.match(r'\{\s*["}]|\[\s*[{\]]', text):
         records = partial(read_europe_pmc, source, encoding)
-        return export(format="Europe PMC JSON", records=records, remedy=_FROM_EUROPE_PMC)
+        return export(format="Europe PMC JSON", records=records, remedy=FROM_EUROPE_PMC)
     if first_tag := re.search(rf"(?:^|[\r\n])({MEDLINE_START}|{RIS_START})", text):
         if first_tag[1] == MEDLINE_START:
             records = partial(read_medline, source, encoding)
-            return export(format="MEDLINE", records=records, remedy=_FROM_PUBMED)
+            return export(format="MEDLINE", records=records, remedy=FROM_PUBMED)
         records = partial(read_ris, source, encoding)
-        return export(format="RIS", records=records, remedy=_FROM_ELSEWHERE)
+        return export(format="RIS", records=records, remedy=FROM_ELSEWHERE)
     if _PUBMED_CITATION.match(text):
         message = f"{source.name} is PubMed's text for reading, in which abstracts are not marked."
-        raise InputError(f"{message} {_FROM_PUBMED}")
+        raise InputError(f"{message} {FROM_PUBMED}")
     if re.match(r"FN .*\s+VR ", text):
         message = (
             f"{source.name} is Web of Science's plain text. Export it as RIS or tab-delimited."
@@ -94,7 +91,7 @@ def as_export(opened: Export | Table, columns: Mapping[str, str] | None = None) 
         name=opened.name,
         format="table of abstracts",
         records=partial(read_rows, opened, columns),
-        remedy=f"Its column {columns['abstract']!r} is empty. {_FROM_ELSEWHERE}",
+        remedy=f"Its column {columns['abstract']!r} is empty. {FROM_ELSEWHERE}",
         is_small=opened.is_small,
         columns=columns,
     )
@@ -109,16 +106,3 @@ def _joined(source: Source, parts: Sequence[Export]) -> Export:
         remedy=parts[0].remedy,
         is_small=is_light and all(part.is_small for part in parts),
     )
-
-
-def refuse_citation_list(table: Table) -> None:
-    """Explain what to export instead, if this table is a list of papers without abstracts."""
-    if table.first_of(["EXTERNAL_ID"]) and table.first_of(["PMCID"]):
-        raise InputError(
-            f"{table.name} is Europe PMC's CSV, which has no abstracts. {_FROM_EUROPE_PMC}"
-        )
-    if table.first_of(["NIHMS ID", "Journal/Book"]):
-        raise InputError(f"{table.name} is PubMed's CSV, which has no abstracts. {_FROM_PUBMED}")
-    if table.first_of(["title", "Article Title"]):
-        message = f"{table.name} lists papers, but has no column of abstracts or of P-values."
-        raise InputError(f"{message} {_FROM_ELSEWHERE} {_FROM_PUBMED}")

@@ -12,6 +12,11 @@ LONGEST_RECORD = 32 * 2**20
 _PMID = re.compile(r"(?:PUBMED |PMID:? ?)?([0-9]{1,8}|[0-9]{1,2}(?:[,.\s][0-9]{3}){2})", re.I)
 _YEAR = re.compile(r"(?<![0-9])(?:1[6-9]|20)[0-9]{2}")
 
+# How to get an export that has the abstracts.
+FROM_PUBMED = "In PubMed, choose Save and then the format 'PubMed'."
+FROM_EUROPE_PMC = "Ask Europe PMC's search API for format=json and resultType=core."
+FROM_ELSEWHERE = "Export the records again as RIS, with the abstract among the fields."
+
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class Record:

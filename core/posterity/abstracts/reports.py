@@ -30,7 +30,7 @@ _NOT_ALPHANUMERIC = bytes(code for code in range(256) if not bytes([code]).isaln
 
 
 @dataclass(frozen=True, kw_only=True)
-class Audit:
+class ExportReports:
     """What was found in an export."""
 
     reports: pd.DataFrame
@@ -41,13 +41,13 @@ class Audit:
     """How many were searched."""
 
 
-def read_abstracts(path: Path | str) -> Audit:
+def read_abstracts(path: Path | str) -> ExportReports:
     """Find the P-values in PubMed XML, MEDLINE, RIS, Europe PMC JSON or a table of abstracts.
 
     Examples:
         >>> read_abstracts("pubmed-trials.nbib").reports[["id", "relation", "log10_p", "snippet"]]
     """
-    return audit_of(as_export(open_export(Source.at(path))))
+    return find_reports(as_export(open_export(Source.at(path))))
 
 
 def check_has_abstracts(export: Export) -> None:
@@ -56,7 +56,7 @@ def check_has_abstracts(export: Export) -> None:
         raise _no_abstracts(export)
 
 
-def audit_of(export: Export) -> Audit:
+def find_reports(export: Export) -> ExportReports:
     """Read an export, holding no more of it than the snippets."""
     reports, skipped, seen = _Rows(_REPORT_COLUMNS), _Rows(_SKIPPED_COLUMNS), _SeenPapers()
     n_abstracts = 0
@@ -79,7 +79,7 @@ def audit_of(export: Export) -> Audit:
     if not n_abstracts:
         raise _no_abstracts(export)
     unused = [] if "group" in export.columns else ["group"]
-    return Audit(
+    return ExportReports(
         reports=reports.frame().drop(columns=unused),
         skipped=skipped.frame(),
         n_abstracts=n_abstracts,

@@ -8,8 +8,7 @@ from posterity.kind import FileSlot, Job, Listing, ShortKind
 from posterity.methods.swfdr import Reports
 from posterity.notation import count_of
 from posterity.options import Parameters
-from posterity.papers import PAPERS, PaperName, exhibits
-from posterity.papers.catalogue import SHOWN, TITLES
+from posterity.papers import PAPERS, SHOWN, TITLES, PaperName, exhibits
 from posterity.papers.jagerleek2014 import WHERE, read_journals
 from posterity.result import Result
 
@@ -50,6 +49,7 @@ def _method(options: PapersParameters, summary: Mapping[str, Any]) -> str:
 KIND = ShortKind(
     name="papers",
     question="Does Posterity reproduce the numbers in the papers that its methods come from?",
+    is_offered=False,
     parameters=PapersParameters,
     method=_method,
     files=(FileSlot(help=f"Jager and Leek's P-values ({WHERE}), for their row.", required=False),),

@@ -2,7 +2,7 @@
 
 import sys
 
-from posterity.papers.catalogue import PAPERS, as_markdown, exhibits
+from posterity.papers import PAPERS, as_markdown, exhibits
 from posterity.papers.jagerleek2014 import read_journals
 from posterity.tables import Source
 

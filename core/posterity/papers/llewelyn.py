@@ -4,8 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from posterity.methods.posterior import ir_index, posterior, realistic_bounds
-from posterity.methods.posterior.analysis import PAPER_GRID
+from posterity.methods.posterior import PAPER_GRID, ir_index, posterior, realistic_bounds
 from posterity.papers.comparison import Comparison, Exhibit
 
 _K, _N = 50, 99

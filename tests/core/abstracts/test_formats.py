@@ -81,12 +81,12 @@ def read(tmp_path):
     return read
 
 
-def assert_is_the_sample(audit):
-    reports = audit.reports
+def assert_is_the_sample(found):
+    reports = found.reports
     assert reports[["id", "journal", "year"]].values.tolist() == [["11", "Génétique", "2019"]] * 2
     assert reports["relation"].tolist() == ["<", "="]
     assert (10 ** reports["log10_p"]).tolist() == pytest.approx([0.001, 3e-8])
-    assert audit.skipped.values.tolist()[0] == [2, "12", "no abstract"]
+    assert found.skipped.values.tolist()[0] == [2, "12", "no abstract"]
 
 
 @pytest.mark.parametrize("saved", SAVED)
@@ -99,18 +99,18 @@ def test_every_format_gives_the_same_reports(name, saved, read):
     "text", [MEDLINE.strip() + "\n" + MEDLINE.strip(), RIS * 2, JSON * 2, json.dumps(RESULTS * 2)]
 )
 def test_exports_that_were_joined_count_a_paper_once(text, read):
-    audit = read(text)
-    assert_is_the_sample(audit)
-    assert audit.skipped.values.tolist()[1] == [3, "11", "a duplicate"]
+    found = read(text)
+    assert_is_the_sample(found)
+    assert found.skipped.values.tolist()[1] == [3, "11", "a duplicate"]
 
 
 def test_an_archive_of_overlapping_exports(tmp_path):
     with zipfile.ZipFile(tmp_path / "upload", "w") as archive:
         for name, text in EXPORTS.items():
             archive.writestr(name, text)
-    audit = read_abstracts(tmp_path / "upload")
-    assert_is_the_sample(audit)
-    assert (audit.skipped["reason"] == "a duplicate").sum() == 4
+    found = read_abstracts(tmp_path / "upload")
+    assert_is_the_sample(found)
+    assert (found.skipped["reason"] == "a duplicate").sum() == 4
 
 
 def test_papers_without_ids_are_told_apart_by_their_content(read):
@@ -123,25 +123,25 @@ def test_papers_without_ids_are_told_apart_by_their_content(read):
         ("", "10.1/a", "Another talk at the same meeting (P = .03)."),
         ("", "", "One more (P = .04)."),
     ]
-    audit = read(pd.DataFrame(rows, columns=["pmid", "doi", "abstract"]).to_csv(index=False))
-    assert audit.reports["id"].tolist() == ["1", "2", "10.1/a", "10.1/a", "record 7"]
-    assert audit.skipped["record"].tolist() == [3, 5]
+    found = read(pd.DataFrame(rows, columns=["pmid", "doi", "abstract"]).to_csv(index=False))
+    assert found.reports["id"].tolist() == ["1", "2", "10.1/a", "10.1/a", "record 7"]
+    assert found.skipped["record"].tolist() == [3, 5]
 
 
 def test_a_table_of_abstracts_alone(read):
     abstracts = ["It held (P = .01).", "It failed, twice; then held (P = .02).", "So (P = .03)."]
-    audit = read(pd.DataFrame({"abstract": abstracts}).to_csv(index=False))
-    assert audit.reports["snippet"].tolist() == abstracts
+    found = read(pd.DataFrame({"abstract": abstracts}).to_csv(index=False))
+    assert found.reports["snippet"].tolist() == abstracts
 
 
 def test_a_book_and_mathml(read):
     math = "<mi>P</mi><mo>=</mo><msup><mn>10</mn><mrow><mo>-</mo><mn>5</mn></mrow></msup>"
-    audit = read(
+    found = read(
         "<PubmedArticleSet><PubmedBookArticle><BookDocument><PMID>5</PMID><Abstract><AbstractText>"
         f'<math xmlns="http://www.w3.org/1998/Math/MathML">{math}</math>'
         "</AbstractText></Abstract></BookDocument></PubmedBookArticle></PubmedArticleSet>"
     )
-    assert audit.reports[["id", "log10_p"]].values.tolist() == [["5", -5]]
+    assert found.reports[["id", "log10_p"]].values.tolist() == [["5", -5]]
 
 
 def test_a_dtd_is_neither_fetched_nor_read(read, tmp_path):
@@ -209,9 +209,9 @@ def test_a_file_with_a_piece_missing_is_read_or_refused(name, read):
     [("pubmed_balloon_guide.nbib.gz", 75, 112), ("pubmed_inline_markup_7.xml", 7, 18)],
 )
 def test_real_exports(name, n_records, n_reports, public_data):
-    audit = read_abstracts(public_data / "abstracts" / name)
-    assert (audit.n_abstracts + len(audit.skipped), len(audit.reports)) == (n_records, n_reports)
-    assert audit.reports[["id", "journal", "year", "log10_p"]].notna().all(axis=None)
+    found = read_abstracts(public_data / "abstracts" / name)
+    assert (found.n_abstracts + len(found.skipped), len(found.reports)) == (n_records, n_reports)
+    assert found.reports[["id", "journal", "year", "log10_p"]].notna().all(axis=None)
 
 
 def test_web_of_sciences_keywords_are_not_ids(read):
@@ -245,9 +245,9 @@ def test_a_paper_in_two_databases_counts_once(pubmed, other, tmp_path):
     with zipfile.ZipFile(tmp_path / "upload", "w") as archive:
         archive.writestr("first", IN_PUBMED[pubmed])
         archive.writestr("second", SAME_PAPER[other])
-    audit = read_abstracts(tmp_path / "upload")
-    assert audit.reports["id"].tolist() == ["11"]
-    assert audit.skipped["reason"].tolist() == ["a duplicate"]
+    found = read_abstracts(tmp_path / "upload")
+    assert found.reports["id"].tolist() == ["11"]
+    assert found.skipped["reason"].tolist() == ["a duplicate"]
 
 
 @pytest.mark.parametrize(
@@ -269,8 +269,8 @@ def test_web_of_sciences_tags_and_its_unescaped_quotes(read):
 
 
 def test_scopus_words_for_no_abstract(read):
-    audit = read(f"Year,Abstract\n2019,{HELD}\n" + "2019,[No abstract available]\n" * 2)
-    assert audit.skipped["reason"].tolist() == ["no abstract"] * 2
+    found = read(f"Year,Abstract\n2019,{HELD}\n" + "2019,[No abstract available]\n" * 2)
+    assert found.skipped["reason"].tolist() == ["no abstract"] * 2
 
 
 MATHML = (

@@ -9,7 +9,8 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from posterity.errors import InputError
-from posterity.methods.fdr import discoveries, fdr
+from posterity.methods import fdr as module
+from posterity.methods.fdr import fdr
 
 P_VALUE = st.floats(1e-300, 1) | st.sampled_from([0.05, 0.5, 1])
 P_VALUES = st.lists(P_VALUE, min_size=1, max_size=200)
@@ -21,7 +22,7 @@ def scan(tests, real, shift=3.0, seed=3):
 
 
 def test_the_docstring_example():
-    assert doctest.testmod(discoveries) == (0, 1)
+    assert doctest.testmod(module) == (0, 1)
 
 
 @given(P_VALUES)

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from posterity.errors import InputError
-from posterity.papers.catalogue import as_markdown
+from posterity.papers import as_markdown
 from tests.support.kinds import computed, submitted
 
 CASES = json.loads(Path(__file__).with_name("published.json").read_text())["cases"]

@@ -17,7 +17,6 @@ from posterity.methods.swfdr import (
     swfdr_normal,
 )
 from posterity.methods.swfdr.beta_uniform import log_likelihood
-from posterity.methods.swfdr.histogram import histogram
 from posterity.methods.swfdr.resampling import percentile_interval
 
 
@@ -156,4 +155,4 @@ def test_the_histogram_expects_nulls_to_be_uniform_up_to_alpha():
     real = stats.beta.cdf(0.045, fit.a, fit.b) / stats.beta.cdf(0.05, fit.a, fit.b)
     share = 0.9 * fit.swfdr / (0.9 * fit.swfdr + (1 - fit.swfdr) * real)
     assert share > 0.1
-    assert histogram(reports, fit)["expected_null"].sum() == pytest.approx(share * fit.n_used)
+    assert fit.histogram(reports)["expected_null"].sum() == pytest.approx(share * fit.n_used)

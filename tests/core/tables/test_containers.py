@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import struct
 import zipfile
 from dataclasses import replace
 from decimal import Decimal
@@ -13,7 +14,6 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 import xlsxwriter
-from Bio import bgzf
 
 from posterity.errors import InputError
 from posterity.scans import read_p_values
@@ -40,6 +40,13 @@ def archive(**members):
         for name, content in members.items():
             packed.writestr(name, content)
     return file.getvalue()
+
+
+def bgzip_block(text):
+    """A gzip member whose extra field BC gives its length less one (SAM specification, 4.1)."""
+    body = gzip.compress(text)[10:]
+    header = struct.pack("<4BI2BH2sHH", 31, 139, 8, 4, 0, 0, 255, 6, b"BC", 2, len(body) + 17)
+    return header + body
 
 
 def test_a_workbook_gives_its_only_filled_sheet(table_of):
@@ -116,13 +123,10 @@ def test_packing_the_same_files_gives_the_same_bytes(tmp_path):
 
 
 @pytest.mark.parametrize("wrap", [bytes, lambda packed: archive(chr1=packed)])
-def test_a_bgzip_file_that_stops_between_blocks_is_refused(table_of, tmp_path, wrap):
-    with bgzf.BgzfWriter(tmp_path / "scan.gz") as writer:
-        writer.write(b"id,p\na,0.1\n")
-        writer.flush()
-        first_block = (tmp_path / "scan.gz").read_bytes()
-        writer.write(b"b,0.2\n")
-    assert table_of(wrap((tmp_path / "scan.gz").read_bytes())).read().n_rows == 2
+def test_a_bgzip_file_that_stops_between_blocks_is_refused(table_of, wrap):
+    first_block = bgzip_block(b"id,p\na,0.1\n")
+    whole = first_block + bgzip_block(b"b,0.2\n") + bgzip_block(b"")
+    assert table_of(wrap(whole)).read().n_rows == 2
     with pytest.raises(InputError, match="cut short"):
         table_of(wrap(first_block)).read()
 

@@ -1,24 +1,19 @@
 """The kind `fdr`: which of many tests are discoveries."""
 
-from collections.abc import Mapping
-from typing import Annotated, Any, Self
+from typing import Annotated, Self
 
 import numpy as np
-import pandas as pd
 from pydantic import Field, model_validator
 
 from posterity.kind import FileSlot, Job, Listing, ShortKind
-from posterity.kinds.fdr import figures, report, thinning
-from posterity.methods.fdr import FdrResult, Pi0Method
-from posterity.methods.fdr.diagnosis import total_of
-from posterity.methods.fdr.discoveries import at_most, fdr_of_log_p
-from posterity.methods.fdr.null_share import DEFAULT_LAMBDA, LAMBDAS
+from posterity.kinds.fdr import figures, reading, report
+from posterity.methods.fdr import at_most, fdr_of_log_p
+from posterity.methods.fdr.null_share import DEFAULT_LAMBDA, Pi0Method
 from posterity.numerics import LN10
 from posterity.options import RARE, TestsParameters
 from posterity.previews import COLUMNS_LISTING, preview_tests
 from posterity.result import Result
-from posterity.scans import PValues, assign_roles, read_p_values
-from posterity.tables import Table, open_table
+from posterity.tables import open_table
 
 
 class FdrParameters(TestsParameters):
@@ -42,20 +37,9 @@ class FdrParameters(TestsParameters):
         return self
 
 
-def _read(table: Table, options: FdrParameters) -> PValues:
-    return read_p_values(table, chosen=options.column, test=options.test, with_alleles=False)
-
-
-def _check(job: Job[FdrParameters]) -> None:
-    options, table = job.parameters, open_table(job.files["data"])
-    assign_roles(table, options.column)
-    if table.is_small:
-        total_of(_read(table, options).log_p, options.total_tests)
-
-
 def _compute(job: Job[FdrParameters]) -> Result:
     options = job.parameters
-    tests = _read(open_table(job.files["data"]), options)
+    tests = reading.read_tests(open_table(job.files["data"]), options)
     result = fdr_of_log_p(
         tests.log_p,
         pi0_method=options.pi0_method,
@@ -88,58 +72,8 @@ def _compute(job: Job[FdrParameters]) -> Result:
             "genomic_inflation": result.genomic_inflation if used == result.n_tests else None,
             "columns": tests.columns,
         },
-        tables=_tables(tests, result, options.fdr_level),
+        tables=report.tables(tests, result, options.fdr_level),
         warnings=[*tests.warnings, *report.cautions(result, options.fdr_level)],
-    )
-
-
-def _tables(tests: PValues, result: FdrResult, level: float) -> dict[str, pd.DataFrame]:
-    each_test = {
-        "id": tests.ids,
-        "log10_p": result.log10_p,
-        "q": result.q,
-        "log10_q": result.log10_q,
-        "lfdr": result.lfdr,
-        "p_bh": result.p_bh,
-        "log10_p_bh": result.log10_p_bh,
-    }
-    # What `learn-prior` needs besides. These are the reader's own arrays, so they cost no memory.
-    sizes = {"direction": tests.direction, "n": tests.n, "se": tests.se}
-    each_test |= {name: values for name, values in sizes.items() if values is not None}
-    if not tests.left_out.isna().all():
-        each_test["left_out"] = tests.left_out
-    share, edges = result.null_share, np.concatenate([[0], LAMBDAS, [1]])
-    genome = thinning.along_the_genome(tests, result)
-    return {
-        "tests": pd.DataFrame(each_test, copy=False),
-        "pi0": pd.DataFrame(
-            {"lambda": LAMBDAS, "pi0": share.by_lambda, "smoothed": share.smoothed}
-        ),
-        "histogram": pd.DataFrame(
-            {"p_from": edges[:-1], "p_to": edges[1:], "count": result.histogram}
-        ),
-        "by_q": thinning.by_level(result, level),
-        "qq": thinning.quantiles(result),
-        **({} if genome is None else {"manhattan": genome}),
-    }
-
-
-def _method(options: FdrParameters, summary: Mapping[str, Any]) -> str:
-    how = {
-        "smoother": "by a smoothing spline",
-        "bootstrap": "by the bootstrap rule",
-        "fixed": f"from the P-values above {options.pi0_lambda:g}",
-    }[options.pi0_method]
-    pi0 = (
-        f"The share of true null hypotheses was estimated {how} as {summary['pi0']:.3f}"
-        if summary["pi0_estimated"]
-        else "The share of true null hypotheses was taken to be 1 (Benjamini and Hochberg 1995)"
-    )
-    rate = "positive false discovery rate" if options.pfdr else "false discovery rate"
-    return (
-        f"We computed q-values for the {rate} over {summary['n_tests']:,} tests (Storey 2002; "
-        f"Storey and Tibshirani 2003). {pi0}. A test with q ≤ {options.fdr_level:g} was called a "
-        "discovery."
     )
 
 
@@ -147,9 +81,11 @@ KIND = ShortKind(
     name="fdr",
     question="Which of many tests are discoveries, and how many of those are false?",
     parameters=FdrParameters,
-    method=_method,
+    method=lambda options, summary: report.method(
+        summary, pi0_lambda=options.pi0_lambda, pfdr=options.pfdr
+    ),
     files=(FileSlot(help="A table with the P-value of every test."),),
-    check=_check,
+    check=lambda job: reading.check(job.files["data"], job.parameters, job.parameters.total_tests),
     preview=preview_tests,
     compute=_compute,
     listings=(

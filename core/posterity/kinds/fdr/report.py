@@ -1,11 +1,33 @@
-"""What a set of q-values means, in sentences."""
+"""What a set of q-values means, in sentences and tables.
 
-from collections.abc import Iterator
+A figure is a grid of cells, each smaller than a marker, so its table needs only one test from each
+cell to draw the same picture as all of them. The strongest are kept besides.
+"""
+
+import re
+from bisect import bisect_right
+from collections.abc import Iterator, Mapping
+from typing import Any
 
 import numpy as np
+import pandas as pd
 
-from posterity.methods.fdr.discoveries import FdrResult, at_most
+from posterity.arrays import Floats, Ints
+from posterity.drawing.strength_axis import height_of, strength_at
+from posterity.methods.fdr import FdrResult, at_most
+from posterity.methods.fdr.null_share import LAMBDAS
+from posterity.methods.fdr.ranking import ROUNDING
 from posterity.notation import count_of, format_log10, format_percent
+from posterity.numerics import LN10
+from posterity.numerics.blocks import spans
+from posterity.numerics.tails import beta_quantile
+from posterity.scans import PValues
+
+_STRONGEST_KEPT = 1000
+_COLUMNS, _ROWS = 1000, 200
+_MOST_CHROMOSOMES = 5000  # with their scaffolds; more could not be told apart
+_TESTS_AT_ONCE = 2**16
+_LEVELS = np.arange(1, 251) / 1000
 
 
 def headline(result: FdrResult, level: float) -> str:
@@ -36,3 +58,144 @@ def cautions(result: FdrResult, level: float) -> Iterator[str]:
             f"be below its P-value when few tests are null (pi0 = {result.pi0:.3f}): it speaks for "
             "the whole list down to that test. For the test alone, read its local FDR."
         )
+
+
+def method(summary: Mapping[str, Any], *, pi0_lambda: float, pfdr: bool) -> str:
+    """Return the paragraph for a methods section."""
+    how = {
+        "smoother": "by a smoothing spline",
+        "bootstrap": "by the bootstrap rule",
+        "fixed": f"from the P-values above {pi0_lambda:g}",
+    }[summary["pi0_method"]]
+    pi0 = (
+        f"The share of true null hypotheses was estimated {how} as {summary['pi0']:.3f}"
+        if summary["pi0_estimated"]
+        else "The share of true null hypotheses was taken to be 1 (Benjamini and Hochberg 1995)"
+    )
+    rate = "positive false discovery rate" if pfdr else "false discovery rate"
+    return (
+        f"We computed q-values for the {rate} over {summary['n_tests']:,} tests (Storey 2002; "
+        f"Storey and Tibshirani 2003). {pi0}. A test with q ≤ {summary['fdr_level']:g} was "
+        "called a discovery."
+    )
+
+
+def tables(tests: PValues, result: FdrResult, level: float) -> dict[str, pd.DataFrame]:
+    """Return a row for each test, and the small tables that the figures are drawn from."""
+    each_test = {
+        "id": tests.ids,
+        "log10_p": result.log10_p,
+        "q": result.q,
+        "log10_q": result.log10_q,
+        "lfdr": result.lfdr,
+        "p_bh": result.p_bh,
+        "log10_p_bh": result.log10_p_bh,
+    }
+    # What `learn-prior` needs besides. These are the reader's own arrays, so they cost no memory.
+    sizes = {"direction": tests.direction, "n": tests.n, "se": tests.se}
+    each_test |= {name: values for name, values in sizes.items() if values is not None}
+    if not tests.left_out.isna().all():
+        each_test["left_out"] = tests.left_out
+    share, edges = result.null_share, np.concatenate([[0], LAMBDAS, [1]])
+    genome = _along_the_genome(tests, result)
+    return {
+        "tests": pd.DataFrame(each_test, copy=False),
+        "pi0": pd.DataFrame(
+            {"lambda": LAMBDAS, "pi0": share.by_lambda, "smoothed": share.smoothed}
+        ),
+        "histogram": pd.DataFrame(
+            {"p_from": edges[:-1], "p_to": edges[1:], "count": result.histogram}
+        ),
+        "by_q": _by_level(result, level),
+        "qq": _quantiles(result),
+        **({} if genome is None else {"manhattan": genome}),
+    }
+
+
+def _by_level(result: FdrResult, level: float) -> pd.DataFrame:
+    """Return the count of discoveries at each q-value, up to 0.25 or to the level chosen."""
+    levels = np.union1d(_LEVELS * max(1, level / _LEVELS[-1]), level)
+    limits, places = np.log10(levels) + ROUNDING, result.ranking.places
+
+    def counts(log10_values: Floats) -> list[int]:
+        return [bisect_right(places, limit, key=log10_values.__getitem__) for limit in limits]
+
+    found = {"n_discoveries": result.log10_q, "n_discoveries_bh": result.log10_p_bh}
+    return pd.DataFrame({"q": levels} | {name: counts(each) for name, each in found.items()})
+
+
+def _quantiles(result: FdrResult) -> pd.DataFrame:
+    """Return P-values beside those that null tests of the same rank would have, with 95% limits."""
+    log_p, total = result.ranking.log_p, result.n_tests
+    # Ranks evenly spaced along either axis, which leaves no gap where the curve is steep.
+    along = np.geomspace(1, len(log_p), _COLUMNS).round().astype(np.int64) - 1
+    top, bottom = height_of(-log_p[[0, -1]] / LN10)
+    heights = np.linspace(top, bottom, _COLUMNS)
+    up = np.searchsorted(log_p, -LN10 * strength_at(heights))
+    offsets = np.unique(np.r_[np.arange(_STRONGEST_KEPT), along, up].clip(max=len(log_p) - 1))
+    rank = offsets + 1
+    least, median, most = np.log10(
+        beta_quantile(rank, total - offsets, np.array([[0.025], [0.5], [0.975]]))
+    )
+    return pd.DataFrame(
+        {"rank": rank, "log10_p": log_p[offsets] / LN10, "log10_p_null": median}
+        | {"log10_p_null_lower": least, "log10_p_null_upper": most}
+    )
+
+
+def _along_the_genome(tests: PValues, result: FdrResult) -> pd.DataFrame | None:
+    """Return the tests of a Manhattan plot in the genome's order, if any has a place."""
+    if tests.chromosome is None or tests.position is None:
+        return None
+    if len(tests.chromosome.categories) > _MOST_CHROMOSOMES:
+        return None
+    names = pd.Index([_plain(name) for name in tests.chromosome.categories], dtype="str")
+    ordered = pd.Index(sorted(set(names), key=_natural_order), dtype="str")
+    # The last entry is for a missing chromosome, whose code is -1.
+    chromosome = np.append(ordered.get_indexer(names), -1).astype(np.int32)[tests.chromosome.codes]
+    is_shown = (chromosome >= 0) & np.isfinite(tests.position) & ~np.isnan(result.log10_p)
+    if not is_shown.any():
+        return None
+    strongest = result.ranking.places[:_STRONGEST_KEPT]
+    sample = _one_for_each_cell(
+        chromosome, tests.position, result.log10_p, np.flatnonzero(is_shown)
+    )
+    rows = np.union1d(strongest[is_shown[strongest]], sample)
+    rows = rows[np.lexsort((tests.position[rows], chromosome[rows]))]
+    return pd.DataFrame(
+        {
+            "id": tests.ids.array[rows],
+            "chromosome": ordered[chromosome[rows]],
+            "position": tests.position[rows],
+            "log10_p": result.log10_p[rows],
+        }
+    )
+
+
+def _one_for_each_cell(chromosome: Ints, position: Floats, log10_p: Floats, rows: Ints) -> Ints:
+    blocks = [rows[span] for span in spans(len(rows), _TESTS_AT_ONCE)]
+    first, last = np.full((2, chromosome.max() + 1), [[np.inf], [-np.inf]])
+    for block in blocks:
+        np.minimum.at(first, chromosome[block], position[block])
+        np.maximum.at(last, chromosome[block], position[block])
+    lengths = np.maximum(last - first, 0)
+    # Each chromosome begins a new column, so that none shares a cell with its neighbour.
+    per_base = _COLUMNS / max(lengths.sum(), 1)
+    starts = np.cumsum([0, *(lengths * per_base).astype(np.int64) + 1])
+    per_height = _ROWS / height_of(np.maximum(-np.nanmin(log10_p), 1))
+    chosen = np.full((starts[-1], _ROWS + 1), -1)
+    for block in blocks:
+        own = chromosome[block]
+        column = starts[own] + ((position[block] - first[own]) * per_base).astype(np.int64)
+        chosen[column, (height_of(-log10_p[block]) * per_height).astype(np.int64)] = block
+    return chosen[chosen >= 0]
+
+
+def _plain(chromosome: str) -> str:
+    return re.sub(r"^(chr)?0*(?=.)", "", chromosome, flags=re.IGNORECASE).upper()
+
+
+def _natural_order(chromosome: str) -> tuple[int, str]:
+    if re.fullmatch(r"[0-9]{1,6}", chromosome):
+        return int(chromosome), ""
+    return 10**6 + {"X": 0, "Y": 1, "XY": 2, "M": 3, "MT": 3}.get(chromosome, 4), chromosome

@@ -1,27 +1,20 @@
 """The kind `posterior`: where the true proportion or mean lies."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import fields
-from typing import Annotated, Any
+from typing import Annotated
 
-import numpy as np
 import pandas as pd
 from pydantic import Field
 
-from posterity.errors import InputError
 from posterity.kind import EarlierSlot, FileSlot, Job, Listing, ShortKind
 from posterity.kinds.posterior import figures, report
-from posterity.kinds.posterior.reading import joined, read_studies, studies_in, study_table
-from posterity.methods.posterior import PosteriorResult, ir_index, realistic_bounds
-from posterity.methods.posterior.analysis import Question
+from posterity.kinds.posterior.reading import all_studies, studies_in
+from posterity.methods.posterior import PosteriorResult, Question, ir_index, realistic_bounds
 from posterity.methods.posterior.proportions import Likelihood
-from posterity.methods.posterior.studies import COLUMNS, studies_of
 from posterity.numerics.levels import HIGHEST_LEVEL
 from posterity.options import COMMA_SEPARATED, RARE, FileParameters
 from posterity.result import Result
-
-_USUAL_LEVELS = (0.5, 0.8, 0.95, 0.99)
-_CURVE_POINTS = 401
 
 _Numbers = Annotated[tuple[float, ...], COMMA_SEPARATED]
 
@@ -59,31 +52,16 @@ class PosteriorParameters(FileParameters):
     """The exact likelihood of a proportion, or the paper's Gaussian approximation to it."""
 
 
-def _studies(job: Job[PosteriorParameters]) -> pd.DataFrame:
-    """Return a row for each study: those of the earlier results, and then the new ones."""
-    typed = job.parameters.model_dump(include=set(COLUMNS), exclude_none=True)
-    tables = [result.tables["studies"].assign(earlier=True) for result in job.earlier]
-    if "data" in job.files:
-        if typed:
-            message = "Give the studies either in a file or as options, not both."
-            raise InputError(message, field=next(iter(typed)))
-        tables.append(read_studies(job.files["data"]))
-    elif typed or not tables:
-        tables.append(study_table(studies_of(typed)))
-    return joined(tables)
-
-
 def _question(options: PosteriorParameters, studies: pd.DataFrame) -> Question:
     asked = options.model_dump(include={field.name for field in fields(Question)})
     return Question(studies=studies_in(studies), **asked)
 
 
 def _compute(job: Job[PosteriorParameters]) -> Result:
-    options, studies = job.parameters, _studies(job)
+    options, studies = job.parameters, all_studies(job)
     question = _question(options, studies)
     result = question.answer()
     answers = {name: value for name, value in vars(result).items() if name != "belief"}
-    levels = sorted({*_USUAL_LEVELS, options.level})
     return Result(
         headline=report.headline(question, result),
         summary={
@@ -93,14 +71,7 @@ def _compute(job: Job[PosteriorParameters]) -> Result:
             **dict(_realism(options, result)),
             "grid": question.grid_points,
         },
-        tables={
-            "credible": pd.DataFrame(
-                [(level, *result.belief.interval(level)) for level in levels],
-                columns=["level", "credible_lower", "credible_upper"],
-            ),
-            "studies": studies,
-            "density": _curves(question, result, studies[studies["earlier"]]),
-        },
+        tables=report.tables(question, result, studies),
         warnings=list(report.cautions(question, result)),
     )
 
@@ -116,43 +87,11 @@ def _realism(
         yield "ir_index_finite", ir_index(result.prob_replication, options.realistic)
 
 
-def _curves(question: Question, result: PosteriorResult, earlier: pd.DataFrame) -> pd.DataFrame:
-    """Return the densities over the posterior's bulk, and the null and limits if they are near."""
-    beliefs = {"posterior": result.belief}
-    if len(earlier):
-        beliefs["prior"] = question.belief_from(studies_in(earlier))
-    first, last = result.belief.interval(0.95)
-    width = last - first or 1 / (question.grid_points or 1)
-    marks = [mark for mark in (result.null, result.lower, result.upper) if mark is not None]
-    near = [mark for mark in marks if first - 2 * width <= mark <= last + 2 * width]
-    ends = [
-        first - width / 2,
-        last + width / 2,
-        *np.add(near, width / 8),
-        *np.subtract(near, width / 8),
-    ]
-    span = np.clip([min(ends), max(ends)], *question.studies.support)
-    values = np.union1d(np.linspace(span[0], span[1], _CURVE_POINTS), near)
-    return pd.DataFrame({"value": values} | {n: b.density(values) for n, b in beliefs.items()})
-
-
-def _method(options: PosteriorParameters, summary: Mapping[str, Any]) -> str:
-    pooled = summary["n_studies"] > 1
-    return (
-        f"The posterior distribution of the true {summary['quantity']} was computed under a flat "
-        "prior (Llewelyn 2019)"
-        + (f", pooling {summary['n_studies']} studies by their likelihoods" if pooled else "")
-        + (f", on a grid of {summary['grid']} points" if summary["grid"] else "")
-        + f". We report its {100 * options.level:g}% credible interval, and its mass in the range "
-        "of interest as the idealistic probability of replication."
-    )
-
-
 KIND = ShortKind(
     name="posterior",
     question="Where does the true proportion or mean lie, and will a replication land there?",
     parameters=PosteriorParameters,
-    method=_method,
+    method=lambda options, summary: report.method(summary, level=options.level),
     files=(
         FileSlot(
             help="A table of studies to pool, with columns k and n, or mean, se and perhaps df.",
@@ -162,7 +101,7 @@ KIND = ShortKind(
     earlier=EarlierSlot(
         kinds=("posterior",), help="An earlier posterior, to take as the prior.", required=False
     ),
-    check=lambda job: _question(job.parameters, _studies(job)),
+    check=lambda job: _question(job.parameters, all_studies(job)),
     compute=_compute,
     listings=(Listing(table="credible", columns=("level", "credible_lower", "credible_upper")),),
     labels={

@@ -1,10 +1,12 @@
 """Studies as rows of a table, which is how a file gives them and a result passes them on."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import pandas as pd
 
 from posterity.errors import InputError
+from posterity.kind import Job
 from posterity.methods.posterior.studies import COLUMNS, Studies, studies_of
 from posterity.tables import Source, open_table
 
@@ -17,7 +19,21 @@ _ALIASES = {
 }
 
 
-def read_studies(source: Source) -> pd.DataFrame:
+def all_studies(job: Job[Any]) -> pd.DataFrame:
+    """Return a row for each study: those of the earlier results, and then the new ones."""
+    typed = job.parameters.model_dump(include=set(COLUMNS), exclude_none=True)
+    tables = [result.tables["studies"].assign(earlier=True) for result in job.earlier]
+    if "data" in job.files:
+        if typed:
+            message = "Give the studies either in a file or as options, not both."
+            raise InputError(message, field=next(iter(typed)))
+        tables.append(_read_studies(job.files["data"]))
+    elif typed or not tables:
+        tables.append(_study_table(studies_of(typed)))
+    return _joined(tables)
+
+
+def _read_studies(source: Source) -> pd.DataFrame:
     """Read a file with one study in each row."""
     table = open_table(source)
     found = {name: column for name in COLUMNS if (column := table.first_of(_ALIASES[name]))}
@@ -31,22 +47,22 @@ def read_studies(source: Source) -> pd.DataFrame:
     wanted = [name for name in found if (name in ("k", "n")) == has_counts]
     cells = table.read(found[name] for name in wanted)
     try:
-        return study_table(studies_of({n: cells.numbers(found[n]) for n in wanted}, cells.place))
+        return _study_table(studies_of({n: cells.numbers(found[n]) for n in wanted}, cells.place))
     except InputError as error:
         raise InputError(str(error), field="data") from None
 
 
-def study_table(studies: Studies) -> pd.DataFrame:
+def _study_table(studies: Studies) -> pd.DataFrame:
     """Return new studies as rows."""
     return pd.DataFrame(vars(studies)).assign(earlier=False)
 
 
 def studies_in(table: pd.DataFrame) -> Studies:
-    """Undo `study_table`."""
+    """Undo `_study_table`."""
     return studies_of({name: table[name] for name in COLUMNS if name in table})
 
 
-def joined(tables: Sequence[pd.DataFrame]) -> pd.DataFrame:
+def _joined(tables: Sequence[pd.DataFrame]) -> pd.DataFrame:
     """Return the studies of several tables as one, if they are of one sort and none is in two."""
     if len({"k" in table for table in tables}) > 1:
         message = "A proportion and a mean cannot be pooled: the earlier result is of the other."

@@ -1,14 +1,21 @@
-"""What a posterior means, and what it rests on, in sentences."""
+"""What a posterior means, and what it rests on, in sentences and tables."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from typing import Any
 
-from posterity.methods.posterior.analysis import PosteriorResult, Question
+import numpy as np
+import pandas as pd
+
+from posterity.kinds.posterior.reading import studies_in
+from posterity.methods.posterior import PosteriorResult, Question
 from posterity.methods.posterior.studies import Counts
 from posterity.notation import count_of, format_chance
 
 _HETEROGENEITY_ALPHA = 0.05
 _LEAST_POINTS_IN_INTERVAL = 10
+_USUAL_LEVELS = (0.5, 0.8, 0.95, 0.99)
+_CURVE_POINTS = 401
 
 
 def headline(question: Question, result: PosteriorResult) -> str:
@@ -62,3 +69,51 @@ def cautions(question: Question, result: PosteriorResult) -> Iterator[str]:
                 f"A grid of {points:,} points is too coarse for this many trials. Leave grid and "
                 "likelihood out for the exact posterior."
             )
+
+
+def method(summary: Mapping[str, Any], *, level: float) -> str:
+    """Return the paragraph for a methods section."""
+    pooled = summary["n_studies"] > 1
+    return (
+        f"The posterior distribution of the true {summary['quantity']} was computed under a flat "
+        "prior (Llewelyn 2019)"
+        + (f", pooling {summary['n_studies']} studies by their likelihoods" if pooled else "")
+        + (f", on a grid of {summary['grid']} points" if summary["grid"] else "")
+        + f". We report its {100 * level:g}% credible interval, and its mass in the range "
+        "of interest as the idealistic probability of replication."
+    )
+
+
+def tables(
+    question: Question, result: PosteriorResult, studies: pd.DataFrame
+) -> dict[str, pd.DataFrame]:
+    """Return the credible intervals, the studies, and the densities for the figure."""
+    levels = sorted({*_USUAL_LEVELS, result.level})
+    return {
+        "credible": pd.DataFrame(
+            [(level, *result.belief.interval(level)) for level in levels],
+            columns=["level", "credible_lower", "credible_upper"],
+        ),
+        "studies": studies,
+        "density": _curves(question, result, studies[studies["earlier"]]),
+    }
+
+
+def _curves(question: Question, result: PosteriorResult, earlier: pd.DataFrame) -> pd.DataFrame:
+    """Return the densities over the posterior's bulk, and the null and limits if they are near."""
+    beliefs = {"posterior": result.belief}
+    if len(earlier):
+        beliefs["prior"] = question.belief_from(studies_in(earlier))
+    first, last = result.belief.interval(0.95)
+    width = last - first or 1 / (question.grid_points or 1)
+    marks = [mark for mark in (result.null, result.lower, result.upper) if mark is not None]
+    near = [mark for mark in marks if first - 2 * width <= mark <= last + 2 * width]
+    ends = [
+        first - width / 2,
+        last + width / 2,
+        *np.add(near, width / 8),
+        *np.subtract(near, width / 8),
+    ]
+    span = np.clip([min(ends), max(ends)], *question.studies.support)
+    values = np.union1d(np.linspace(span[0], span[1], _CURVE_POINTS), near)
+    return pd.DataFrame({"value": values} | {n: b.density(values) for n, b in beliefs.items()})

@@ -1,94 +1,134 @@
 """The kind `swfdr`: what share of a literature's significant results is false."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Any
+from typing import Annotated, Any, Literal, Self
 
+import numpy as np
 import pandas as pd
+from pydantic import Field, model_validator
 
-from posterity.abstracts.columns import find_columns
-from posterity.abstracts.formats import Export, as_export, open_export
-from posterity.abstracts.reports import DUPLICATE, audit_of, check_has_abstracts
-from posterity.abstracts.tabular import read_listed, with_p_column
-from posterity.errors import InputError
+from posterity.abstracts.formats import Export
 from posterity.kind import FileSlot, Job, Listing, ShortKind
-from posterity.kinds.swfdr import figures, report, summaries
-from posterity.kinds.swfdr.options import SwfdrParameters
-from posterity.methods.swfdr.histogram import histogram
-from posterity.methods.swfdr.resampling import IntervalMethod
-from posterity.notation import count_of
+from posterity.kinds.swfdr import figures, reading, report
+from posterity.kinds.swfdr.report import Fit
+from posterity.methods.swfdr import beta_uniform, normal
+from posterity.methods.swfdr.mixture import Likelihood
+from posterity.methods.swfdr.normal import NormalSwfdrResult
+from posterity.methods.swfdr.reports import Reports, TooFewReportsError
+from posterity.methods.swfdr.resampling import DEFAULT_RESAMPLES, FEWEST_RESAMPLES, count_papers
+from posterity.options import COMMA_SEPARATED, RARE, FileParameters, Pairs, Seed
 from posterity.result import Result
-from posterity.tables import Table
 
-_OF_EVERY_PAPER = ("journal", "year")
-
-
-@dataclass(frozen=True)
-class _Listed:
-    """A table of P-values, with its columns by role."""
-
-    table: Table
-    columns: Mapping[str, str]
+_UNKNOWN_GROUP = "(not given)"
+_RATE = ("swfdr", "swfdr_lower", "swfdr_upper")
+_WORST_CASE = ("worst_case", "worst_case_lower", "worst_case_upper")
 
 
-def _open(job: Job[SwfdrParameters]) -> tuple[Export | _Listed, str | None]:
-    """Return the file, and the column of its audit that `by` means."""
-    options, opened = job.parameters, open_export(job.files["data"])
-    by = None if options.by is None else options.by.strip().casefold()
-    if isinstance(opened, Export):
-        if options.column:
-            message = f"{opened.name} is {opened.format}, which has no columns to name."
-            raise InputError(message, field="column")
-        if by is not None and by not in _OF_EVERY_PAPER:
-            raise InputError(f"{opened.format} can be split by journal or year.", field="by")
-        return opened, by
-    columns = find_columns(opened, options.column)
-    if options.by is not None and not (by in _OF_EVERY_PAPER and by in columns):
-        columns["group"], by = opened.find(options.by, field="by"), "group"
-    if "abstract" in columns:
-        return as_export(opened, columns), by
-    return _Listed(opened, with_p_column(opened, columns)), by
+class SwfdrParameters(FileParameters):
+    model: Literal["beta-uniform", "normal"] = "beta-uniform"
+    """What counts as false: `beta-uniform` counts results with no effect at all, and `normal`
+    those from studies with power below 50%."""
+    by: str | None = None
+    """Also give an estimate for each `journal` or `year`, or each value of a table's column."""
+    likelihood: Likelihood = "conditioned"
+    """For `beta-uniform`. `published` reproduces Jager and Leek's, which rounding biases low."""
+    window: Annotated[tuple[float, ...], COMMA_SEPARATED] = Field(
+        default=normal.DEFAULT_WINDOW, min_length=2, max_length=2
+    )
+    """For `normal`: the range of nonsignificant P-values to fit, as in 0.1,0.9."""
+    level: float = Field(default=0.95, ge=0.5, le=0.999)
+    """The confidence level of the intervals."""
+    resamples: Annotated[int, RARE] = Field(
+        default=DEFAULT_RESAMPLES, ge=FEWEST_RESAMPLES, le=10_000
+    )
+    """How many times to resample the papers for an interval."""
+    seed: Annotated[Seed, RARE] = 0
+    """Where the resampling starts. The same seed gives the same intervals."""
+    column: Annotated[Pairs, RARE] = Field(default={})
+    """Which of a table's columns holds what, where it is not the usual, as in p=PVAL or id=Paper.
+    Others are abstract, censored, relation, journal and year. A bare id= means none."""
+
+    @model_validator(mode="after")
+    def _options_fit_the_model(self) -> Self:
+        if self.model == "normal" and self.likelihood != "conditioned":
+            raise ValueError("likelihood is for the model 'beta-uniform' alone")
+        if self.model != "normal" and self.window != normal.DEFAULT_WINDOW:
+            raise ValueError("window is for the model 'normal' alone")
+        normal.window_in_hundredths(self.ends)
+        return self
+
+    @property
+    def ends(self) -> tuple[float, float]:
+        return self.window[0], self.window[1]
+
+    def fit(self, reports: Reports) -> Fit:
+        """Fit the chosen model."""
+        interval: dict[str, Any] = self.model_dump(include={"level", "resamples", "seed"})
+        if self.model == "normal":
+            return normal.swfdr_normal(reports, window=self.ends, **interval)
+        return beta_uniform.swfdr(reports, likelihood=self.likelihood, **interval)
+
+    def left_out(self, reports: Reports) -> "pd.Categorical[str]":
+        """Return why the chosen model does not fit each report."""
+        if self.model == "normal":
+            return normal.left_out(reports, self.ends)
+        return beta_uniform.left_out(reports, self.likelihood)
 
 
-def _check(job: Job[SwfdrParameters]) -> None:
-    opened, _ = _open(job)
-    if isinstance(opened, Export):
-        check_has_abstracts(opened)
-    elif opened.table.is_small:
-        read_listed(opened.table, opened.columns)
+def _estimate(reports: Reports, options: SwfdrParameters) -> tuple[Fit | None, dict[str, Any]]:
+    """Return a fit if one can be made, and the numbers that a group and the whole both show."""
+    usable = reports.take(np.asarray(options.left_out(reports).isna()))
+    numbers: dict[str, Any] = dict.fromkeys(_rates(options))
+    numbers |= {"n_used": len(usable), "n_papers": count_papers(usable.papers)}
+    try:
+        fit = options.fit(reports)
+    except TooFewReportsError as error:
+        return None, numbers | {"interval_method": None, "no_estimate": str(error)}
+    numbers.update(zip(_RATE, (fit.swfdr, *(fit.interval or ())), strict=True))
+    if isinstance(fit, NormalSwfdrResult):
+        worst = fit.worst_case, *(fit.worst_case_interval or ())
+        numbers.update(zip(_WORST_CASE, worst, strict=True))
+    return fit, numbers | {"interval_method": fit.interval_method, "no_estimate": None}
 
 
-def _read(opened: Export | _Listed) -> tuple[dict[str, pd.DataFrame], dict[str, Any]]:
-    """Return the tables that account for the file, and what the summary says of it."""
-    if isinstance(opened, _Listed):
-        reports = read_listed(opened.table, opened.columns)
-        return {"reports": reports}, {"format": "table of P-values"}
-    audit = audit_of(opened)
-    n_duplicates = int((audit.skipped["reason"] == DUPLICATE).sum())
-    return {"reports": audit.reports, "skipped": audit.skipped}, {
-        "format": opened.format,
-        "n_abstracts": audit.n_abstracts,
-        "n_without_abstract": len(audit.skipped) - n_duplicates,
-        "n_duplicates": n_duplicates,
-    }
+def _by_group(reports: Reports, groups: "pd.Series[str]", options: SwfdrParameters) -> pd.DataFrame:
+    """Return a row of estimates for each group, in the order of their names."""
+    names = groups.fillna(_UNKNOWN_GROUP)
+    # Databases differ in a journal's capitals, accents and full stops: "Br. Med. J.", "BR MED J".
+    keys = names.str.normalize("NFKC").str.casefold().str.replace(r"\.( |$)", r"\1", regex=True)
+    members = names.groupby(keys).indices
+    rows = [
+        {"group": names.iloc[rows[0]], **_estimate(reports.take(np.asarray(rows)), options)[1]}
+        for _, rows in sorted(members.items())
+    ]
+    types = {"group": "str", **dict.fromkeys(_rates(options), "float64"), "n_used": "int64"}
+    types |= {"n_papers": "Int64", "interval_method": "str", "no_estimate": "str"}
+    return pd.DataFrame(rows, columns=list(types)).astype(types)
+
+
+def _rates(options: SwfdrParameters) -> tuple[str, ...]:
+    return _RATE + _WORST_CASE if options.model == "normal" else _RATE
+
+
+def _open(job: Job[SwfdrParameters]) -> tuple[Export | reading.Listed, str | None]:
+    return reading.open_file(job.files["data"], job.parameters.column, job.parameters.by)
 
 
 def _compute(job: Job[SwfdrParameters]) -> Result:
     options, (opened, by) = job.parameters, _open(job)
-    tables, about_the_file = _read(opened)
-    audit = tables["reports"]
-    reports = summaries.reports_of(audit)
-    fit, estimate = summaries.estimate(reports, options)
+    tables, about_the_file = reading.read(opened)
+    found = tables["reports"]
+    reports = reading.reports_of(found)
+    fit, estimate = _estimate(reports, options)
 
-    audit["id"] = audit["id"].fillna(pd.Series(audit.index + 1, dtype="str"))
-    reasons = audit["left_out"].fillna(pd.Series(options.left_out(reports), dtype="str"))
-    audit["left_out"] = reasons
+    found["id"] = found["id"].fillna(pd.Series(found.index + 1, dtype="str"))
+    reasons = found["left_out"].fillna(pd.Series(options.left_out(reports), dtype="str"))
+    found["left_out"] = reasons
     tables["reasons"] = reasons.value_counts().rename_axis("reason").reset_index()
     if by is not None:
-        tables["groups"] = summaries.by_group(reports, audit[by], options)
+        tables["groups"] = _by_group(reports, found[by], options)
     headline, warnings = "There are too few P-values for an estimate.", [estimate["no_estimate"]]
     if fit is not None:
-        tables["histogram"] = histogram(reports, fit)
+        tables["histogram"] = fit.histogram(reports)
         headline = report.headline(fit, options.level)
         warnings = report.cautions(fit, tables["histogram"])
     return Result(
@@ -97,9 +137,9 @@ def _compute(job: Job[SwfdrParameters]) -> Result:
             "model": options.model,
             **estimate,
             "level": options.level,
-            **(summaries.details(fit) if fit else {}),
+            **(report.details(fit) if fit else {}),
             "by": options.by,
-            "n_reports": len(audit),
+            "n_reports": len(found),
             "n_left_out": int(reasons.notna().sum()),
             **about_the_file,
             "columns": dict(opened.columns),
@@ -109,50 +149,20 @@ def _compute(job: Job[SwfdrParameters]) -> Result:
     )
 
 
-def _method(options: SwfdrParameters, summary: Mapping[str, Any]) -> str:
-    if options.model == "normal":
-        lower, upper = options.ends
-        model = (
-            "The share of significant results that come from studies with power below 50% was "
-            "estimated with a normal model of the z statistics (Alea Deum 2013), fitted to the "
-            f"reported P-values between {lower:g} and {upper:g}."
-        )
-    else:
-        model = (
-            "The share of significant results with no real effect was estimated with a "
-            "beta-uniform mixture that allows for rounded and censored reports (Jager and Leek "
-            "2014), by maximum likelihood"
-        )
-        conditioned = ", conditioned on P < 0.045 to avoid the bias from rounding to 0.05."
-        model += conditioned if options.likelihood == "conditioned" else "."
-    if source := summary["interval_method"]:
-        model += f" The {100 * options.level:g}% interval is from {_describe(source, options)}."
-    if "n_abstracts" not in summary:
-        return model
-    return f"P-values were extracted from {count_of(summary['n_abstracts'], 'abstract')}. {model}"
-
-
-def _describe(interval_method: IntervalMethod, options: SwfdrParameters) -> str:
-    if interval_method == "profile likelihood":
-        return "the profile likelihood"
-    drawn = "whole papers" if interval_method == "papers resampled" else "the reports"
-    widened = ", widened to hold the profile likelihood's where the model fits badly"
-    resamples = f"{options.resamples:,} resamples of {drawn}"
-    return resamples if options.model == "normal" else resamples + widened
-
-
 KIND = ShortKind(
     name="swfdr",
     question="What share of a literature's significant results is false?",
     parameters=SwfdrParameters,
-    method=_method,
+    method=lambda options, summary: report.method(
+        summary, likelihood=options.likelihood, window=options.ends, resamples=options.resamples
+    ),
     files=(
         FileSlot(
             help="Abstracts (PubMed XML, MEDLINE, RIS, Europe PMC JSON, or a table with a column "
             "'abstract'), or a table of the P-values that papers report."
         ),
     ),
-    check=_check,
+    check=lambda job: reading.check(_open(job)[0]),
     compute=_compute,
     listings=(
         Listing(table="reports", columns=("id", "relation", "log10_p", "snippet", "left_out")),

@@ -1,17 +1,21 @@
 """What a fit means, in words."""
 
 import math
+from collections.abc import Mapping
+from typing import Any, TypeAlias
 
 import pandas as pd
 
-from posterity.kinds.swfdr.options import Fit
 from posterity.methods.swfdr.beta_uniform import SwfdrResult
 from posterity.methods.swfdr.histogram import misfits
-from posterity.methods.swfdr.mixture import A_RANGE, B_RANGE
+from posterity.methods.swfdr.mixture import A_RANGE, B_RANGE, Likelihood
 from posterity.methods.swfdr.normal import MU_RANGE, SIGMA_RANGE, NormalSwfdrResult
 from posterity.methods.swfdr.resampling import FEWEST_PAPERS
+from posterity.notation import count_of
 
 _WIDE_INTERVAL = 0.3
+
+Fit: TypeAlias = SwfdrResult | NormalSwfdrResult
 
 
 def headline(fit: Fit, level: float) -> str:
@@ -56,6 +60,52 @@ def cautions(fit: Fit, histogram: pd.DataFrame) -> list[str]:
             "These reports say little about the rate: quote the interval, not the estimate."
         )
     return notes
+
+
+def details(fit: Fit) -> dict[str, Any]:
+    """Return the fitted model's own numbers."""
+    if isinstance(fit, SwfdrResult):
+        return {name: getattr(fit, name) for name in ("likelihood", "a", "b", "log_likelihood")}
+    derived = ("mu", "sigma", "tau", "share_significant", "observed_share", "rate_wrong_sign")
+    return {
+        "window": fit.window,
+        **{name: getattr(fit.literature, name) for name in derived},
+        "log_likelihood": fit.log_likelihood,
+    }
+
+
+def method(
+    summary: Mapping[str, Any],
+    *,
+    likelihood: Likelihood,
+    window: tuple[float, float],
+    resamples: int,
+) -> str:
+    """Return the paragraph for a methods section."""
+    is_normal = summary["model"] == "normal"
+    if is_normal:
+        model = (
+            "The share of significant results that come from studies with power below 50% was "
+            "estimated with a normal model of the z statistics (Alea Deum 2013), fitted to the "
+            f"reported P-values between {window[0]:g} and {window[1]:g}."
+        )
+    else:
+        model = (
+            "The share of significant results with no real effect was estimated with a "
+            "beta-uniform mixture that allows for rounded and censored reports (Jager and Leek "
+            "2014), by maximum likelihood"
+        )
+        conditioned = ", conditioned on P < 0.045 to avoid the bias from rounding to 0.05."
+        model += conditioned if likelihood == "conditioned" else "."
+    if how := summary["interval_method"]:
+        drawn = "whole papers" if how == "papers resampled" else "the reports"
+        widened = ", widened to hold the profile likelihood's where the model fits badly"
+        resampled = f"{resamples:,} resamples of {drawn}{'' if is_normal else widened}"
+        source = "the profile likelihood" if how == "profile likelihood" else resampled
+        model += f" The {100 * summary['level']:g}% interval is from {source}."
+    if "n_abstracts" not in summary:
+        return model
+    return f"P-values were extracted from {count_of(summary['n_abstracts'], 'abstract')}. {model}"
 
 
 def _of_mixture(fit: SwfdrResult) -> list[str]:

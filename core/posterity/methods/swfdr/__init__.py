@@ -1,11 +1,9 @@
-"""The science-wise false discovery rate: what share of a literature's findings is false."""
+"""The science-wise false discovery rate: what share of a literature's results is false."""
 
 from posterity.methods.swfdr.beta_uniform import SwfdrResult, swfdr
-from posterity.methods.swfdr.eligibility import TooFewReportsError
-from posterity.methods.swfdr.literature import NormalLiterature
-from posterity.methods.swfdr.normal import NormalSwfdrResult, swfdr_normal
+from posterity.methods.swfdr.normal import NormalLiterature, NormalSwfdrResult, swfdr_normal
 from posterity.methods.swfdr.published_em import EmResult, published_em
-from posterity.methods.swfdr.reports import Reports
+from posterity.methods.swfdr.reports import Reports, TooFewReportsError
 
 __all__ = [
     "EmResult",

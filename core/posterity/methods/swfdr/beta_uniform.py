@@ -11,10 +11,25 @@ from scipy import optimize, special
 from posterity.arrays import Bools, Floats
 from posterity.errors import InputError
 from posterity.methods.swfdr import resampling
-from posterity.methods.swfdr.eligibility import check_enough, reasons_of
-from posterity.methods.swfdr.histogram import histogram, misfits
-from posterity.methods.swfdr.mixture import A_RANGE, B_RANGE, LIMITS, Likelihood, Tally, point_at
-from posterity.methods.swfdr.reports import ABOVE, ALPHA, Reports, as_reports
+from posterity.methods.swfdr.histogram import bins, misfits
+from posterity.methods.swfdr.mixture import (
+    A_RANGE,
+    B_RANGE,
+    BIN_EDGES,
+    LIMITS,
+    Likelihood,
+    Tally,
+    point_at,
+)
+from posterity.methods.swfdr.reports import (
+    ABOVE,
+    ALPHA,
+    BELOW,
+    Reports,
+    as_reports,
+    check_enough,
+    reasons_of,
+)
 from posterity.numerics.newton import maximize
 
 _LOWER, _UPPER = point_at(0, A_RANGE[0], B_RANGE[0]), point_at(1, A_RANGE[1], B_RANGE[1])
@@ -48,6 +63,19 @@ class SwfdrResult:
         p = np.asarray(p, np.float64)
         real = special.betainc(self.a, self.b, p) / special.betainc(self.a, self.b, ALPHA)
         return np.asarray(self.swfdr * p / ALPHA + (1 - self.swfdr) * real)
+
+    def histogram(self, reports: Reports) -> pd.DataFrame:
+        """Return the reports that were fitted, in bins, beside what the fit expects there."""
+        kept = reports.take(self.used)
+        edges = np.union1d([0, LIMITS[self.likelihood]], BIN_EDGES)
+        p, is_bound = np.exp(kept.log_p), kept.relation == BELOW
+        # "P < 0.01" may be in either of two bins, and is shared as the fit would have it.
+        bounds, counts = np.unique(np.maximum(p[is_bound], edges[1]), return_counts=True)
+        shares = np.diff(self.cdf(np.minimum(edges, bounds[:, None]))) / self.cdf(bounds)[:, None]
+        scale = len(kept) / self.cdf(edges[-1])
+        return bins(edges, p[~is_bound], scale * np.diff(self.cdf(edges))).assign(
+            from_bounds=counts @ shares, expected_null=scale * self.swfdr * np.diff(edges) / ALPHA
+        )
 
 
 def swfdr(
@@ -111,7 +139,7 @@ def swfdr(
         coarse.log_terms, counts, starts, _LOWER, _UPPER, tolerance=_RESAMPLE_TOLERANCE
     )
     interval = resampling.percentile_interval(refits[:, 0], level)
-    if len(misfits(histogram(reports, fit))):
+    if len(misfits(fit.histogram(reports))):
         # A misfit pins every refit to one part of the ridge, which is no knowledge of pi0.
         lower, upper = _profile_interval(coarse, fit.swfdr, starts, level)
         interval = min(lower, interval[0]), max(upper, interval[1])

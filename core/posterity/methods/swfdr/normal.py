@@ -1,20 +1,31 @@
-"""The normal model, fitted to the P-values that are not significant."""
+"""The normal model of a literature, fitted to the P-values that are not significant."""
 
+import math
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from scipy import special
+from scipy import integrate, special
 
 from posterity.arrays import Bools, Floats, Ints
 from posterity.errors import InputError
 from posterity.methods.swfdr import resampling
-from posterity.methods.swfdr.eligibility import check_enough, reasons_of
-from posterity.methods.swfdr.literature import NormalLiterature
-from posterity.methods.swfdr.reports import ABOVE, ALPHA, EQUAL, Reports, as_reports
+from posterity.methods.swfdr.histogram import bins
+from posterity.methods.swfdr.reports import (
+    ABOVE,
+    ALPHA,
+    EQUAL,
+    Reports,
+    as_reports,
+    check_enough,
+    reasons_of,
+)
 from posterity.numerics.newton import maximize
+
+_REACH = 9  # standard deviations, beyond which a normal has no mass to speak of
+
 
 DEFAULT_WINDOW = (ALPHA, 1.0)
 MU_RANGE, SIGMA_RANGE = (0.0, 10.0), (1.0, 10.0)
@@ -22,6 +33,93 @@ MU_RANGE, SIGMA_RANGE = (0.0, 10.0), (1.0, 10.0)
 _LOWER, _UPPER = np.transpose([MU_RANGE, SIGMA_RANGE])
 _START = np.array([[1.0, 1.5]])
 _NARROWEST_WINDOW = 10  # hundredths
+_NORMAL_BIN = 5  # hundredths
+
+
+@dataclass(frozen=True, kw_only=True)
+class NormalLiterature:
+    """Studies whose one-sided z statistics are Normal(mu, sigma²), after Alea Deum (2013).
+
+    A study's statistic is Normal(D, 1), and its true effect D is Normal(mu, tau²). No effect is
+    exactly zero here, so "false" has to mean something else: see `rate_underpowered`.
+
+    Examples:
+        >>> studies = NormalLiterature(mu=1.870551, sigma=1.88398, observed_share=0.807)
+        >>> round(studies.rate_underpowered, 4), round(studies.worst_case, 4)
+        (0.1535, 0.4255)
+    """
+
+    mu: float
+    sigma: float
+    alpha: float = ALPHA
+    observed_share: float = 0.0
+    """The share of published P-values that are significant. Only `worst_case` depends on it."""
+
+    def __post_init__(self) -> None:
+        if not self.sigma >= 1:
+            raise InputError("sigma is at least 1, the spread of chance alone.", field="sigma")
+        if not 0 < self.alpha < 1:
+            raise InputError("alpha must be between 0 and 1.", field="alpha")
+        if not 0 <= self.observed_share <= 1:
+            raise InputError("observed_share must be from 0 to 1.", field="observed_share")
+
+    @property
+    def tau(self) -> float:
+        """The standard deviation of the true effects."""
+        return math.sqrt(self.sigma**2 - 1)
+
+    @property
+    def share_significant(self) -> float:
+        """The share of all studies that reach alpha honestly."""
+        return float(self.cdf(self.alpha))
+
+    @property
+    def share_underpowered(self) -> float:
+        """The share of all studies that reach alpha although their power is below 50%."""
+        return self._significant_with_effect_up_to(self._critical)
+
+    @property
+    def rate_underpowered(self) -> float:
+        """The share of significant results from studies with power below 50%. Most are real."""
+        return self.share_underpowered / self.share_significant
+
+    @property
+    def rate_wrong_sign(self) -> float:
+        """The share of significant results whose true effect is zero or the other way."""
+        return self._significant_with_effect_up_to(0) / self.share_significant
+
+    @property
+    def worst_case(self) -> float:
+        """`rate_underpowered`, if every significant result beyond the expected share is false."""
+        excess = max(self.observed_share - self.share_significant, 0)
+        return (self.share_underpowered + excess) / (self.share_significant + excess)
+
+    def cdf(self, p: ArrayLike) -> Floats:
+        """Return the share of all studies with a P-value up to p."""
+        return np.asarray(special.ndtr((self.mu + special.ndtri(np.asarray(p))) / self.sigma))
+
+    def pdf(self, p: ArrayLike) -> Floats:
+        """Return the density of P-values at p."""
+        z = -special.ndtri(np.asarray(p))
+        return np.asarray(np.exp((z**2 - ((z - self.mu) / self.sigma) ** 2) / 2) / self.sigma)
+
+    @property
+    def _critical(self) -> float:
+        return -float(special.ndtri(self.alpha))
+
+    def _significant_with_effect_up_to(self, effect: float) -> float:
+        mu, tau, critical = self.mu, self.tau, self._critical
+        if tau == 0:
+            return self.share_significant if mu <= effect else 0.0
+        first = max(-_REACH, (min(critical, effect) - _REACH - mu) / tau)
+        last = min(_REACH, (effect - mu) / tau)
+        area, _ = integrate.quad(
+            lambda u: math.erfc((critical - mu - tau * u) / math.sqrt(2)) * math.exp(-u * u / 2),
+            min(first, last),
+            last,
+            epsabs=1e-14,
+        )
+        return area / math.sqrt(8 * math.pi)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -42,6 +140,14 @@ class NormalSwfdrResult:
     """Which reports were fitted. All that have a number count towards the observed share."""
     n_used: int
     n_papers: int | None
+
+    def histogram(self, reports: Reports) -> pd.DataFrame:
+        """Return the reports that were fitted, in bins, beside what the fit expects there."""
+        kept = reports.take(self.used)
+        first, last = window_in_hundredths(self.window)
+        edges = np.append(np.arange(first, last + 1, _NORMAL_BIN) - 0.5, min(last + 0.5, 100)) / 100
+        expected = np.diff(self.literature.cdf(edges))
+        return bins(edges, kept.hundredths() / 100, len(kept) * expected / expected.sum())
 
 
 def swfdr_normal(

@@ -8,9 +8,8 @@ from scipy import optimize, special
 
 from posterity.arrays import Floats
 from posterity.methods.swfdr.beta_uniform import left_out
-from posterity.methods.swfdr.eligibility import check_enough
 from posterity.methods.swfdr.mixture import A_RANGE, B_RANGE, BIN_EDGES
-from posterity.methods.swfdr.reports import ALPHA, BELOW, Reports, as_reports
+from posterity.methods.swfdr.reports import ALPHA, BELOW, Reports, as_reports, check_enough
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,6 +1,7 @@
-"""P-values as papers print them: exact, rounded, or only bounded."""
+"""P-values as papers print them (exact, rounded or bounded), and whether they can carry a fit."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Self
 
@@ -10,6 +11,7 @@ from numpy.typing import ArrayLike
 
 from posterity.arrays import Bools, Floats, Ints
 from posterity.errors import InputError
+from posterity.notation import count_of
 
 ALPHA = 0.05
 BELOW, EQUAL, ABOVE = -1, 0, 1
@@ -18,6 +20,10 @@ UNROUNDED = 99
 
 LOG_ROUNDS_TO_ZERO = math.log(0.005)
 _SLACK = 1e-12  # what a P-value may lose on its way through a logarithm, relatively
+
+FEWEST_REPORTS = 50
+FEWEST_VALUES = 20
+FEWEST_DISTINCT_VALUES = 4
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -120,3 +126,28 @@ def _logarithms(p: ArrayLike | None, log10_p: ArrayLike | None) -> Floats:
         raise InputError(f"P-value {outside.argmax() + 1} is outside [0, 1].", field="p")
     with np.errstate(divide="ignore"):
         return values * math.log(10) if p is None else np.log(values)
+
+
+class TooFewReportsError(InputError):
+    """The reports are too few, or too alike, for an estimate to mean anything."""
+
+
+def reasons_of(reports: Reports, faults: Mapping[str, Bools]) -> "pd.Categorical[str]":
+    """Return the first fault of each report; missing for those that have none."""
+    faults = {"no P-value": np.isnan(reports.log_p), **faults}
+    codes = np.select(list(faults.values()), list(range(len(faults))), -1)
+    return pd.Categorical.from_codes(codes, pd.Index(list(faults)))
+
+
+def check_enough(kept: Reports, where: str) -> None:
+    """Raise `TooFewReportsError` unless these reports, which lie `where`, can carry a fit."""
+    values = kept.log_p[kept.relation == EQUAL]
+    for count, noun, fewest in (
+        (len(kept), "usable report", FEWEST_REPORTS),
+        # Bounds alone are always fitted best by putting every P-value at 0.
+        (len(values), "exact or rounded value", FEWEST_VALUES),
+        (len(np.unique(values)), "distinct value", FEWEST_DISTINCT_VALUES),
+    ):
+        if count < fewest:
+            found = count_of(count, noun)
+            raise TooFewReportsError(f"Found {found} {where}, and a fit needs at least {fewest}.")
