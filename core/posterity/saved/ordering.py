@@ -16,7 +16,7 @@ _RANK = "\0rank"
 
 
 def first_in_order(table: pa.Table, order: Sequence[str], count: int) -> Ints:
-    """Return the offsets of the rows that come first when sorted, without sorting them all.
+    """Return the offsets of the rows that come first when sorted.
 
     `order` names the columns to sort by, with `-` before one that descends. Nulls come last, ties
     keep the table's order, and columns that the table lacks are passed over.
@@ -29,6 +29,8 @@ def first_in_order(table: pa.Table, order: Sequence[str], count: int) -> Ints:
     count = min(count, len(table))
     if not keys or not count:
         return np.arange(count)
+    if count > len(table) / 20:  # a heap this large is slower than sorting everything
+        return np.asarray(pc.sort_indices(table, keys)[:count], dtype=np.int64)
     numbered = table.append_column(_RANK, pa.arange(0, len(table)))
     chosen = pc.select_k_unstable(numbered, count, [*keys, (_RANK, "ascending")])
     return np.asarray(chosen, dtype=np.int64)
