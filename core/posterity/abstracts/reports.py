@@ -45,7 +45,11 @@ def read_abstracts(path: Path | str) -> ExportReports:
     """Find the P-values in PubMed XML, MEDLINE, RIS, Europe PMC JSON or a table of abstracts.
 
     Examples:
-        >>> read_abstracts("pubmed-trials.nbib").reports[["id", "relation", "log10_p", "snippet"]]
+        >>> from pathlib import Path
+        >>> _ = Path("trials.csv").write_text("pmid,abstract\\n7,Fewer died (P < 0.001).")
+        >>> read_abstracts("trials.csv").reports[["id", "relation", "log10_p"]].round(1)
+          id relation  log10_p
+        0  7        <     -3.0
     """
     return find_reports(as_export(open_export(Source.at(path))))
 

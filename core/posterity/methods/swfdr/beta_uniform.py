@@ -101,9 +101,11 @@ def swfdr(
     `TooFewReportsError` if there is too little to fit.
 
     Examples:
-        >>> reports = Reports.of(table.pvalue, censored=table.pvalueTruncated)
-        >>> round(swfdr(reports).swfdr, 3)  # on the paper's five journals
-        0.175
+        >>> import numpy as np
+        >>> null, real = np.linspace(0, 1, 202)[1:-1], np.linspace(0, 1, 802)[1:-1] ** 5
+        >>> p = 0.05 * np.concatenate([null, real])  # a fifth are null
+        >>> round(swfdr(p).swfdr, 2)
+        0.2
     """
     resampling.check_interval_options(level, resamples)
     reports = as_reports(reports)

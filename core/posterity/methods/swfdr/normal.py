@@ -172,9 +172,11 @@ def swfdr_normal(
     them. Raises `TooFewReportsError` if there is too little to fit.
 
     Examples:
-        >>> fit = swfdr_normal(Reports.of(table.pvalue, censored=table.pvalueTruncated))
-        >>> round(fit.swfdr, 2), round(fit.worst_case, 2)  # on Jager and Leek's five journals
-        (0.33, 0.68)
+        >>> from scipy.stats import norm
+        >>> z = norm.ppf([i / 1000 for i in range(1, 1000)], loc=1, scale=1.5)
+        >>> studies = swfdr_normal(norm.sf(z), level=None).literature
+        >>> round(studies.mu, 1), round(studies.sigma, 1)
+        (1.0, 1.5)
     """
     resampling.check_interval_options(level, resamples)
     reports = as_reports(reports)

@@ -29,8 +29,11 @@ def published_em(reports: Reports | ArrayLike, *, steps: int = 100) -> EmResult:
     converged. For an estimate, use `swfdr`.
 
     Examples:
-        >>> round(published_em(Reports.of(table.pvalue, censored=table.pvalueTruncated)).swfdr, 2)
-        0.14
+        >>> import numpy as np
+        >>> null, real = np.linspace(0, 1, 202)[1:-1], np.linspace(0, 1, 802)[1:-1] ** 5
+        >>> p = 0.05 * np.concatenate([null, real])  # a fifth are null
+        >>> round(published_em(p).swfdr, 1)  # still on its way from 0.5
+        0.3
     """
     reports = as_reports(reports)
     kept = reports.take(np.asarray(left_out(reports, "published").isna()))
