@@ -1,17 +1,25 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
+TOOLS := .venv/.tools
 
-.PHONY: install demo serve test lint docs lock
+.PHONY: install tools demo serve test lint docs lock floors
 
 install: $(INSTALLED)
 
+tools: $(TOOLS)
+
+# As constraints, the lock fixes the versions without bringing in the tools that it also lists.
 $(INSTALLED): requirements.lock pyproject.toml
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Posterity needs Python 3.11 or later: try make PYTHON=python3.11")'
 	@echo "Installing the locked dependencies into .venv (a minute or two, once)"
 	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --constraint requirements.lock --editable .
+	@touch $@
+
+$(TOOLS): $(INSTALLED)
+	@echo "Adding the tools for tests, linting and the manual"
 	$(BIN)/python -m pip install --quiet --no-deps --requirement requirements.lock
-	$(BIN)/python -m pip install --quiet --no-deps --no-build-isolation --editable .
 	@touch $@
 
 demo: $(INSTALLED)
@@ -20,20 +28,24 @@ demo: $(INSTALLED)
 serve: $(INSTALLED)
 	$(BIN)/posterity serve
 
-test: $(INSTALLED)
+test: $(TOOLS)
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile --no-loadscope-reorder
 
-lint: $(INSTALLED)
+lint: $(TOOLS)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
 # With .venv on the PATH, mkdocstrings finds ruff and lays out long signatures.
-docs: $(INSTALLED)
+docs: $(TOOLS)
 	PATH="$(CURDIR)/$(BIN):$$PATH" mkdocs build --strict
 
 # Needs uv. Keeps the locked versions unless pyproject.toml rules them out.
 lock:
 	uv pip compile pyproject.toml --group dev --universal --python-version 3.11 \
 		--quiet --no-header --no-annotate --output-file requirements.lock
+
+# Needs uv.
+floors:
+	PYTHON=$(PYTHON) scripts/try_floors.sh
