@@ -1,4 +1,7 @@
-"""The registry: each module here is one kind of analysis, and defines it as `KIND`."""
+"""The registry: each module here is one kind of analysis, and defines it as `KIND`.
+
+A module whose name begins with an underscore holds what several kinds share.
+"""
 
 import importlib
 import pkgutil
@@ -12,7 +15,8 @@ if TYPE_CHECKING:
 
 def kind_names() -> list[str]:
     """Return the name of every kind, importing none."""
-    return sorted(module.name.replace("_", "-") for module in pkgutil.iter_modules(__path__))
+    names = (module.name for module in pkgutil.iter_modules(__path__))
+    return sorted(name.replace("_", "-") for name in names if not name.startswith("_"))
 
 
 def get_kind(name: str) -> "Kind[Any]":

@@ -8,8 +8,8 @@ from scipy import integrate, stats
 
 from posterity.methods.coverage import coverage
 from posterity.methods.intervals import intervals
-from posterity.methods.replication.design import Design
 from posterity.methods.replication.prior_predictive import Population
+from posterity.methods.replication.sizes import Design
 from posterity.priors import EffectTable, MixturePrior, NormalPrior
 
 SPARSE = EffectTable(effects=(0, 0.1, 0.5), weights=(0.8, 0.15, 0.05))

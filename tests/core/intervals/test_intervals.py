@@ -7,7 +7,8 @@ import pytest
 from scipy import integrate, optimize, special, stats
 
 from posterity.errors import InputError
-from posterity.methods.intervals import forecast, intervals
+from posterity.methods import intervals as forecast
+from posterity.methods.intervals import intervals
 from posterity.priors import EffectTable, NormalPrior, OddsRatioTable, odds_ratios
 
 SIGNED = EffectTable(effects=(-0.4, 0, 0.1, 0.5), weights=(1, 6, 2, 1))

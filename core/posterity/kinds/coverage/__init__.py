@@ -9,11 +9,11 @@ from pydantic import Field
 from posterity.errors import InputError
 from posterity.kind import FileSlot, Job, Listing, PriorSlot, ShortKind
 from posterity.kinds.coverage import figures, report
-from posterity.methods.coverage.audit import LEAST_DRAWS, MOST_DRAWS, Audit, Method
+from posterity.methods.coverage import LEAST_DRAWS, MOST_DRAWS, Audit, Method
 from posterity.methods.coverage.selection import MOST_TESTS
-from posterity.methods.replication.design import DFS, ERRORS, SIZES, Design
 from posterity.methods.replication.design_checks import check_n_rep
 from posterity.methods.replication.prior_predictive import PRIOR_FORMS
+from posterity.methods.replication.sizes import DFS, ERRORS, SIZES, Design
 from posterity.numerics import DistributionName
 from posterity.numerics.levels import HIGHEST_LEVEL
 from posterity.options import RARE, Df, Parameters, Seed, Sides, Size

@@ -1,6 +1,6 @@
 """What a coverage means, in sentences."""
 
-from posterity.methods.coverage.audit import CoverageResult, IntervalCoverage
+from posterity.methods.coverage import CoverageResult, IntervalCoverage
 from posterity.methods.coverage.selection import Selection
 from posterity.notation import format_alpha, format_chance
 

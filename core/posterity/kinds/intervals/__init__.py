@@ -8,9 +8,8 @@ from pydantic import Field
 
 from posterity.errors import InputError
 from posterity.kind import FileSlot, Job, Listing, PriorSlot, ShortKind
-from posterity.kinds.intervals import figures, report, stored
-from posterity.kinds.intervals.corrections import effect_columns
-from posterity.kinds.intervals.reading import (
+from posterity.kinds._replication import stored
+from posterity.kinds._replication.reading import (
     Rows,
     StudyParameters,
     outline,
@@ -18,15 +17,16 @@ from posterity.kinds.intervals.reading import (
     read_rows,
     rows_if_quick,
 )
+from posterity.kinds.intervals import figures, report
+from posterity.kinds.intervals.corrections import effect_columns
 from posterity.kinds.learn_prior import figures as learning_figures
 from posterity.kinds.learn_prior import report as learning_report
 from posterity.kinds.learn_prior.reading import Threshold, tests_in
-from posterity.methods.learning import LearningResult
+from posterity.methods.learning import ANY_PRIOR, LearningResult, learn
 from posterity.methods.learning.gathering import gather
-from posterity.methods.learning.learn import ANY_PRIOR, learn
-from posterity.methods.replication.design import scale_of
 from posterity.methods.replication.design_checks import check_n_rep
-from posterity.methods.replication.question import Question
+from posterity.methods.replication.model import Question
+from posterity.methods.replication.sizes import scale_of
 from posterity.numerics.levels import HIGHEST_LEVEL
 from posterity.options import RARE, Df, Size
 from posterity.previews import COLUMNS_LISTING, NO_FILE

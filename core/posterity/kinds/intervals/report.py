@@ -6,8 +6,8 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from posterity.methods.replication.design import Design, is_on_odds_ratios, scale_of
-from posterity.methods.replication.question import Question
+from posterity.methods.replication.model import Question
+from posterity.methods.replication.sizes import Design, is_on_odds_ratios, scale_of
 from posterity.notation import count_of, format_chance, format_log10
 from posterity.priors import EffectTable, FlatPrior, MixturePrior, NormalPrior, OddsRatioTable
 

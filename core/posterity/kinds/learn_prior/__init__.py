@@ -7,7 +7,7 @@ from pydantic import Field
 
 from posterity.errors import InputError
 from posterity.kind import EarlierSlot, FileSlot, Job, Listing, ShortKind
-from posterity.kinds.intervals.reading import preview_rows, table_rows
+from posterity.kinds._replication.reading import preview_rows, table_rows
 from posterity.kinds.learn_prior import figures, report
 from posterity.kinds.learn_prior.reading import (
     Reading,
@@ -17,9 +17,9 @@ from posterity.kinds.learn_prior.reading import (
     tests_in,
 )
 from posterity.kinds.score.figures import calibration
+from posterity.methods.learning import ANY_PRIOR, learn
 from posterity.methods.learning.gathering import gather
-from posterity.methods.learning.learn import ANY_PRIOR, learn
-from posterity.methods.replication.question import Question
+from posterity.methods.replication.model import Question
 from posterity.options import RARE, Sides, Size, TestsParameters
 from posterity.previews import COLUMNS_LISTING, NO_FILE, preview_columns
 from posterity.priors import Scale

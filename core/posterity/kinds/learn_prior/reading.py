@@ -11,12 +11,12 @@ from pydantic import Field
 
 from posterity.arrays import Bools, Floats
 from posterity.errors import InputError
-from posterity.kinds.intervals.reading import Rows, as_sided, with_sign
-from posterity.kinds.intervals.stored import design_in
+from posterity.kinds._replication.reading import Rows, as_sided, with_sign
+from posterity.kinds._replication.stored import design_in
 from posterity.methods.learning import fingerprints
 from posterity.methods.learning.gathering import FEWEST_TESTS
 from posterity.methods.learning.samples import Pairs, Sample, Tests, joined, z_of
-from posterity.methods.replication.design import Design
+from posterity.methods.replication.sizes import Design
 from posterity.notation import count_of
 from posterity.numerics import LN10
 from posterity.priors import TrainingSet

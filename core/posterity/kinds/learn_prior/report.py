@@ -8,7 +8,7 @@ import pandas as pd
 
 from posterity.kinds.score import report as scores
 from posterity.methods.intervals import intervals
-from posterity.methods.learning.learn import LearningResult
+from posterity.methods.learning import LearningResult
 from posterity.notation import format_percent
 from posterity.numerics import LN10
 from posterity.numerics.log_p import two_sided_log_p

@@ -10,19 +10,18 @@ from pydantic import Field
 
 from posterity.errors import InputError
 from posterity.kind import FileSlot, Job, Listing, PriorSlot, ShortKind
-from posterity.kinds.intervals import report as intervals_report
-from posterity.kinds.intervals.reading import (
+from posterity.kinds._replication.reading import (
     Rows,
     StudyParameters,
     preview_rows,
     read_rows,
     rows_if_quick,
 )
+from posterity.kinds.intervals import report as intervals_report
 from posterity.kinds.plan import figures
-from posterity.methods.planning import PlanResult
-from posterity.methods.planning.sizes import LARGEST_RATIO, check_chance, plan_studies
-from posterity.methods.replication.design import REPLICATION_SIZES
-from posterity.methods.replication.question import Question
+from posterity.methods.planning import LARGEST_RATIO, PlanResult, check_chance, plan_studies
+from posterity.methods.replication.model import Question
+from posterity.methods.replication.sizes import REPLICATION_SIZES
 from posterity.notation import format_chance, format_value
 from posterity.numerics import LN10
 from posterity.previews import COLUMNS_LISTING, NO_FILE

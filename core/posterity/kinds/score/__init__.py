@@ -11,8 +11,7 @@ from posterity.kind import EarlierSlot, FileSlot, Job, Listing, ShortKind
 from posterity.kinds.score import figures, report
 from posterity.kinds.score.reading import Outcomes, join
 from posterity.kinds.score.track_record import track_record
-from posterity.methods.scoring import ScoreResult
-from posterity.methods.scoring.scores import score_studies
+from posterity.methods.scoring import ScoreResult, score_studies
 from posterity.notation import count_of, format_percent
 from posterity.numerics import LN10
 from posterity.options import RARE, Sides, TestsParameters

@@ -8,12 +8,12 @@ import pandas as pd
 
 from posterity.arrays import Bools, Floats, Ints
 from posterity.errors import InputError
-from posterity.kinds.intervals import stored
-from posterity.kinds.intervals.reading import as_sided, with_sign
+from posterity.kinds._replication import stored
+from posterity.kinds._replication.reading import as_sided, with_sign
 from posterity.methods.learning import fingerprints
 from posterity.methods.learning.samples import Pairs, Tests, z_of
-from posterity.methods.replication.design import SIZE_RANGE, Design
-from posterity.methods.replication.question import Question
+from posterity.methods.replication.model import Question
+from posterity.methods.replication.sizes import SIZE_RANGE, Design
 from posterity.notation import count_of
 from posterity.numerics import LN10
 from posterity.priors import MixturePrior

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from posterity.methods.scoring.scores import ScoreResult, Scores
+from posterity.methods.scoring import ScoreResult, Scores
 
 _LEVELS = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99)
 _CHANCE_EDGES = np.linspace(0, 1, 6)

@@ -11,8 +11,13 @@ from posterity.errors import InputError
 from posterity.kind import EarlierSlot, Job, Listing, PriorSlot, ShortKind
 from posterity.kinds.threshold import figures, report
 from posterity.methods.replication.prior_predictive import PRIOR_FORMS
-from posterity.methods.threshold import ThresholdResult, threshold
-from posterity.methods.threshold.formula import LEAST, least_alpha, saw_only_findings
+from posterity.methods.threshold import (
+    LEAST,
+    ThresholdResult,
+    least_alpha,
+    saw_only_findings,
+    threshold,
+)
 from posterity.numerics import DistributionName
 from posterity.options import RARE, Df, Parameters, Sides, Size
 from posterity.priors import as_effect_prior

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from posterity.methods.threshold.formula import ThresholdResult
+from posterity.methods.threshold import ThresholdResult
 from posterity.notation import format_alpha, format_chance, format_percent
 
 

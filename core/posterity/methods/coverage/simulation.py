@@ -3,7 +3,7 @@
 import numpy as np
 
 from posterity.arrays import Floats
-from posterity.methods.coverage.rules import Rule
+from posterity.methods.coverage.miss_rates import Rule
 from posterity.methods.coverage.selection import Selection
 from posterity.methods.replication.predictive import (
     MixturePredictive,

@@ -1,6 +1,195 @@
-"""Priors learned from scans, from selected hits, and from originals with their replications."""
+"""Learning a prior from one table or from several."""
 
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from posterity.arrays import Floats
+from posterity.errors import InputError
 from posterity.methods.learning.checks import FitCheck
-from posterity.methods.learning.learn import LearningResult, learn_from_pairs, learn_prior
+from posterity.methods.learning.fitting import fit
+from posterity.methods.learning.gathering import gather
+from posterity.methods.learning.held_out import hold_out
+from posterity.methods.learning.samples import Pairs, Sample, Tests
+from posterity.methods.scoring import ScoreResult
+from posterity.numerics import as_log_p
+from posterity.priors import MixturePrior, Scale
 
-__all__ = ["FitCheck", "LearningResult", "learn_from_pairs", "learn_prior"]
+ANY_PRIOR = MixturePrior(scale="z", means=(0,), sds=(1,), weights=(1,))
+"""Stands in for a prior that is yet to be learned: like that, it asks nothing of a table."""
+
+_FEW_ROWS = 200
+
+
+@dataclass(frozen=True, kw_only=True)
+class LearningResult:
+    """A learned prior, and the grounds for trusting it."""
+
+    prior: MixturePrior
+    """Give it to `intervals` or `plan`. Its `learned_from` says what it rests on."""
+    fit: FitCheck | None
+    """For tests: their histogram against the prior's."""
+    held_out: ScoreResult | None
+    """For pairs: how each was forecast by a prior that had not seen it."""
+    rho_interval: tuple[float, float] | None
+    """For a fitted rho: its 95% interval."""
+    z_range: tuple[float, float]
+    """The least and the greatest |z| that it was learned from."""
+    typical_precision: float
+    """The z that an effect of 1 gives in the median row."""
+    warnings: tuple[str, ...]
+
+    @property
+    def fits(self) -> bool:
+        """Whether the prior passed its check."""
+        if self.held_out is None:
+            return self.fit is not None and self.fit.fits
+        return self.held_out.forecast.is_calibrated
+
+
+def learn_prior(
+    p: ArrayLike | None = None,
+    *,
+    log10_p: ArrayLike | None = None,
+    sides: Literal[1, 2] = 2,
+    direction: ArrayLike | None = None,
+    n: ArrayLike | None = None,
+    se: ArrayLike | None = None,
+    selected_below: float | None = None,
+    scale: Scale | None = None,
+    rho: float | None = None,
+) -> LearningResult:
+    """Return the distribution of true effects that makes these tests likeliest.
+
+    The prior is a mixture of the null and of zero-centred normals, as in Stephens (2017) and R's
+    `ashr::ash`, with shifted normals too where the tests call for a skew or a hump. A table of
+    hits is recognized, and each is conditioned on having been selected.
+
+    Args:
+        p: P-values of z or t tests, or their logarithms as `log10_p`. NaN is passed over.
+        sides: Of the P-values.
+        direction: The estimates, or their signs. Without them a two-sided scan shows no skew.
+        n: The effective sizes, for a prior on standardized effects.
+        se: The standard errors, for a prior on raw effects.
+        selected_below: The P-value below which no test was left out, or 1 for a full scan. It is
+            needed only where a table was thinned and not cut cleanly.
+        scale: By default standardized if there is `n`, else raw if there is `se`, else z.
+        rho: The correlation to assume between a study's true effect and its replication's.
+
+    Examples:
+        >>> from scipy import stats
+        >>> z = stats.norm.ppf(np.arange(0.5, 5000) / 5000, scale=2)
+        >>> learn_prior(2 * stats.norm.sf(abs(z))).prior.describe()
+        'learned from 5,000 tests, on the z of the original study'
+    """
+    if sides not in (1, 2):
+        raise InputError("sides is 1 or 2.", field="sides")
+    log_p = as_log_p(p, log10_p).ravel()
+    tests = Tests.from_log_p(
+        log_p,
+        sides=sides,
+        selected_log_p=None if selected_below is None else float(as_log_p(selected_below, None)),
+        source="the array",
+        **_columns(len(log_p), direction=direction, n=n, se=se),
+    )
+    return learn([tests], scale=scale, rho=rho)
+
+
+def learn_from_pairs(
+    z: ArrayLike,
+    z_rep: ArrayLike,
+    *,
+    n: ArrayLike | None = None,
+    n_rep: ArrayLike | None = None,
+    se: ArrayLike | None = None,
+    se_rep: ArrayLike | None = None,
+    scale: Scale = "z",
+    rho: float | None = None,
+    groups: ArrayLike | None = None,
+) -> LearningResult:
+    """Return the prior under which replications are likeliest, given their originals.
+
+    How the originals were selected does not matter. The two true effects may differ: their
+    correlation rho is fitted along with the prior.
+
+    Args:
+        z, z_rep: The signed z statistics of the originals and of their replications.
+        n, n_rep: Their sizes. Give these or the standard errors.
+        se, se_rep: Their standard errors.
+        scale: What the prior is on.
+        rho: A value to assume, in place of the fitted one.
+        groups: Each pair's project. The check then forecasts each project from the others.
+    """
+    first = np.asarray(z, dtype=np.float64).ravel()
+    given = _columns(len(first), z_rep=z_rep, n=n, n_rep=n_rep, se=se, se_rep=se_rep)
+    pairs = Pairs.of(
+        first,
+        source="the arrays",
+        is_signed=True,
+        groups=None if groups is None else np.broadcast_to(groups, first.shape),
+        **given,
+    )
+    return learn([pairs], scale=scale, rho=rho)
+
+
+def learn(samples: Sequence[Sample], *, scale: Scale | None, rho: float | None) -> LearningResult:
+    """Return the one prior that is likeliest for all these tables together."""
+    if rho is not None and not 0 <= rho <= 1:
+        raise InputError("rho lies between 0 and 1.", field="rho")
+    rows = gather(samples, scale)
+    found, has_tests = fit(rows.tally, rows.pairs, rows.scale, rho), len(rows.tally.z) > 0
+    ways = {sample.sizes for sample in samples}
+    sizes = ways.pop() if rows.scale == "standardized" and len(ways) == 1 else None
+    result = LearningResult(
+        prior=found.prior.model_copy(update={"sizes": sizes, "learned_from": rows.records}),
+        fit=FitCheck.of(found.prior, rows.tally) if has_tests else None,
+        held_out=None if rows.pairs is None or has_tests else hold_out(rows.pairs, rows.scale, rho),
+        rho_interval=found.rho_interval,
+        z_range=rows.z_range(),
+        typical_precision=rows.typical_precision(),
+        warnings=(),
+    )
+    return replace(result, warnings=(*rows.warnings, *_cautions(result, rows.pairs)))
+
+
+def _cautions(result: LearningResult, pairs: Pairs | None) -> Iterator[str]:
+    rows = sum(table.rows for table in result.prior.learned_from)
+    if rows < _FEW_ROWS:
+        yield (
+            f"The prior rests on only {rows} rows. Its own uncertainty is not carried into the "
+            "intervals that it gives, so they may be somewhat too narrow."
+        )
+    if result.fit and not result.fit.fits:
+        yield (
+            "No prior accounts well for these tests: compare the table or the figure 'fit'. "
+            "Conservative, discrete or heavily rounded P-values do this, and so does a table from "
+            "which some weak results were dropped (then give selected_below)."
+        )
+    if not any(result.prior.sds):
+        yield "The replications show no sign of any effect, so this prior never expects one."
+    if result.held_out and not result.fits:
+        yield "Held-out replications missed their intervals more often than chance explains."
+    if result.held_out and result.held_out.forecast.is_too_wide:
+        yield (
+            "Held-out intervals are wider than they need be: see the table or the figure "
+            "'calibration'. This happens where strong originals either replicate in full or vanish."
+        )
+    if pairs is not None and not pairs.is_signed.all():
+        yield (
+            "Without effects or z statistics it is unknown which replications reversed direction, "
+            "so only their sizes were used, and rho is less certain."
+        )
+
+
+def _columns(length: int, **given: ArrayLike | None) -> dict[str, Floats]:
+    try:
+        return {
+            name: np.broadcast_to(np.asarray(values, dtype=np.float64).ravel(), length)
+            for name, values in given.items()
+            if values is not None
+        }
+    except ValueError:
+        raise InputError(f"Give each of {', '.join(given)} once, or once for each row.") from None

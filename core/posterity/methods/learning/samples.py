@@ -9,8 +9,8 @@ import numpy as np
 
 from posterity.arrays import Bools, Floats, Ints
 from posterity.errors import InputError
-from posterity.methods.replication.design import SIZE_RANGE
-from posterity.methods.replication.question import LOG_P_NEAREST_1
+from posterity.methods.replication.model import LOG_P_NEAREST_1
+from posterity.methods.replication.sizes import SIZE_RANGE
 from posterity.numerics.distributions import Z
 from posterity.priors import SCALES, Scale
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from posterity.arrays import Floats
-from posterity.methods.replication.design import Design
+from posterity.methods.replication.sizes import Design
 from posterity.numerics import DistributionName
 from posterity.priors import EffectPrior
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from posterity.arrays import Bools
 from posterity.errors import InputError
-from posterity.methods.replication.design import (
+from posterity.methods.replication.sizes import (
     DFS,
     ERRORS,
     REPLICATION_SIZES,

@@ -9,9 +9,9 @@ from scipy import special
 
 from posterity.arrays import Bools, Floats
 from posterity.errors import InputError
-from posterity.methods.replication.design import Design
+from posterity.methods.replication.model import Question
 from posterity.methods.replication.posterior import tabled_effects
-from posterity.methods.replication.question import Question
+from posterity.methods.replication.sizes import Design
 from posterity.methods.replication.studies import Studies
 from posterity.numerics import Distribution, DistributionName
 from posterity.numerics.blocks import CELLS_AT_ONCE, spans

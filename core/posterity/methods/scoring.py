@@ -12,9 +12,9 @@ from scipy import special
 from posterity.arrays import Bools, Floats, Ints
 from posterity.errors import InputError
 from posterity.methods.replication.answer import IntervalsResult
-from posterity.methods.replication.design import Design
+from posterity.methods.replication.model import LOG_P_NEAREST_1, Question
 from posterity.methods.replication.posterior import update
-from posterity.methods.replication.question import LOG_P_NEAREST_1, Question
+from posterity.methods.replication.sizes import Design
 from posterity.methods.replication.studies import Studies
 from posterity.numerics import LN10
 from posterity.numerics.distributions import Z

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from posterity.arrays import Arrays, Floats
-from posterity.methods.replication.design import DFS, ERRORS, SIZES, Design
-from posterity.methods.replication.question import Question
+from posterity.methods.replication.model import Question
+from posterity.methods.replication.sizes import DFS, ERRORS, SIZES, Design
 from posterity.priors import as_effect_prior, build_prior
 from posterity.result import Result
 

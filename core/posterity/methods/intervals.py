@@ -5,9 +5,9 @@ from typing import Literal
 from numpy.typing import ArrayLike
 
 from posterity.methods.replication.answer import IntervalsResult
-from posterity.methods.replication.design import Design
 from posterity.methods.replication.design_checks import check_n_rep
-from posterity.methods.replication.question import Question
+from posterity.methods.replication.model import Question
+from posterity.methods.replication.sizes import Design
 from posterity.numerics import DistributionName, as_log_p
 from posterity.priors import EffectPrior, as_effect_prior
 

@@ -9,12 +9,12 @@ import numpy as np
 
 from posterity.arrays import Floats
 from posterity.errors import InputError, suggest
-from posterity.methods.replication import long_tables
+from posterity.methods.replication import interpolation as long_tables
 from posterity.methods.replication.answer import IntervalsResult
-from posterity.methods.replication.design import Design, is_on_odds_ratios
 from posterity.methods.replication.design_checks import check_design, faults_in
 from posterity.methods.replication.posterior import check_prior, components, flat_reach, update
 from posterity.methods.replication.predictive import Predictive
+from posterity.methods.replication.sizes import Design, is_on_odds_ratios
 from posterity.methods.replication.studies import Studies
 from posterity.numerics import DISTRIBUTIONS, LN10, Distribution, DistributionName
 from posterity.numerics.blocks import CELLS_AT_ONCE, spans

@@ -12,10 +12,10 @@ from pydantic import AfterValidator, Field, model_validator
 
 from posterity.arrays import Floats
 from posterity.errors import InputError
-from posterity.kinds.intervals.size_columns import SizeColumns
-from posterity.methods.replication.design import Design
+from posterity.kinds._replication.size_columns import SizeColumns
 from posterity.methods.replication.design_checks import check_design, faults_in
-from posterity.methods.replication.question import Question
+from posterity.methods.replication.model import Question
+from posterity.methods.replication.sizes import Design
 from posterity.notation import count_of
 from posterity.numerics import DistributionName
 from posterity.options import RARE, Df, Sides, Size, TestsParameters

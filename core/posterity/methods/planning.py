@@ -10,9 +10,9 @@ from numpy.typing import ArrayLike
 
 from posterity.arrays import Floats
 from posterity.errors import InputError
-from posterity.methods.replication.design import Design
+from posterity.methods.replication.model import Question
 from posterity.methods.replication.posterior import update
-from posterity.methods.replication.question import Question
+from posterity.methods.replication.sizes import Design
 from posterity.methods.replication.studies import Studies
 from posterity.numerics import DistributionName, as_log_p
 from posterity.priors import EffectPrior, as_effect_prior

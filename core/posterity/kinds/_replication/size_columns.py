@@ -4,7 +4,8 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 from posterity.errors import InputError
-from posterity.methods.replication.design import (
+from posterity.methods.replication.model import Question
+from posterity.methods.replication.sizes import (
     DFS,
     REPLICATION_SIZES,
     SIZES,
@@ -13,7 +14,6 @@ from posterity.methods.replication.design import (
     is_on_odds_ratios,
     sizes_of,
 )
-from posterity.methods.replication.question import Question
 from posterity.numerics import Distribution
 from posterity.priors import EffectPrior
 from posterity.scans import PValues, Roles

@@ -10,8 +10,8 @@ from numpy.typing import ArrayLike
 
 from posterity.arrays import Floats
 from posterity.errors import InputError
-from posterity.methods.replication.design import Design
 from posterity.methods.replication.prior_predictive import Population
+from posterity.methods.replication.sizes import Design
 from posterity.numerics import DistributionName
 from posterity.priors import EffectPrior, MixturePrior, as_effect_prior
 
