@@ -18,8 +18,9 @@ from posterity.priors import (
     OddsRatioStatement,
     OddsRatioTable,
     Prior,
+    Scale,
 )
-from posterity.priors.odds_ratios import PEAK_ODDS_RATIO, largest_effect, statement_variance
+from posterity.priors.odds_ratios import PEAK_ODDS_RATIO, largest_effect
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -28,7 +29,7 @@ if TYPE_CHECKING:
 _POINTS = 801
 _LARGEST_DRAWN = 1e100
 _ODDS_RATIO = "Odds ratio"
-_EFFECTS = {
+_EFFECTS: dict[Scale | None, str] = {
     "standardized": "Standardized effect",
     "raw": "Effect, in its own units",
     "z": "True z of the original study",
@@ -102,12 +103,10 @@ def _draw(axes: "Axes", shape: Outline, label: str, colour: str, dashes: _Dashes
 
 def _outline(prior: Prior) -> Outline | None:
     match prior:
-        case NormalPrior():
-            return _normals("standardized", [prior.mean], [prior.variance**0.5], [1.0])
-        case MixturePrior():
-            return _normals(prior.scale, [*prior.means], [*prior.sds], [*prior.weights])
+        case NormalPrior() | MixturePrior():
+            return _normals(prior)
         case EffectTable():
-            return _table(_EFFECTS["standardized"], prior.effects, prior.weights)
+            return _table(_EFFECTS[prior.scale], prior.effects, prior.weights)
         case OddsRatioTable():
             return _table(_ODDS_RATIO, prior.odds_ratios, prior.weights)
         case OddsRatioStatement():
@@ -123,12 +122,13 @@ def _table(quantity: str, atoms: tuple[float, ...], weights: tuple[float, ...]) 
     return Outline(quantity=quantity, atoms=distinct, shares=shares / shares.sum())
 
 
-def _normals(scale: str, means: list[float], sds: list[float], weights: list[float]) -> Outline:
-    mean, sd, share = np.array(means), np.array(sds), np.divide(weights, max(weights))
+def _normals(prior: NormalPrior | MixturePrior) -> Outline:
+    mean, variance, weights = prior.components()
+    quantity, sd, share = _EFFECTS[prior.scale], np.sqrt(variance), weights / weights.max()
     share /= share.sum()
     spread, single = (sd > 0) & (share > 0), (sd == 0) & (share > 0)
     if not spread.any():
-        return Outline(quantity=_EFFECTS[scale], atoms=mean[single], shares=share[single])
+        return Outline(quantity=quantity, atoms=mean[single], shares=share[single])
     # Far enough to leave out no more than a thousandth of each side, and no further.
     tail = np.minimum(1e-3 * share[spread].sum() / (share[spread] * spread.sum()), 0.5)
     reach = -special.ndtri(tail) * sd[spread]
@@ -138,7 +138,7 @@ def _normals(scale: str, means: list[float], sds: list[float], weights: list[flo
     z = (values[:, None] - mean[spread]) / sd[spread]
     density = np.exp(-(z**2) / 2) @ (share[spread] / sd[spread]) / np.sqrt(2 * np.pi)
     return Outline(
-        quantity=_EFFECTS[scale],
+        quantity=quantity,
         values=values,
         density=density,
         atoms=mean[single],
@@ -148,7 +148,7 @@ def _normals(scale: str, means: list[float], sds: list[float], weights: list[flo
 
 def _statement(prior: OddsRatioStatement) -> Outline:
     """The density of the log odds ratio, which is normal once it is a standardized effect."""
-    sd = np.sqrt(statement_variance(prior.share, prior.odds_ratio))
+    sd = np.sqrt(prior.components().variances[0])
     logs = np.linspace(0, np.log(PEAK_ODDS_RATIO), 20 * _POINTS)
     reach = np.interp(3.3 * sd, largest_effect(np.exp(logs)), logs)
     logs = np.linspace(-reach, reach, _POINTS)

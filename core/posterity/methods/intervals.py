@@ -1,15 +1,85 @@
-"""Replication intervals for P-values, one study or many."""
+"""Replication intervals: where the P-value of a repeated study will fall."""
 
+import math
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Literal
 
+import numpy as np
 from numpy.typing import ArrayLike
 
-from posterity.methods.replication.answer import IntervalsResult
-from posterity.methods.replication.design_checks import check_n_rep
-from posterity.methods.replication.model import Question
-from posterity.methods.replication.sizes import Design
-from posterity.numerics import DistributionName, as_log_p
-from posterity.priors import EffectPrior, as_effect_prior
+from posterity.arrays import Floats
+from posterity.methods.replication import interpolation
+from posterity.methods.replication.model import ReplicationModel, shaped
+from posterity.methods.replication.posterior import flat_reach, update
+from posterity.methods.replication.predictive import Predictive
+from posterity.methods.replication.sizes import Sizes, Studies
+from posterity.numerics import LN10, DistributionName, as_log_p
+from posterity.numerics.levels import check_level
+from posterity.priors import EffectPrior, FlatPrior, MixturePrior, as_effect_prior
+
+_LN2 = math.log(2)
+_STATISTICS = {"stat", "stat_lower", "stat_upper"}
+_CHANCES = {"prob_significant", "prob_effect_le_0", "prob_wrong_sign"}
+_LOG10_P_VALUES = {
+    f"log10_{interval}_{end}"
+    for interval in ("p", "two_sided_p", "flat_p")
+    for end in ("lower", "upper")
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class IntervalsResult:
+    """Each array has the shape of the input, and is NaN where the P-value was."""
+
+    prior: EffectPrior
+    family: DistributionName
+    sides: int
+    level: float
+    alpha: float
+    design: Sizes
+    """The sizes and degrees of freedom as they were given."""
+    log10_p: Floats
+    """The P-value as it was given."""
+    stat: Floats
+    stat_lower: Floats
+    stat_upper: Floats
+    log10_p_lower: Floats
+    """The smaller end of the replication's one-sided P-value, which `stat_upper` gives."""
+    log10_p_upper: Floats
+    prob_significant: Floats
+    """The chance that the replication's one-sided P-value is at most `alpha`."""
+    posterior_mean: Floats
+    """Of the effect, on the prior's scale. NaN under a flat prior with no size."""
+    prob_effect_le_0: Floats
+    stat_corrected: Floats | None = None
+    """Under a mixture prior: the statistic without the winner's curse, as its posterior mean."""
+    stat_corrected_sd: Floats | None = None
+    prob_wrong_sign: Floats | None = None
+    """For z and t: the chance that the true effect is 0 or opposite to the observed."""
+    log10_two_sided_p_lower: Floats | None = None
+    """For two-sided input: the interval of the replication's two-sided P-value."""
+    log10_two_sided_p_upper: Floats | None = None
+    log10_flat_p_lower: Floats | None = None
+    """For z and t under any other prior: the one-sided P-interval, which a flat prior gives."""
+    log10_flat_p_upper: Floats | None = None
+
+    def columns(self) -> dict[str, Floats]:
+        """Return the arrays by name, ready for `pandas.DataFrame`."""
+        arrays = (
+            item for item in vars(self).items() if isinstance(item[1], np.ndarray | np.floating)
+        )
+        return {name: np.ravel(values) for name, values in arrays}
+
+    @property
+    def p_lower(self) -> Floats:
+        """`log10_p_lower` as a P-value, which is 0 below about 1e-323."""
+        return 10**self.log10_p_lower
+
+    @property
+    def p_upper(self) -> Floats:
+        """`log10_p_upper` as a P-value."""
+        return 10**self.log10_p_upper
 
 
 def intervals(
@@ -63,12 +133,98 @@ def intervals(
         >>> print(f"{result.p_lower:.5f} to {result.p_upper:.2f}")
         0.00008 to 0.44
     """
-    sizes = {"n": n, "n1": n1, "n2": n2, "n_rep": n_rep, "n1_rep": n1_rep, "n2_rep": n2_rep}
-    design = Design.of(
-        sizes | {"se": se, "se_rep": se_rep}, {"df": df, "df_rep": df_rep}, family, direction
+    given = {"n": n, "n1": n1, "n2": n2, "se": se, "df": df, "direction": direction}
+    given |= {"n_rep": n_rep, "n1_rep": n1_rep, "n2_rep": n2_rep}
+    given |= {"se_rep": se_rep, "df_rep": df_rep}
+    model = ReplicationModel(
+        prior=as_effect_prior(prior), family=family, given_sides=sides, alpha=alpha
     )
-    question = Question(
-        prior=as_effect_prior(prior), family=family, given_sides=sides, level=level, alpha=alpha
+    return forecast(model, as_log_p(p, log10_p), Sizes.of(given, df_by_study=family != "f"), level)
+
+
+def forecast(model: ReplicationModel, log_p: Floats, sizes: Sizes, level: float) -> IntervalsResult:
+    """Return the intervals of studies with these natural logarithms of P."""
+    check_level(level)
+    shape = model.check(log_p, sizes)
+    log_p, studies = np.broadcast_to(log_p, shape).ravel(), model.studies(sizes, shape)
+    exact = partial(model.in_blocks, partial(_columns, model, level))
+    if np.count_nonzero(~np.isnan(log_p)) < interpolation.FEWEST_ROWS:
+        columns = exact(log_p, studies)
+    else:
+        columns = _interpolated(model, exact, log_p, studies)
+    return IntervalsResult(
+        prior=model.prior,
+        family=model.family,
+        sides=model.sides,
+        level=level,
+        alpha=model.alpha,
+        design=sizes,
+        **shaped(columns | {"log10_p": log_p / LN10}, shape),
     )
-    check_n_rep(design, question.prior)
-    return question.answer(as_log_p(p, log10_p), design)
+
+
+def _columns(
+    model: ReplicationModel, level: float, log_p: Floats, studies: Studies
+) -> dict[str, Floats]:
+    distribution, df_rep, x = model.distribution, studies.df_rep, model.statistic(log_p, studies)
+    posterior = update(model.prior, distribution, x, studies)
+    replication = posterior.replication
+    lower, upper = _ends(replication, level)
+    columns = {
+        "stat": x,
+        "stat_lower": lower,
+        "stat_upper": upper,
+        "log10_p_lower": distribution.log_sf(upper, *df_rep) / LN10,
+        "log10_p_upper": distribution.log_sf(lower, *df_rep) / LN10,
+        "prob_significant": replication.sf(model.critical(studies)),
+        "posterior_mean": posterior.mean,
+        "prob_effect_le_0": posterior.prob_le_0,
+    }
+    if isinstance(model.prior, MixturePrior):
+        columns["stat_corrected"] = posterior.mean * np.sqrt(studies.n)
+        columns["stat_corrected_sd"] = posterior.sd * np.sqrt(studies.n)
+    if distribution.signed:
+        prob_ge_0 = np.minimum(1 - posterior.prob_le_0 + posterior.prob_null, 1)
+        columns["prob_wrong_sign"] = np.where(x < 0, prob_ge_0, posterior.prob_le_0)
+    if model.sides == 2:
+        for end, q in (("lower", (1 + level) / 2), ("upper", (1 - level) / 2)):
+            log_tail = distribution.log_sf(replication.size_quantile(q), *df_rep)
+            columns[f"log10_two_sided_p_{end}"] = np.minimum(log_tail + _LN2, 0) / LN10
+    if distribution.signed and not isinstance(model.prior, FlatPrior):
+        # A comparison is no reason to refuse a table, so a row out of reach goes without.
+        is_reached = np.abs(x) <= flat_reach(distribution)
+        flat = update(FlatPrior(), distribution, np.where(is_reached, x, 0), studies).replication
+        for end, stat in zip(("lower", "upper"), _ends(flat, level)[::-1], strict=True):
+            log10_p = distribution.log_sf(stat, *df_rep) / LN10
+            columns[f"log10_flat_p_{end}"] = np.where(is_reached, log10_p, np.nan)
+    return columns
+
+
+def _ends(replication: Predictive, level: float) -> tuple[Floats, Floats]:
+    tail = (1 - level) / 2
+    return replication.quantile(tail), replication.quantile(1 - tail)
+
+
+def _interpolated(
+    model: ReplicationModel, exact: interpolation.Exact, log_p: Floats, studies: Studies
+) -> dict[str, Floats]:
+    # What the intervals do not depend on must not become a dimension.
+    one, is_flat = np.broadcast_to(1.0, studies.n.shape), isinstance(model.prior, FlatPrior)
+    essentials = replace(
+        studies,
+        n=one if is_flat else studies.n,
+        case_fraction=studies.case_fraction if model.prior.is_on_odds_ratios else one,
+    )
+    signed = model.distribution.signed
+    columns = interpolation.interpolated(
+        exact,
+        log_p,
+        essentials,
+        sides=model.sides,
+        by_logarithm={*_CHANCES, "stat_corrected_sd", *(() if signed else _STATISTICS)},
+        at_most_0=_CHANCES | _LOG10_P_VALUES,
+        signed_as_z={"stat"} if signed else (),
+    )
+    if is_flat:
+        columns["posterior_mean"] /= np.sqrt(studies.n[:, 0])
+    return columns

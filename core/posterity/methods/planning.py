@@ -10,10 +10,9 @@ from numpy.typing import ArrayLike
 
 from posterity.arrays import Floats
 from posterity.errors import InputError
-from posterity.methods.replication.model import Question
+from posterity.methods.replication.model import ReplicationModel
 from posterity.methods.replication.posterior import update
-from posterity.methods.replication.sizes import Design
-from posterity.methods.replication.studies import Studies
+from posterity.methods.replication.sizes import Sizes, Studies
 from posterity.numerics import DistributionName, as_log_p
 from posterity.priors import EffectPrior, as_effect_prior
 
@@ -27,8 +26,8 @@ _HALVINGS = 42  # of the range of log ratios, which leaves them good to 1e-11
 class PlanResult:
     """Each array has the shape of the input. A size is NaN where none gives the chance."""
 
-    question: Question
-    design: Design
+    question: ReplicationModel
+    design: Sizes
     log_p: Floats
     chance: float
     size_ratio: Floats
@@ -39,7 +38,7 @@ class PlanResult:
 
     def sizes(self) -> dict[str, Floats]:
         """Return `n_rep`, or `n1_rep` and `n2_rep`, rounded up; and `se_rep` if there is an se."""
-        given = {name: np.asarray(size) for name, size in self.design.sizes.items()}
+        given = {name: np.asarray(size) for name, size in self.design.named.items()}
         return {
             f"{name}_rep": size / np.sqrt(self.size_ratio)
             if name == "se"
@@ -84,11 +83,12 @@ def plan(
         >>> plan(0.01, n=100, prior="flat").sizes()
         {'n_rep': np.float64(129.0)}
     """
-    question = Question(
-        prior=as_effect_prior(prior), family=family, given_sides=sides, level=0.95, alpha=alpha
+    model = ReplicationModel(
+        prior=as_effect_prior(prior), family=family, given_sides=sides, alpha=alpha
     )
-    design = Design.of({"n": n, "n1": n1, "n2": n2, "se": se}, {"df": df}, family, direction)
-    return plan_studies(question, as_log_p(p, log10_p), design, chance)
+    given = {"n": n, "n1": n1, "n2": n2, "se": se, "df": df, "direction": direction}
+    sizes = Sizes.of(given, df_by_study=family != "f")
+    return plan_studies(model, as_log_p(p, log10_p), sizes, chance)
 
 
 def check_chance(chance: float, alpha: float) -> None:
@@ -98,23 +98,23 @@ def check_chance(chance: float, alpha: float) -> None:
         raise InputError(message, field="chance")
 
 
-def plan_studies(question: Question, log_p: Floats, design: Design, chance: float) -> PlanResult:
+def plan_studies(model: ReplicationModel, log_p: Floats, sizes: Sizes, chance: float) -> PlanResult:
     """Return the plans for studies with these natural logarithms of P."""
-    check_chance(chance, question.alpha)
-    columns = question.for_each(partial(_columns, question, chance), log_p, design)
-    return PlanResult(question=question, design=design, log_p=log_p, chance=chance, **columns)
+    check_chance(chance, model.alpha)
+    columns = model.for_each(partial(_columns, model, chance), log_p, sizes)
+    return PlanResult(question=model, design=sizes, log_p=log_p, chance=chance, **columns)
 
 
 def _columns(
-    question: Question, wanted: float, log_p: Floats, studies: Studies
+    model: ReplicationModel, wanted: float, log_p: Floats, studies: Studies
 ) -> dict[str, Floats]:
-    x = question.statistic(log_p, studies)
-    posterior = update(question.prior, question.law, x, studies)
-    limit = posterior.prob_rep_positive + question.alpha * posterior.prob_null
+    x = model.statistic(log_p, studies)
+    posterior = update(model.prior, model.distribution, x, studies)
+    limit = posterior.prob_rep_positive + model.alpha * posterior.prob_null
     ratio = np.full_like(x, np.nan)
     if (rows := limit[:, 0] > wanted).any():
-        chance_at = partial(_chance, question, x[rows], studies[rows])
-        largest = math.log(LARGEST_RATIO[question.family])
+        chance_at = partial(_chance, model, x[rows], studies[rows])
+        largest = math.log(LARGEST_RATIO[model.family])
         low, high = np.full_like(x[rows], math.log(_SMALLEST_RATIO)), np.full_like(x[rows], largest)
         for _ in range(_HALVINGS):
             middle = (low + high) / 2
@@ -123,12 +123,12 @@ def _columns(
         ratio[rows] = np.where(high < largest, np.exp(high), np.nan)
     return {
         "size_ratio": ratio,
-        "chance_at_same_size": posterior.replication.sf(question.critical(studies)),
+        "chance_at_same_size": posterior.replication.sf(model.critical(studies)),
         "chance_limit": np.minimum(limit, 1),
     }
 
 
-def _chance(question: Question, x: Floats, studies: Studies, ratio: Floats | float) -> Floats:
+def _chance(model: ReplicationModel, x: Floats, studies: Studies, ratio: Floats | float) -> Floats:
     resized = studies.resized(np.broadcast_to(ratio, x.shape))
-    replication = update(question.prior, question.law, x, resized).replication
-    return replication.sf(question.critical(resized))
+    replication = update(model.prior, model.distribution, x, resized).replication
+    return replication.sf(model.critical(resized))

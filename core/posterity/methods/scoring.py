@@ -1,4 +1,4 @@
-"""Coverage, interval score and calibration, beside those of the flat prior."""
+"""Forecasts held against the replications: coverage, interval score and calibration."""
 
 import math
 from collections.abc import Sequence
@@ -11,11 +11,10 @@ from scipy import special
 
 from posterity.arrays import Bools, Floats, Ints
 from posterity.errors import InputError
-from posterity.methods.replication.answer import IntervalsResult
-from posterity.methods.replication.model import LOG_P_NEAREST_1, Question
+from posterity.methods.intervals import IntervalsResult
+from posterity.methods.replication.model import LOG_P_NEAREST_1, ReplicationModel
 from posterity.methods.replication.posterior import update
-from posterity.methods.replication.sizes import Design
-from posterity.methods.replication.studies import Studies
+from posterity.methods.replication.sizes import Sizes, Studies
 from posterity.numerics import LN10
 from posterity.numerics.distributions import Z
 from posterity.priors import FlatPrior
@@ -135,27 +134,34 @@ def score(forecast: IntervalsResult, z_rep: ArrayLike, *, signed: bool = True) -
         >>> score(intervals([0.01, 0.001], prior="flat"), [2.0, 0.1]).forecast.coverage
         0.5
     """
-    question = Question(
+    model = ReplicationModel(
         prior=forecast.prior,
         family=forecast.family,
         given_sides=forecast.sides,
-        level=forecast.level,
         alpha=forecast.alpha,
     )
     outcomes = np.asarray(z_rep, dtype=np.float64)
     if outcomes.shape != np.shape(forecast.log10_p) or np.isinf(outcomes).any():
         raise InputError("Give one finite z_rep, or NaN, for each forecast.", field="z_rep")
     log_p = np.asarray(forecast.log10_p * LN10)
-    return score_studies(question, log_p, forecast.design, outcomes, signed=signed)
+    return score_studies(
+        model, log_p, forecast.design, outcomes, level=forecast.level, signed=signed
+    )
 
 
 def score_studies(
-    question: Question, log_p: Floats, design: Design, z_rep: Floats, *, signed: bool
+    model: ReplicationModel,
+    log_p: Floats,
+    sizes: Sizes,
+    z_rep: Floats,
+    *,
+    level: float,
+    signed: bool,
 ) -> ScoreResult:
     """Score the studies that have both a P-value and a replication."""
     log_p = np.where(np.isnan(z_rep), np.nan, log_p)
-    compute = partial(_columns, question, folded=question.law.signed and not signed)
-    columns = question.for_each(compute, log_p, design, z_rep.ravel())
+    compute = partial(_columns, model, level, folded=model.distribution.signed and not signed)
+    columns = model.for_each(compute, log_p, sizes, z_rep.ravel())
     known = ~np.isnan(log_p.ravel())
     own: dict[str, Floats] = {}
     flat: dict[str, Floats] = {}
@@ -163,42 +169,63 @@ def score_studies(
         whose = flat if name.startswith(_FLAT) else own
         whose[name.removeprefix(_FLAT)] = np.ravel(values)[known]
     return ScoreResult(
-        forecast=Scores(level=question.level, **own),
-        flat=Scores(level=question.level, **flat) if flat else None,
+        forecast=Scores(level=level, **own),
+        flat=Scores(level=level, **flat) if flat else None,
     )
 
 
 def _columns(
-    question: Question, log_p: Floats, studies: Studies, z_rep: Floats, *, folded: bool
+    model: ReplicationModel,
+    level: float,
+    log_p: Floats,
+    studies: Studies,
+    z_rep: Floats,
+    *,
+    folded: bool,
 ) -> dict[str, Floats]:
     z_rep = np.abs(z_rep) if folded else z_rep
-    columns = _judge(question, log_p, studies, z_rep, folded)
-    if question.law.signed:
-        flat = replace(question, prior=FlatPrior(), family="z")
-        judged = _judge(flat, log_p, studies, z_rep, folded)
+    columns = _judge(model, level, log_p, studies, z_rep, folded)
+    if model.distribution.signed:
+        flat = replace(model, prior=FlatPrior(), family="z")
+        judged = _judge(flat, level, log_p, studies, z_rep, folded)
         columns |= {_FLAT + name: values for name, values in judged.items()}
     return columns
 
 
 def _judge(
-    question: Question, log_p: Floats, studies: Studies, z_rep: Floats, folded: bool
+    model: ReplicationModel,
+    level: float,
+    log_p: Floats,
+    studies: Studies,
+    z_rep: Floats,
+    folded: bool,
 ) -> dict[str, Floats]:
-    law, df = question.law, studies.df_rep
-    expected = update(question.prior, law, question.statistic(log_p, studies), studies).replication
+    distribution, df = model.distribution, studies.df_rep
+    expected = update(
+        model.prior, distribution, model.statistic(log_p, studies), studies
+    ).replication
 
     def beyond(x: Floats) -> Floats:
         return expected.sf(x) + 1 - expected.sf(-x) if folded else expected.sf(x)
 
     def end(q: float) -> Floats:
         x = expected.size_quantile(q) if folded else expected.quantile(q)
-        return x if law is Z else Z.isf(np.minimum(law.log_sf(x, *df), LOG_P_NEAREST_1))
+        return (
+            x
+            if distribution is Z
+            else Z.isf(np.minimum(distribution.log_sf(x, *df), LOG_P_NEAREST_1))
+        )
 
-    outcome = z_rep if law is Z else law.isf(np.minimum(Z.log_sf(z_rep), LOG_P_NEAREST_1), *df)
+    outcome = (
+        z_rep
+        if distribution is Z
+        else distribution.isf(np.minimum(Z.log_sf(z_rep), LOG_P_NEAREST_1), *df)
+    )
     return {
         "z_rep": z_rep,
-        "z_lower": end((1 - question.level) / 2),
-        "z_upper": end((1 + question.level) / 2),
+        "z_lower": end((1 - level) / 2),
+        "z_upper": end((1 + level) / 2),
         "percentile": np.clip(1 - beyond(outcome), 0, 1),
-        "prob_significant": np.minimum(beyond(question.critical(studies)), 1),
-        "significant": np.where(Z.log_sf(z_rep) <= math.log(question.alpha), 1.0, 0.0),
+        "prob_significant": np.minimum(beyond(model.critical(studies)), 1),
+        "significant": np.where(Z.log_sf(z_rep) <= math.log(model.alpha), 1.0, 0.0),
     }

@@ -1,4 +1,4 @@
-"""posterior odds = prior odds × power / alpha, solved for whichever is missing."""
+"""Significance thresholds: posterior odds = prior odds × power / alpha, solved for any one."""
 
 import math
 from collections.abc import Sequence
@@ -10,10 +10,10 @@ from numpy.typing import ArrayLike
 
 from posterity.arrays import Floats
 from posterity.errors import InputError
-from posterity.methods.replication.prior_predictive import Population
-from posterity.methods.replication.sizes import Design
+from posterity.methods.replication.prior_predictive import PriorPredictive
+from posterity.methods.replication.sizes import Sizes
 from posterity.numerics import DistributionName
-from posterity.priors import EffectPrior, MixturePrior, as_effect_prior
+from posterity.priors import EffectPrior, as_effect_prior
 
 Unknown: TypeAlias = Literal["alpha", "power", "prior_probability", "posterior_odds"]
 
@@ -31,7 +31,7 @@ class ThresholdResult:
     prior_odds: float
     posterior_odds: float
     """That a finding with P < alpha is real, on average over all such findings."""
-    real_effects: Population | None
+    real_effects: PriorPredictive | None
     """What the power came from, if it was not given as a number."""
 
     @property
@@ -104,20 +104,20 @@ def threshold(
             _check_chance(name, chance, may_be_1=True)
     before = _odds("prior", prior_probability, prior_odds)
     after = _odds("posterior", posterior_probability, posterior_odds)
-    design = Design.single({"n": n, "n1": n1, "n2": n2, "se": se, "df": df})
+    sizes = Sizes.of({"n": n, "n1": n1, "n2": n2, "se": se, "df": df})
     if prior is None:
         test = {"sides": sides, "family": None if family == "z" else family}
-        if unused := [*design.sizes, *design.dfs, *(name for name in test if test[name])]:
+        if unused := [*sizes.named, *sizes.dfs, *(name for name in test if test[name])]:
             message = f"{unused[0]} gives a power only with a prior on the sizes of real effects."
             raise InputError(message, field="prior")
         return _solve(alpha, power, before, after)
     if power is not None:
         raise InputError("Give the power, or a prior to compute it from, not both.", field="power")
     prior = as_effect_prior(prior)
-    population = Population.of(prior, family, sides, design)
-    real_effects = population.real_effects()
-    if before is None and None in (alpha, after) and (null := population.null_share):
-        if saw_only_findings(prior):
+    prior_predictive = PriorPredictive.of(prior, family, sides, sizes)
+    real_effects = prior_predictive.real_effects()
+    if before is None and None in (alpha, after) and (null := prior_predictive.null_share):
+        if lacks_a_full_scan(prior):
             raise InputError(
                 "This prior was not learned from a full scan, so it does not know how many "
                 "tested effects are real. Give prior_probability.",
@@ -127,9 +127,9 @@ def threshold(
     return _solve(alpha, real_effects, before, after)
 
 
-def saw_only_findings(prior: EffectPrior) -> bool:
+def lacks_a_full_scan(prior: EffectPrior) -> bool:
     """Return whether a prior was learned without the tests that came to nothing."""
-    tables = prior.learned_from if isinstance(prior, MixturePrior) else ()
+    tables = prior.learned_from
     return bool(tables) and all(table.design != "scan" for table in tables)
 
 
@@ -154,10 +154,13 @@ def _odds(when: str, probability: float | None, odds: float | None) -> float | N
 
 
 def _solve(
-    alpha: float | None, power: float | Population | None, before: float | None, after: float | None
+    alpha: float | None,
+    power: float | PriorPredictive | None,
+    before: float | None,
+    after: float | None,
 ) -> ThresholdResult:
     solved_for: Unknown
-    real_effects = power if isinstance(power, Population) else None
+    real_effects = power if isinstance(power, PriorPredictive) else None
     if alpha and power and before and not after:
         solved_for, power = "posterior_odds", _power_at(power, alpha)
         after = before * power / alpha
@@ -185,22 +188,22 @@ def _solve(
     )
 
 
-def _power(real_effects: Population, alpha: Floats) -> Floats:
+def _power(real_effects: PriorPredictive, alpha: Floats) -> Floats:
     power = np.ones(len(alpha))
     power[alpha < 1] = real_effects.beyond(real_effects.critical(alpha[alpha < 1]))
     return power
 
 
-def least_alpha(real_effects: Population) -> float:
+def least_alpha(real_effects: PriorPredictive) -> float:
     """Return the strictest threshold at which the power can be computed."""
     return max(LEAST, real_effects.least_share)
 
 
-def _power_at(source: float | Population, alpha: float) -> float:
-    if not isinstance(source, Population):
+def _power_at(source: float | PriorPredictive, alpha: float) -> float:
+    if not isinstance(source, PriorPredictive):
         return source
     if alpha < least_alpha(source):
-        message = f"For {source.law.label}, alpha is at least {least_alpha(source):g}."
+        message = f"For {source.distribution.label}, alpha is at least {least_alpha(source):g}."
         raise InputError(f"{message} The family z goes further.", field="alpha")
     power = float(_power(source, np.array([alpha]))[0])
     if power < least_alpha(source) / 10:
@@ -220,11 +223,11 @@ def _power_for(alpha: float, before: float, after: float) -> float:
     return min(power, 1.0)
 
 
-def _alpha_for(power: float | Population, before: float, after: float) -> float:
+def _alpha_for(power: float | PriorPredictive, before: float, after: float) -> float:
     if after <= before:
         message = f"The prior odds, {before:.3g}, already reach the posterior odds, {after:.3g}"
         raise InputError(f"{message}, so any threshold will do.", field="posterior_odds")
-    if not isinstance(power, Population):
+    if not isinstance(power, PriorPredictive):
         return power * before / after
     from scipy.optimize import brentq
 

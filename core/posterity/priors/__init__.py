@@ -17,6 +17,7 @@ from posterity.priors.forms import (
     OddsRatioTable,
     Prior,
     Scale,
+    StudyPrior,
     TrainingSet,
     build_prior,
 )
@@ -39,6 +40,7 @@ __all__ = [
     "OddsRatioTable",
     "Prior",
     "Scale",
+    "StudyPrior",
     "TrainingSet",
     "as_effect_prior",
     "build_prior",

@@ -1,11 +1,31 @@
-"""The forms that a prior may have, which are also how it is stored and sent."""
+"""The forms that a prior may have, which are also how it is stored and sent.
 
-from typing import Annotated, Any, Literal, Self, TypeAlias, get_args
+NumPy is imported only where it is used, so that the client starts without it.
+"""
+
+import math
+from collections.abc import Sequence
+from typing import (
+    TYPE_CHECKING,
+    Annotated,
+    Any,
+    ClassVar,
+    Literal,
+    NamedTuple,
+    Self,
+    TypeAlias,
+    get_args,
+)
 
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError, model_validator
 
 from posterity.errors import InputError
 from posterity.notation import count_of, format_log10
+
+if TYPE_CHECKING:
+    from numpy.typing import ArrayLike
+
+    from posterity.arrays import Floats
 
 MOST_ATOMS = 10_000
 MOST_COMPONENTS = 500
@@ -23,49 +43,88 @@ _Weights = Annotated[
 ]
 
 
+class Components(NamedTuple):
+    """A prior as a mixture of normal distributions. One with a variance of 0 is a single value."""
+
+    means: "Floats"
+    variances: "Floats"
+    weights: "Floats"
+    """In proportion only."""
+
+
 class _Belief(BaseModel):
     model_config = ConfigDict(
         frozen=True, extra="forbid", allow_inf_nan=False, use_attribute_docstrings=True
     )
 
 
-class FlatPrior(_Belief):
+class _Stated(_Belief):
+    """What holds of a belief about effects unless it says otherwise. A mixture has its own."""
+
+    scale: ClassVar[Scale | None] = "standardized"
+    """What its effects are measured in. None where it is the same on every scale."""
+    sizes: ClassVar[None] = None
+    learned_from: ClassVar[tuple["TrainingSet", ...]] = ()
+    is_on_odds_ratios: ClassVar[bool] = False
+    is_table: ClassVar[bool] = False
+
+
+class FlatPrior(_Stated):
     """Every effect is as likely as any other."""
 
     form: Literal["flat"] = "flat"
+
+    scale: ClassVar[None] = None
+    is_symmetric: ClassVar[bool] = True
 
     def describe(self) -> str:
         return "flat"
 
 
-class NormalPrior(_Belief):
+class NormalPrior(_Stated):
     """Standardized effects are normally distributed."""
 
     form: Literal["normal"] = "normal"
     mean: float = 0.0
     variance: float = Field(ge=0)
 
+    @property
+    def is_symmetric(self) -> bool:
+        return self.mean == 0
+
+    def components(self, case_fraction: "ArrayLike" = 0.5) -> Components:
+        return _components([self.mean], [self.variance], [1])
+
     def describe(self) -> str:
         return f"normal with mean {self.mean:g} and variance {self.variance:g}"
 
 
-class EffectTable(_Belief):
+class EffectTable(_Stated):
     """Standardized effects take these values, in proportion to these weights."""
 
     form: Literal["effects"] = "effects"
     effects: tuple[float, ...]
     weights: _Weights
 
+    is_table: ClassVar[bool] = True
+
     @model_validator(mode="after")
     def _one_weight_each(self) -> Self:
         _check_weights(self.weights, self.effects)
         return self
 
+    @property
+    def is_symmetric(self) -> bool:
+        return _is_mirrored(self.effects, self.weights)
+
+    def components(self, case_fraction: "ArrayLike" = 0.5) -> Components:
+        return _components(self.effects, [0] * len(self.effects), self.weights)
+
     def describe(self) -> str:
         return f"a table of {len(self.effects)} effects"
 
 
-class OddsRatioTable(_Belief):
+class OddsRatioTable(_Stated):
     """Odds ratios take these values, in proportion to these weights."""
 
     form: Literal["odds-ratios"] = "odds-ratios"
@@ -74,21 +133,47 @@ class OddsRatioTable(_Belief):
     frequencies: tuple[_Share, ...] | None = None
     """How common the exposure or allele is, for each odds ratio."""
 
+    is_on_odds_ratios: ClassVar[bool] = True
+    is_table: ClassVar[bool] = True
+
     @model_validator(mode="after")
     def _one_weight_each(self) -> Self:
         _check_weights(self.weights, self.odds_ratios, self.frequencies or self.odds_ratios)
         return self
 
+    @property
+    def is_symmetric(self) -> bool:
+        return _is_mirrored([math.log(ratio) for ratio in self.odds_ratios], self.weights)
+
+    def components(self, case_fraction: "ArrayLike" = 0.5) -> Components:
+        """Return them as standardized effects, in a study with this share of cases."""
+        from posterity.priors.odds_ratios import effect_at, largest_effect
+
+        if self.frequencies is None:
+            effects = largest_effect(self.odds_ratios, case_fraction)
+        else:
+            effects = effect_at(self.odds_ratios, self.frequencies, case_fraction)
+        return _components(effects, [0] * len(self.weights), self.weights)
+
     def describe(self) -> str:
         return f"a table of {len(self.odds_ratios)} odds ratios"
 
 
-class OddsRatioStatement(_Belief):
+class OddsRatioStatement(_Stated):
     """This share of odds ratios exceeds this value."""
 
     form: Literal["statement"] = "statement"
     share: float = Field(gt=0, lt=0.5)
     odds_ratio: float = Field(gt=1)
+
+    is_on_odds_ratios: ClassVar[bool] = True
+    is_symmetric: ClassVar[bool] = True
+
+    def components(self, case_fraction: "ArrayLike" = 0.5) -> Components:
+        """Return its one normal, of standardized effects in a study with this share of cases."""
+        from posterity.priors.odds_ratios import statement_variance
+
+        return _components([0], statement_variance(self.share, self.odds_ratio, case_fraction), [1])
 
     def describe(self) -> str:
         return f"{100 * self.share:g}% of odds ratios exceed {self.odds_ratio:g}"
@@ -134,6 +219,9 @@ class MixturePrior(_Belief):
     builtin: str | None = Field(default=None, max_length=100)
     learned_from: tuple[TrainingSet, ...] = Field(default=(), max_length=MOST_COMPONENTS)
 
+    is_on_odds_ratios: ClassVar[bool] = False
+    is_table: ClassVar[bool] = False
+
     @model_validator(mode="after")
     def _whole_components(self) -> Self:
         _check_weights(self.weights, self.means, self.sds)
@@ -146,6 +234,9 @@ class MixturePrior(_Belief):
         """Whether an effect is as likely as its negative."""
         components = sorted(zip(self.means, self.sds, self.weights, strict=True))
         return components == sorted((-mean, sd, weight) for mean, sd, weight in components)
+
+    def components(self, case_fraction: "ArrayLike" = 0.5) -> Components:
+        return _components(self.means, [sd * sd for sd in self.sds], self.weights)
 
     def describe(self) -> str:
         if self.builtin:
@@ -161,10 +252,12 @@ class MixturePrior(_Belief):
         return f"{origin}, on {SCALES[self.scale]}"
 
 
-class LearnFromData(_Belief):
+class LearnFromData(_Stated):
     """No belief yet: the analysis learns one from its own file."""
 
     form: Literal["learn"] = "learn"
+
+    scale: ClassVar[None] = None
 
     def describe(self) -> str:
         return "to be learned from the file"
@@ -186,6 +279,8 @@ class ModelPrior(_Belief):
 EffectPrior: TypeAlias = (
     FlatPrior | NormalPrior | EffectTable | OddsRatioTable | OddsRatioStatement | MixturePrior
 )
+StudyPrior: TypeAlias = EffectPrior | LearnFromData
+"""What studies may be read under: a belief about their effects, or the intent to learn one."""
 Prior: TypeAlias = Annotated[EffectPrior | LearnFromData | ModelPrior, Field(discriminator="form")]
 EFFECT_FORMS = tuple(form.model_fields["form"].default for form in get_args(EffectPrior))
 
@@ -199,6 +294,22 @@ def build_prior(fields: dict[str, Any]) -> Prior:
     except ValidationError as error:
         reason = InputError.from_validation(error)
         raise InputError(f"The prior is not valid: {reason}.", field="prior") from None
+
+
+def _components(*columns: "ArrayLike") -> Components:
+    import numpy as np
+
+    return Components(*(np.array(column, dtype=np.float64, ndmin=1) for column in columns))
+
+
+def _is_mirrored(effects: Sequence[float], weights: Sequence[float]) -> bool:
+    """Return whether a table is symmetric. Loosely, as 0.67 is typed for the reciprocal of 1.5."""
+    import numpy as np
+
+    order = np.argsort(effects)
+    values, shares = np.array([effects, weights])[:, order]
+    mirrored = np.allclose(values, -values[::-1], rtol=0.03, atol=1e-12)
+    return mirrored and np.allclose(shares, shares[::-1], rtol=0.03, atol=0)
 
 
 def _check_weights(weights: tuple[float, ...], *columns: tuple[float, ...]) -> None:

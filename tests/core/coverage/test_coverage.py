@@ -8,8 +8,8 @@ from scipy import integrate, stats
 
 from posterity.methods.coverage import coverage
 from posterity.methods.intervals import intervals
-from posterity.methods.replication.prior_predictive import Population
-from posterity.methods.replication.sizes import Design
+from posterity.methods.replication.prior_predictive import PriorPredictive
+from posterity.methods.replication.sizes import Sizes
 from posterity.priors import EffectTable, MixturePrior, NormalPrior
 
 SPARSE = EffectTable(effects=(0, 0.1, 0.5), weights=(0.8, 0.15, 0.05))
@@ -143,7 +143,7 @@ def test_a_t_replication_is_put_on_the_z_scale_by_its_own_df():
 
 def test_the_sign_of_a_selected_t_follows_its_density():
     prior = MixturePrior(means=(-1, 0.5), sds=(0.1, 3), weights=(1, 1))
-    population = Population.of(prior, "t", 2, Design.single({"n": 1, "df": 3}))
+    population = PriorPredictive.of(prior, "t", 2, Sizes.of({"n": 1, "df": 3}))
     scales = np.hypot(1, prior.sds)
     above, below = (stats.nct.pdf(x, 3, prior.means / scales, scale=scales).sum() for x in (4, -4))
     assert population.share_positive(np.array([4.0])) == pytest.approx(above / (above + below))

@@ -2,72 +2,33 @@
 
 import math
 from collections.abc import Mapping
-from contextlib import suppress
 from dataclasses import dataclass, replace
-from typing import Annotated, Any
+from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
-from pydantic import AfterValidator, Field, model_validator
 
 from posterity.arrays import Floats
 from posterity.errors import InputError
+from posterity.kind import Job
+from posterity.kinds._replication.options import StudyParameters
 from posterity.kinds._replication.size_columns import SizeColumns
-from posterity.methods.replication.design_checks import check_design, faults_in
-from posterity.methods.replication.model import Question
-from posterity.methods.replication.sizes import Design
+from posterity.methods.replication.model import ReplicationModel, sides_of
+from posterity.methods.replication.sizes import AMBIGUOUS_N_REP, Sizes
 from posterity.notation import count_of
-from posterity.numerics import DistributionName
-from posterity.options import RARE, Df, Sides, Size, TestsParameters
+from posterity.numerics import DISTRIBUTIONS, Distribution
+from posterity.options import TestsParameters
 from posterity.previews import preview_columns
+from posterity.priors import Prior, StudyPrior, as_effect_prior
 from posterity.result import Result
 from posterity.scans import PValues, Roles, assign_roles, read_p_values
 from posterity.scans.pairs import PairedColumns
 from posterity.scans.typed import parse_typed
-from posterity.tables import Source, Table, open_table
+from posterity.tables import Table, open_table
 
 _NEARLY_0 = 0.25
 
-
-def _checked_p(text: str) -> str:
-    parse_typed(text)
-    return text.strip()
-
-
-PText = Annotated[str, Field(coerce_numbers_to_str=True), AfterValidator(_checked_p)]
-
-
-class StudyParameters(TestsParameters):
-    """The options that describe the studies whose replications are in question."""
-
-    p: PText | None = None
-    """In place of a file: one P-value, however small, or a result as a paper prints it, such as
-    t(28) = 2.2 or OR 1.14 (95% CI 1.00 to 1.30)."""
-    family: DistributionName = "z"
-    """The test statistic that gave the P-values."""
-    sides: Sides | None = None
-    """Whether the P-values given are one- or two-sided. The default is 2 for z and t."""
-    n: Size | None = None
-    """The effective sample size; with a prior on odds ratios, the total of cases and controls."""
-    n1: Size | None = None
-    """The size of the first of two groups (the cases), in place of n."""
-    n2: Size | None = None
-    """The size of the second group (the controls)."""
-    se: Annotated[Size | None, RARE] = None
-    """The estimate's standard error, for a prior on raw effects."""
-    df: Df | None = None
-    """The degrees of freedom: one number, or for F two, as in 3,44. Two groups have n1 + n2 − 2."""
-    alpha: float = Field(default=0.05, gt=0, lt=1)
-    """The one-sided P-value at which a replication counts as significant."""
-
-    @model_validator(mode="before")
-    @classmethod
-    def _a_typed_test_brings_its_family(cls, options: Any) -> Any:
-        if isinstance(options, dict) and isinstance(options.get("p"), str):
-            with suppress(InputError):  # the field's own check says what is wrong
-                if (typed := parse_typed(options["p"])).family:
-                    return options | {"family": typed.family, "df": typed.df or None}
-        return options
+P = TypeVar("P", bound=StudyParameters)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -76,25 +37,21 @@ class Rows:
 
     ids: "pd.Series[str]"
     log_p: Floats
-    design: Design
+    distribution: Distribution
+    sides: int
+    sizes: Sizes
     left_out: "pd.Categorical[Any]"
     columns: dict[str, str]
     warnings: list[str]
     tests: PValues | None = None
     """All that was read, if there is a file."""
 
-    def fit_for(self, question: Question) -> "Rows":
-        """Return the rows with each left out of which the question cannot be asked."""
+    def usable_under(self, prior: StudyPrior) -> "Rows":
+        """Return the rows with each left out whose sizes do not serve this prior."""
         if self.tests is None:
             return self
-        if "n_rep" in self.columns and self.design.has_groups_for(question.prior):
-            raise InputError(
-                f"Beside two groups, column {self.columns['n_rep']!r} could be the replication's "
-                "total or its effective size. Give its groups as n1_rep and n2_rep.",
-                field="n1_rep",
-            )
         cells, left_out, warnings = self.tests.cells, self.left_out, list(self.warnings)
-        for reason, applies in faults_in(self.design, question.law, question.prior).items():
+        for reason, applies in self.sizes.faults(self.distribution, prior).items():
             if (rows := applies & left_out.isna()).any():
                 left_out = left_out.add_categories([reason])
                 left_out[rows] = reason
@@ -105,7 +62,7 @@ class Rows:
         return replace(
             self,
             log_p=np.where(left_out.isna(), self.log_p, np.nan),
-            design=self.design.without(~left_out.isna()),
+            sizes=self.sizes.without(~left_out.isna()),
             left_out=left_out,
             warnings=warnings,
         )
@@ -116,82 +73,162 @@ class Rows:
         return pd.DataFrame({"id": self.ids, **columns, **reasons}, copy=False)
 
 
-def read_rows(source: Source | None, options: StudyParameters, question: Question) -> Rows:
-    """Return the study that was typed, or those in the file."""
+@dataclass(frozen=True, kw_only=True)
+class StudyTable:
+    """A table of studies, with the columns that its header, the options and a prior choose."""
+
+    table: Table
+    test: str | None
+    prior: StudyPrior
+    distribution: Distribution
+    sides: int
+    with_replication: bool
+    """Whether the replications' sizes are wanted. If not, their columns are passed over."""
+    chosen: dict[str, str]
+    roles: Roles
+    size_columns: SizeColumns
+
+    @classmethod
+    def find(
+        cls,
+        table: Table,
+        options: TestsParameters,
+        prior: StudyPrior,
+        distribution: Distribution,
+        sides: int,
+        *,
+        with_replication: bool,
+    ) -> "StudyTable":
+        paired = PairedColumns.find(table, options.column)
+        roles = assign_roles(table, paired.original)
+        size_columns = SizeColumns.find(
+            table, Sizes.of(dict(options)), prior, distribution, roles, paired.replication
+        )
+        return cls(
+            table=table,
+            test=options.test,
+            prior=prior,
+            distribution=distribution,
+            sides=sides,
+            with_replication=with_replication,
+            chosen=paired.original,
+            roles=roles,
+            size_columns=size_columns,
+        )
+
+    def check(self) -> None:
+        """Refuse what can be seen to be wrong without reading a row."""
+        sizes, column = self._sizes(None), self.size_columns.sizes.get("n_rep")
+        if column and sizes.is_n_rep_ambiguous(self.prior):
+            raise InputError(AMBIGUOUS_N_REP.format(f"column {column!r}"), field="n1_rep")
+        try:
+            sizes.check(self.distribution, self.prior)
+        except InputError as error:
+            message = f"{error} Each is an option, or a column of that name in {self.table.name}."
+            raise InputError(message, field=error.field) from None
+
+    def read(self) -> Rows:
+        """Return the studies, with the sizes that the columns or the options give."""
+        self.check()
+        also = self.size_columns.by_role().values()
+        tests = read_p_values(self.table, chosen=self.chosen, test=self.test, also=also)
+        sizes = self._sizes(tests)
+        return Rows(
+            ids=tests.ids,
+            log_p=as_sided(tests, self.sides) if self.distribution.signed else tests.log_p,
+            distribution=self.distribution,
+            sides=self.sides,
+            sizes=replace(sizes, direction=tests.direction) if self.sides == 2 else sizes,
+            left_out=tests.left_out,
+            columns=self._columns_used(),
+            warnings=[*tests.warnings, *self._warnings()],
+            tests=tests,
+        )
+
+    def preview(self) -> Result:
+        """Return the columns that `read` would use. They are shown even if one is lacking."""
+        warnings = self._warnings()
+        try:
+            self.check()
+        except InputError as error:
+            warnings.append(f"The run would be refused. {error}")
+        return preview_columns(self.table, self.roles, self._columns_used(), warnings)
+
+    def columns(self) -> dict[str, str]:
+        """Return every column that was found, by its role."""
+        return self.roles.columns_of_tests | self.size_columns.by_role()
+
+    def _columns_used(self) -> dict[str, str]:
+        found = self.columns().items()
+        return {r: name for r, name in found if self.with_replication or not r.endswith("_rep")}
+
+    def _sizes(self, tests: PValues | None) -> Sizes:
+        sizes = self.size_columns.read(tests)
+        return sizes if self.with_replication else sizes.of_originals()
+
+    def _warnings(self) -> list[str]:
+        names = ", ".join(map(repr, self.size_columns.unused))
+        reason = "other columns, the options or the family decide"
+        return [f"Did not use {names}: {reason}."] if names else []
+
+
+def model_of(options: StudyParameters, prior: Prior | None) -> ReplicationModel:
+    """Return the model of replication that a job's options and a prior make."""
+    assert prior is not None
+    return ReplicationModel(
+        prior=as_effect_prior(prior),
+        family=options.family,
+        given_sides=options.sides,
+        alpha=options.alpha,
+    )
+
+
+def open_studies(job: Job[P], *, with_replication: bool) -> Rows | StudyTable:
+    """Return the one study that was typed, or the job's table with its rows still unread."""
+    source, options = job.files.get("data"), job.parameters
+    distribution = DISTRIBUTIONS[options.family]
+    sides = sides_of(distribution, options.sides)
     if source is not None and options.p is None:
-        return table_rows(open_table(source), options, question)
+        assert isinstance(job.prior, StudyPrior)
+        table = open_table(source)
+        return StudyTable.find(
+            table, options, job.prior, distribution, sides, with_replication=with_replication
+        )
     if source is not None or options.p is None:
         raise InputError("Give either one P-value as p, or a file of them.", field="p")
     if options.column:
         raise InputError("column names a column, but there is no file.", field="column")
-    typed, design = parse_typed(options.p), Design.single(dict(options))
+    typed, sizes = parse_typed(options.p), Sizes.of(dict(options))
     log_p = np.array([typed.log_p])
-    if typed.family and question.law.signed:
+    if typed.family and distribution.signed:
         direction = np.array([-1.0 if typed.is_negative else 1.0])
-        if question.sides == 2:
-            design = replace(design, direction=direction)
+        if sides == 2:
+            sizes = replace(sizes, direction=direction)
         else:
             log_p = _one_sided(log_p, direction)
     return Rows(
         ids=pd.Series(["1"]),
         log_p=log_p,
-        design=design,
+        distribution=distribution,
+        sides=sides,
+        sizes=sizes,
         left_out=pd.Categorical([None]),
         columns={},
         warnings=[],
     )
 
 
-def rows_if_quick(
-    source: Source | None, options: StudyParameters, question: Question
-) -> Rows | None:
+def read_rows(studies: Rows | StudyTable) -> Rows:
+    """Return all the rows of what `open_studies` gave."""
+    return studies if isinstance(studies, Rows) else studies.read()
+
+
+def rows_if_quick(studies: Rows | StudyTable) -> Rows | None:
     """Return the rows if a submitter can wait for them. Of a long file, check only the header."""
-    if source is None or options.p is not None or (table := open_table(source)).is_small:
-        return read_rows(source, options, question)
-    _Columns.find(table, options, question).check()
+    if isinstance(studies, Rows) or studies.table.is_small:
+        return read_rows(studies)
+    studies.check()
     return None
-
-
-def outline(source: Source | None, options: StudyParameters, question: Question) -> Design:
-    """Return which sizes the options and a file's header give, without reading its rows."""
-    if source is None:
-        return Design.single(dict(options))
-    return _Columns.find(open_table(source), options, question).sizes.design()
-
-
-def table_rows(table: Table, options: TestsParameters, question: Question) -> Rows:
-    """Return a table's studies, with the sizes that its columns or the options give."""
-    columns = _Columns.find(table, options, question)
-    columns.check()
-    sizes = columns.sizes
-    also = sizes.by_role().values()
-    tests = read_p_values(table, chosen=columns.chosen, test=options.test, also=also)
-    design = sizes.design(tests)
-    if question.sides == 2:
-        design = replace(design, direction=tests.direction)
-    return Rows(
-        ids=tests.ids,
-        log_p=as_sided(tests, question.sides) if question.law.signed else tests.log_p,
-        design=design,
-        left_out=tests.left_out,
-        columns=columns.by_role(),
-        warnings=[*tests.warnings, *columns.warnings()],
-        tests=tests,
-    )
-
-
-def preview_rows(
-    table: Table, options: TestsParameters, question: Question, *, with_replication: bool = True
-) -> Result:
-    """Return the columns that `table_rows` would use. They are shown even if one is lacking."""
-    columns = _Columns.find(table, options, question)
-    used = {r: c for r, c in columns.by_role().items() if with_replication or "_rep" not in r}
-    warnings = columns.warnings()
-    try:
-        columns.check()
-    except InputError as error:
-        warnings.append(f"The run would be refused. {error}")
-    return preview_columns(table, columns.roles, used, warnings)
 
 
 def as_sided(tests: PValues, sides: int) -> Floats:
@@ -209,38 +246,3 @@ def _one_sided(log_p: Floats, direction: Floats) -> Floats:
 def with_sign(z: Floats, direction: Floats) -> Floats:
     """Return sizes of z with their signs. An estimate that was rounded to 0 needs none."""
     return z * np.where(np.isnan(direction) & (z < _NEARLY_0), 1, direction)
-
-
-@dataclass(frozen=True)
-class _Columns:
-    """The columns of a table that a question needs, as its header shows them."""
-
-    table: Table
-    question: Question
-    chosen: dict[str, str]
-    roles: Roles
-    sizes: SizeColumns
-
-    @classmethod
-    def find(cls, table: Table, options: TestsParameters, question: Question) -> "_Columns":
-        paired = PairedColumns.find(table, options.column)
-        roles = assign_roles(table, paired.original)
-        sizes = SizeColumns.find(
-            table, Design.single(dict(options)), question, roles, paired.replication
-        )
-        return cls(table, question, paired.original, roles, sizes)
-
-    def by_role(self) -> dict[str, str]:
-        return self.roles.columns_of_tests | self.sizes.by_role()
-
-    def warnings(self) -> list[str]:
-        names = ", ".join(map(repr, self.sizes.unused))
-        reason = "other columns, the options or the family decide"
-        return [f"Did not use {names}: {reason}."] if names else []
-
-    def check(self) -> None:
-        try:
-            check_design(self.sizes.design(), self.question.law, self.question.prior)
-        except InputError as error:
-            message = f"{error} Each is an option, or a column of that name in {self.table.name}."
-            raise InputError(message, field=error.field) from None

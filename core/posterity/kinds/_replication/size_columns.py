@@ -4,18 +4,9 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 from posterity.errors import InputError
-from posterity.methods.replication.model import Question
-from posterity.methods.replication.sizes import (
-    DFS,
-    REPLICATION_SIZES,
-    SIZES,
-    STUDY_SIZES,
-    Design,
-    is_on_odds_ratios,
-    sizes_of,
-)
+from posterity.methods.replication.sizes import DFS, REPLICATION_SIZES, SIZES, STUDY_SIZES, Sizes
 from posterity.numerics import Distribution
-from posterity.priors import EffectPrior
+from posterity.priors import StudyPrior
 from posterity.scans import PValues, Roles
 from posterity.tables import Table
 
@@ -25,9 +16,9 @@ _LookUp = Callable[..., dict[str, str]]
 
 @dataclass(frozen=True, kw_only=True)
 class SizeColumns:
-    """The columns that complete a design which the options began."""
+    """The columns that complete the sizes which the options began."""
 
-    options: Design
+    options: Sizes
     sizes: dict[str, str]
     dfs: dict[str, tuple[str, ...]]
     from_reader: set[str]
@@ -39,22 +30,23 @@ class SizeColumns:
     def find(
         cls,
         table: Table,
-        options: Design,
-        question: Question,
+        options: Sizes,
+        prior: StudyPrior,
+        distribution: Distribution,
         roles: Roles,
         replication: Mapping[str, str],
     ) -> "SizeColumns":
         """Choose the columns. An option outranks a column, and two groups outrank a single n."""
-        look_up = _looking_up(table, question.prior, roles, replication)
-        sizes = _size_columns(look_up, options, question.prior, roles)
-        dfs = _df_columns(look_up, options, question.law, table.name)
+        look_up = _looking_up(table, prior, roles, replication)
+        sizes = _size_columns(look_up, options, prior, roles)
+        dfs = _df_columns(look_up, options, distribution, table.name)
         candidates = look_up(*SIZES, *(name for df in DFS for name in (df, *_for_f(df))))
 
-        from_reader = _sizes_from_reader(roles) - options.sizes.keys()
-        if (sizes.keys() | options.sizes.keys()) & set(STUDY_SIZES):
+        from_reader = _sizes_from_reader(roles) - options.named.keys()
+        if (sizes.keys() | options.named.keys()) & set(STUDY_SIZES):
             from_reader.discard("n")
-        has_se = "se" in from_reader or "se" in options.sizes
-        is_rep_given = options.sizes.keys() & {*REPLICATION_SIZES, "se_rep"}
+        has_se = "se" in from_reader or "se" in options.named
+        is_rep_given = options.named.keys() & {*REPLICATION_SIZES, "se_rep"}
         used = {roles.columns[role] for role in roles.evidence}
         # Standard errors say more exactly than sizes how much more a replication can see.
         if has_se and "se" in replication and not is_rep_given:
@@ -74,13 +66,13 @@ class SizeColumns:
             roles |= zip(_for_f(name) if len(columns) == 2 else [name], columns, strict=True)
         return roles
 
-    def design(self, tests: PValues | None = None) -> Design:
-        """Return the whole design. Without tests it is an outline, for `check_design`."""
+    def read(self, tests: PValues | None) -> Sizes:
+        """Return all the sizes. Without tests they have no values, and serve only for a check."""
         read = tests.cells.numbers if tests else lambda column: ()
         worked_out = {name: getattr(tests, name) if tests else () for name in self.from_reader}
-        return Design(
-            sizes={
-                **self.options.sizes,
+        return Sizes(
+            named={
+                **self.options.named,
                 **{
                     name: values
                     for name, values in sorted(worked_out.items())
@@ -96,10 +88,10 @@ class SizeColumns:
 
 
 def _looking_up(
-    table: Table, prior: EffectPrior, roles: Roles, replication: Mapping[str, str]
+    table: Table, prior: StudyPrior, roles: Roles, replication: Mapping[str, str]
 ) -> _LookUp:
     known = {"n": roles.columns.get("n"), "n_rep": replication.get("n")}
-    if sizes_of(prior) == "groups" or is_on_odds_ratios(prior):
+    if prior.sizes == "groups" or prior.is_on_odds_ratios:
         known |= {"n1": roles.columns.get("n_cases"), "n2": roles.columns.get("n_controls")}
 
     def look_up(*names: str) -> dict[str, str]:
@@ -110,25 +102,25 @@ def _looking_up(
 
 
 def _size_columns(
-    look_up: _LookUp, options: Design, prior: EffectPrior, roles: Roles
+    look_up: _LookUp, options: Sizes, prior: StudyPrior, roles: Roles
 ) -> dict[str, str]:
     sizes: dict[str, str] = {}
     for whole, *groups in (STUDY_SIZES, REPLICATION_SIZES):
-        if not options.sizes.keys() & {whole, *groups}:
+        if not options.named.keys() & {whole, *groups}:
             as_whole, as_groups = look_up(whole), look_up(*groups)
             is_chosen = whole == "n" and "n" in roles.chosen and "n" in roles.columns
-            prefers_groups = len(as_groups) == 2 and sizes_of(prior) != "n" and not is_chosen
+            prefers_groups = len(as_groups) == 2 and prior.sizes != "n" and not is_chosen
             sizes |= as_groups if prefers_groups else as_whole or as_groups
     return sizes
 
 
 def _df_columns(
-    look_up: _LookUp, options: Design, family: Distribution, file_name: str
+    look_up: _LookUp, options: Sizes, distribution: Distribution, file_name: str
 ) -> dict[str, tuple[str, ...]]:
     dfs = {}
     for name in DFS:
-        wanted = _for_f(name) if family.df_count == 2 else (name,)
-        if family.df_count and name not in options.dfs and (found := look_up(*wanted)):
+        wanted = _for_f(name) if distribution.df_count == 2 else (name,)
+        if distribution.df_count and name not in options.dfs and (found := look_up(*wanted)):
             if len(found) < len(wanted):
                 message = f"For F, {file_name} needs both columns {' and '.join(wanted)}."
                 raise InputError(message, field=name)

@@ -1,53 +1,44 @@
 """The kind `intervals`: where the P-value of a replication will fall."""
 
-from collections.abc import Mapping
-from dataclasses import replace
-from typing import Annotated, Any
+from typing import Annotated
 
 from pydantic import Field
 
 from posterity.errors import InputError
 from posterity.kind import FileSlot, Job, Listing, PriorSlot, ShortKind
 from posterity.kinds._replication import stored
+from posterity.kinds._replication.options import (
+    PRIOR_HELP,
+    ReplicationSizeParameters,
+    StudyParameters,
+    Threshold,
+)
 from posterity.kinds._replication.reading import (
     Rows,
-    StudyParameters,
-    outline,
-    preview_rows,
+    StudyTable,
+    model_of,
+    open_studies,
     read_rows,
     rows_if_quick,
 )
+from posterity.kinds._replication.report import cautions
 from posterity.kinds.intervals import figures, report
-from posterity.kinds.intervals.corrections import effect_columns
 from posterity.kinds.learn_prior import figures as learning_figures
 from posterity.kinds.learn_prior import report as learning_report
-from posterity.kinds.learn_prior.reading import Threshold, tests_in
-from posterity.methods.learning import ANY_PRIOR, LearningResult, learn
+from posterity.kinds.learn_prior.reading import tests_in
+from posterity.methods.intervals import forecast
+from posterity.methods.learning import learn
 from posterity.methods.learning.gathering import gather
-from posterity.methods.replication.design_checks import check_n_rep
-from posterity.methods.replication.model import Question
-from posterity.methods.replication.sizes import scale_of
 from posterity.numerics.levels import HIGHEST_LEVEL
-from posterity.options import RARE, Df, Size
+from posterity.options import RARE
 from posterity.previews import COLUMNS_LISTING, NO_FILE
-from posterity.priors import EFFECT_FORMS, SCALES, LearnFromData, Scale, as_effect_prior
+from posterity.priors import EFFECT_FORMS, SCALES, LearnFromData, Scale
 from posterity.result import Result
-from posterity.tables import open_table
 
 
-class IntervalsParameters(StudyParameters):
+class IntervalsParameters(ReplicationSizeParameters, StudyParameters):
     level: float = Field(default=0.95, gt=0, le=HIGHEST_LEVEL)
     """The chance that the interval covers the replication."""
-    n_rep: Size | None = None
-    """The replication's size, on the scale of n. By default it is the study's."""
-    n1_rep: Annotated[Size | None, RARE] = None
-    """The size of the replication's first group, if the study has n1 and n2."""
-    n2_rep: Annotated[Size | None, RARE] = None
-    """The size of the replication's second group."""
-    se_rep: Annotated[Size | None, RARE] = None
-    """The standard error that the replication will have, in place of its size."""
-    df_rep: Annotated[Df | None, RARE] = None
-    """The replication's degrees of freedom. By default the study's, grown with its size."""
     selected_below: Annotated[Threshold | None, RARE] = None
     """For the prior `learn`: the P-value below which no test was left out of the file, or 1 for a
     full scan. A clean cut is found without it."""
@@ -55,88 +46,72 @@ class IntervalsParameters(StudyParameters):
     """What the prior is to be on. `learn` learns on it, and a prior on another is refused."""
 
 
-def _question(job: Job[IntervalsParameters]) -> Question:
-    """Return the job's question, with a stand-in for a prior that is yet to be learned."""
+def _open(job: Job[IntervalsParameters]) -> Rows | StudyTable:
+    """Return the job's studies, once its options are known to suit its prior."""
     options = job.parameters
-    assert job.prior is not None
     if isinstance(job.prior, LearnFromData):
         if "data" not in job.files or options.family not in ("z", "t"):
             raise InputError("A prior is learned from a file of z or t tests.", field="prior")
-        prior = as_effect_prior(ANY_PRIOR)
     else:
-        prior = as_effect_prior(job.prior)
+        prior = model_of(options, job.prior).prior
         if options.selected_below is not None:
             message = "selected_below is for the prior learn. No other depends on the selection."
             raise InputError(message, field="selected_below")
-        if options.scale and (scale := scale_of(prior)) and scale != options.scale:
-            message = f"This prior ({prior.describe()}) describes {SCALES[scale]}, and so says"
-            raise InputError(f"{message} nothing about {SCALES[options.scale]}.", field="prior")
-    return Question(
-        prior=prior,
-        family=options.family,
-        given_sides=options.sides,
-        level=options.level,
-        alpha=options.alpha,
-    )
-
-
-def _learn(job: Job[IntervalsParameters], rows: Rows, sides: int) -> LearningResult | None:
-    if not isinstance(job.prior, LearnFromData):
-        return None
-    options = job.parameters
-    return learn([tests_in(rows, sides, options.selected_below)], scale=options.scale, rho=None)
-
-
-def _check_n_rep(job: Job[IntervalsParameters], question: Question) -> None:
-    if job.parameters.n_rep is not None:
-        check_n_rep(outline(job.files.get("data"), job.parameters, question), question.prior)
+        if options.scale and prior.scale and prior.scale != options.scale:
+            message = f"This prior ({prior.describe()}) describes {SCALES[prior.scale]}, and so"
+            raise InputError(
+                f"{message} says nothing about {SCALES[options.scale]}.", field="prior"
+            )
+    return open_studies(job, with_replication=True)
 
 
 def _check(job: Job[IntervalsParameters]) -> None:
-    question = _question(job)
-    _check_n_rep(job, question)
-    if rows := rows_if_quick(job.files.get("data"), job.parameters, question):
-        if isinstance(job.prior, LearnFromData):
-            tests = tests_in(rows, question.sides, job.parameters.selected_below)
-            gather([tests], job.parameters.scale)
-        rows = rows.fit_for(question)
-        question.check(rows.log_p, rows.design)
+    options = job.parameters
+    if (rows := rows_if_quick(_open(job))) is None:
+        return
+    if isinstance(job.prior, LearnFromData):
+        gather([tests_in(rows, options.selected_below)], options.scale)
+        rows.usable_under(job.prior)
+    else:
+        model = model_of(options, job.prior)
+        rows = rows.usable_under(model.prior)
+        model.check(rows.log_p, rows.sizes)
 
 
 def _preview(job: Job[IntervalsParameters]) -> Result:
-    if "data" in job.files and job.parameters.p is None:
-        _check_n_rep(job, question := _question(job))
-        return preview_rows(open_table(job.files["data"]), job.parameters, question)
+    if isinstance(studies := _open(job), StudyTable):
+        return studies.preview()
     _check(job)
     return NO_FILE
 
 
 def _compute(job: Job[IntervalsParameters]) -> Result:
-    question, source = _question(job), job.files.get("data")
-    given = read_rows(source, job.parameters, question)
-    if learned := _learn(job, given, question.sides):
-        question = replace(question, prior=learned.prior)
-    rows = given.fit_for(question)
-    answer = question.answer(rows.log_p, rows.design)
+    options, source = job.parameters, job.files.get("data")
+    given, learned = read_rows(_open(job)), None
+    if isinstance(job.prior, LearnFromData):
+        learned = learn([tests_in(given, options.selected_below)], scale=options.scale, rho=None)
+    model = model_of(options, learned.prior if learned else job.prior)
+    rows = given.usable_under(model.prior)
+    answer = forecast(model, rows.log_p, rows.sizes, options.level)
     table = rows.table(
         answer.columns()
-        | (effect_columns(rows.tests, answer) if rows.tests else {})
-        | stored.design_columns(given.design)
+        | (report.effect_columns(rows.tests, answer) if rows.tests else {})
+        | stored.size_columns(given.sizes)
     )
-    size = report.size_meaning(question, rows.design)
+    _, size = rows.sizes.n_under(model.prior)
     if size is None:
         del table["posterior_mean"]
     used = table.loc[rows.left_out.isna(), list(report.COLUMNS_READ)]
     return Result(
-        headline=report.headline(question, used),
+        headline=report.headline(model, options.level, used),
         summary={
             "source": source and source.name,
-            "prior": question.prior.describe(),
-            "selected_below": job.parameters.selected_below,
-            "family": question.family,
-            "sides": question.sides,
-            "level": question.level,
-            "alpha": question.alpha,
+            "prior": model.prior.describe(),
+            "selected_below": options.selected_below,
+            "family": model.family,
+            "sides": model.sides,
+            "level": options.level,
+            "alpha": model.alpha,
             "size": size,
             "n_used": len(used),
             "n_left_out": len(table) - len(used),
@@ -149,18 +124,9 @@ def _compute(job: Job[IntervalsParameters]) -> Result:
         warnings=[
             *rows.warnings,
             *(learned.warnings if learned else ()),
-            *report.cautions(question, rows.design, used),
+            *cautions(model, rows.sizes, used),
         ],
-        attachments=stored.attach(question),
-    )
-
-
-def _method(options: IntervalsParameters, summary: Mapping[str, Any]) -> str:
-    source = "Cumming 2008" if summary["prior"] == "flat" else "Vsevolozhskaya et al. 2017"
-    return (
-        f"We computed {100 * options.level:g}% prediction intervals for the one-sided P-value of a "
-        f"replication ({source}), from {('one', 'two')[summary['sides'] - 1]}-sided P-values of "
-        f"{options.family} tests, and the chance that it is at most {options.alpha:g}."
+        attachments=stored.attach(model),
     )
 
 
@@ -168,7 +134,7 @@ KIND = ShortKind(
     name="intervals",
     question="Where will the P-value of a replication fall?",
     parameters=IntervalsParameters,
-    method=_method,
+    method=report.method,
     files=(
         FileSlot(
             help="A table of P-values, in which each row may have its own n, n1, n2, n_rep and df.",
@@ -177,7 +143,7 @@ KIND = ShortKind(
     ),
     prior=PriorSlot(
         forms=(*EFFECT_FORMS, "learn"),
-        help=f"{report.PRIOR_HELP} With a scan or its hits, learn fits one to the file.",
+        help=f"{PRIOR_HELP} With a scan or its hits, learn fits one to the file.",
     ),
     preview=_preview,
     check=_check,

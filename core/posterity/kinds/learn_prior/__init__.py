@@ -1,35 +1,29 @@
 """The kind `learn-prior`: how large the effects in a field tend to be."""
 
-from collections.abc import Mapping
-from typing import Annotated, Any
+from typing import Annotated
 
 from pydantic import Field
 
 from posterity.errors import InputError
 from posterity.kind import EarlierSlot, FileSlot, Job, Listing, ShortKind
-from posterity.kinds._replication.reading import preview_rows, table_rows
+from posterity.kinds._replication.options import SampleSizeParameters, Threshold
+from posterity.kinds._replication.reading import StudyTable
 from posterity.kinds.learn_prior import figures, report
-from posterity.kinds.learn_prior.reading import (
-    Reading,
-    Threshold,
-    read_earlier,
-    read_pairs,
-    tests_in,
-)
+from posterity.kinds.learn_prior.reading import Reading, read_earlier, read_pairs, tests_in
 from posterity.kinds.score.figures import calibration
-from posterity.methods.learning import ANY_PRIOR, learn
+from posterity.methods.learning import learn
 from posterity.methods.learning.gathering import gather
-from posterity.methods.replication.model import Question
+from posterity.numerics.distributions import Z
 from posterity.options import RARE, Sides, Size, TestsParameters
 from posterity.previews import COLUMNS_LISTING, NO_FILE, preview_columns
-from posterity.priors import Scale
+from posterity.priors import LearnFromData, Scale
 from posterity.result import Result
 from posterity.scans import assign_roles
 from posterity.scans.pairs import PairedColumns
 from posterity.tables import Table, open_table
 
 
-class LearnPriorParameters(TestsParameters):
+class _LearningParameters(TestsParameters):
     selected_below: Threshold | None = None
     """The P-value below which no test was left out of the table, such as 5e-8, or 1 for a full
     scan. A clean cut is found without it."""
@@ -41,12 +35,11 @@ class LearnPriorParameters(TestsParameters):
     as a check. By default each fifth of the pairs is."""
     sides: Sides = 2
     """Whether the P-values given are one- or two-sided."""
+
+
+class LearnPriorParameters(SampleSizeParameters, _LearningParameters):
     n: Size | None = None
     """The effective sample size of every test, if the file has no column for it."""
-    n1: Annotated[Size | None, RARE] = None
-    """The size of the first of two groups (the cases), in place of n."""
-    n2: Annotated[Size | None, RARE] = None
-    """The size of the second group (the controls)."""
     rho: Annotated[float | None, RARE] = Field(default=None, ge=0, le=1)
     """The correlation to assume between the true effects of a study and its replication. By
     default pairs estimate it, and without pairs it is 1."""
@@ -64,8 +57,9 @@ def _refuse(options: LearnPriorParameters, names: tuple[str, ...], case: str) ->
             raise InputError(f"{name} does not apply to {case}.", field=name)
 
 
-def _as_z(options: LearnPriorParameters) -> Question:
-    return Question(prior=ANY_PRIOR, family="z", given_sides=options.sides, level=0.95, alpha=0.05)
+def _as_z_tests(table: Table, options: LearnPriorParameters) -> StudyTable:
+    prior = LearnFromData()
+    return StudyTable.find(table, options, prior, Z, options.sides, with_replication=False)
 
 
 def _read(job: Job[LearnPriorParameters], table: Table | None) -> Reading:
@@ -78,11 +72,12 @@ def _read(job: Job[LearnPriorParameters], table: Table | None) -> Reading:
         _refuse(options, ("selected_below", "n", "n1", "n2"), f"the pairs in {table.name}")
         return read_pairs(table, paired, options.sides, options.hold_out, options.test)
     _refuse(options, ("hold_out",), f"{table.name}, which has no column such as p_rep or z_rep")
-    rows = table_rows(table, options, _as_z(options))
+    studies = _as_z_tests(table, options)
+    rows = studies.read()
     return Reading(
-        samples=[tests_in(rows, options.sides, options.selected_below)],
+        samples=[tests_in(rows, options.selected_below)],
         n_rows=len(rows.log_p),
-        columns=rows.columns,
+        columns=studies.columns(),
         warnings=rows.warnings,
     )
 
@@ -101,7 +96,7 @@ def _preview(job: Job[LearnPriorParameters]) -> Result:
         return NO_FILE
     paired = PairedColumns.find(table, options.column)
     if not paired.has_outcomes:
-        return preview_rows(table, options, _as_z(options), with_replication=False)
+        return _as_z_tests(table, options).preview()
     roles = assign_roles(table, paired.original)
     columns = roles.columns | {f"{role}_rep": name for role, name in paired.replication.items()}
     if options.hold_out is not None:
@@ -123,20 +118,11 @@ def _compute(job: Job[LearnPriorParameters]) -> Result:
     )
 
 
-def _method(options: LearnPriorParameters, summary: Mapping[str, Any]) -> str:
-    return (
-        "A prior on the true effects was fitted as a mixture of normal distributions, by maximum "
-        f"marginal likelihood (Stephens 2017), to {summary['n_used']:,} results. A result selected "
-        "on its P-value entered conditionally on that selection, and a replication conditionally "
-        "on its original."
-    )
-
-
 KIND = ShortKind(
     name="learn-prior",
     question="How large do effects tend to be here, going by a scan, its hits or replications?",
     parameters=LearnPriorParameters,
-    method=_method,
+    method=report.method,
     files=(
         FileSlot(
             help="A scan, its hits, or originals with their replications (as p and p_rep).",

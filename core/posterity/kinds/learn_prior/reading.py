@@ -3,20 +3,19 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Annotated, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
-from pydantic import Field
 
 from posterity.arrays import Bools, Floats
 from posterity.errors import InputError
 from posterity.kinds._replication.reading import Rows, as_sided, with_sign
-from posterity.kinds._replication.stored import design_in
+from posterity.kinds._replication.stored import sizes_in
 from posterity.methods.learning import fingerprints
 from posterity.methods.learning.gathering import FEWEST_TESTS
 from posterity.methods.learning.samples import Pairs, Sample, Tests, joined, z_of
-from posterity.methods.replication.sizes import Design
+from posterity.methods.replication.sizes import Sizes, effective_size
 from posterity.notation import count_of
 from posterity.numerics import LN10
 from posterity.priors import TrainingSet
@@ -24,8 +23,6 @@ from posterity.result import Result
 from posterity.scans import PValues, read_p_values
 from posterity.scans.pairs import PairedColumns
 from posterity.tables import Table
-
-Threshold = Annotated[float, Field(gt=0, le=1)]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -37,11 +34,11 @@ class Reading:
     warnings: list[str]
 
 
-def tests_in(rows: Rows, sides: int, selected_below: float | None) -> Tests:
+def tests_in(rows: Rows, selected_below: float | None) -> Tests:
     """Return the tests among a file's rows."""
     assert rows.tests is not None
     name, is_bound = rows.tests.cells.name, rows.tests.is_bound
-    return _tests(name, rows.ids, rows.log_p, rows.design, sides, selected_below, is_bound)
+    return _tests(name, rows.ids, rows.log_p, rows.sizes, rows.sides, selected_below, is_bound)
 
 
 def read_pairs(
@@ -120,20 +117,20 @@ def _sample_in(result: Result, selected_below: float | None) -> Sample:
         raise InputError(message, field="earlier")
     if "scores" in result.tables:
         table = result.tables["scores"]
-        design = design_in(table)
+        sizes = sizes_in(table)
         return Pairs.of(
             table["z"].to_numpy(),
             table["z_rep"].to_numpy(),
-            growth=table["size_ratio"].to_numpy(),
+            size_ratio=table["size_ratio"].to_numpy(),
             is_signed=summary["directions_known"],
             source=source,
-            **_sizes(design, len(table)),
+            **_sample_sizes(sizes, len(table)),
         )
     table = result.tables["tests" if "tests" in result.tables else "intervals"]
     log_p = table["log10_p"].to_numpy() * LN10
     selected_below = selected_below or summary.get("selected_below")
     tests = _tests(
-        source, table["id"], log_p, design_in(table), summary.get("sides", 2), selected_below
+        source, table["id"], log_p, sizes_in(table), summary.get("sides", 2), selected_below
     )
     if tests.threshold is None and summary.get("n_tests", 0) > summary["n_used"]:
         return replace(tests, threshold=float(np.nanmin(tests.z)))  # it was run as a list of hits
@@ -144,7 +141,7 @@ def _tests(
     source: str,
     ids: "pd.Series[str]",
     log_p: Floats,
-    design: Design,
+    sizes: Sizes,
     sides: int,
     selected_below: float | None,
     is_bound: Bools | None = None,
@@ -156,14 +153,14 @@ def _tests(
         source=source,
         ids=ids.array,
         is_bound=is_bound,
-        direction=design.direction,
-        **_sizes(design, len(log_p)),
+        direction=sizes.direction,
+        **_sample_sizes(sizes, len(log_p)),
     )
 
 
-def _sizes(design: Design, length: int) -> dict[str, Any]:
-    given = {name: np.broadcast_to(size, length) for name, size in design.sizes.items()}
+def _sample_sizes(sizes: Sizes, length: int) -> dict[str, Any]:
+    given = {name: np.broadcast_to(size, length) for name, size in sizes.named.items()}
     if "n1" not in given:
         return {"n": given.get("n"), "se": given.get("se")}
     n1, n2 = (np.where(given[name] > 0, given[name], np.nan) for name in ("n1", "n2"))
-    return {"n": n1 * n2 / (n1 + n2), "sizes": "groups", "se": given.get("se")}
+    return {"n": effective_size(n1, n2), "sizes": "groups", "se": given.get("se")}

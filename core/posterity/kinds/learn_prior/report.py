@@ -1,6 +1,7 @@
 """A learned prior as tables and in words."""
 
 import math
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -97,4 +98,14 @@ def _shrinkage(prior: MixturePrior, precision: float, ends: tuple[float, float])
             "z_corrected_sd": answer.stat_corrected_sd,
             "prob_wrong_sign": answer.prob_wrong_sign,
         }
+    )
+
+
+def method(options: object, summary: Mapping[str, Any]) -> str:
+    """Return the sentences for a methods section."""
+    return (
+        "A prior on the true effects was fitted as a mixture of normal distributions, by maximum "
+        f"marginal likelihood (Stephens 2017), to {summary['n_used']:,} results. A result selected "
+        "on its P-value entered conditionally on that selection, and a replication conditionally "
+        "on its original."
     )

@@ -12,11 +12,10 @@ from posterity.kinds._replication import stored
 from posterity.kinds._replication.reading import as_sided, with_sign
 from posterity.methods.learning import fingerprints
 from posterity.methods.learning.samples import Pairs, Tests, z_of
-from posterity.methods.replication.model import Question
-from posterity.methods.replication.sizes import SIZE_RANGE, Design
+from posterity.methods.replication.model import ReplicationModel
+from posterity.methods.replication.sizes import SIZE_RANGE, Sizes
 from posterity.notation import count_of
 from posterity.numerics import LN10
-from posterity.priors import MixturePrior
 from posterity.result import Result
 from posterity.scans import PValues
 from posterity.scans.matching import NO_DIRECTION, match
@@ -26,9 +25,9 @@ from posterity.scans.matching import NO_DIRECTION, match
 class Outcomes:
     """The forecasts that have a replication, in the forecast's order."""
 
-    question: Question
+    model: ReplicationModel
     forecasts: pd.DataFrame
-    design: Design
+    sizes: Sizes
     z: Floats
     z_rep: Floats
     """Positive in the direction that the forecast calls positive."""
@@ -43,26 +42,23 @@ class Outcomes:
     """For every row of the forecast."""
     n_unforecast: int
 
-    def at_actual_sizes(self) -> Design:
-        """Return the design that the forecast would have had, had the real sizes been known."""
-        sizes = {name: size for name, size in self.design.sizes.items() if "_rep" not in name}
-        is_raw = (
-            isinstance(self.question.prior, MixturePrior) and self.question.prior.scale == "raw"
-        )
-        se = np.asarray(sizes["se"] if is_raw else 1.0)
-        return replace(self.design, sizes=sizes | {"se": se, "se_rep": se / self.actual_ratio**0.5})
+    def at_actual_sizes(self) -> Sizes:
+        """Return the sizes that the forecast would have had, had the real ones been known."""
+        own = self.sizes.of_originals().named
+        se = np.asarray(own["se"] if self.model.prior.scale == "raw" else 1.0)
+        return replace(self.sizes, named={**own, "se": se, "se_rep": se / self.actual_ratio**0.5})
 
 
 def join(forecast: Result, replications: PValues, *, sides: int, aligned: bool) -> Outcomes:
     """Join a result of `intervals` to a table of replications, whose P-values have these sides."""
-    question, table = stored.question_of(forecast), forecast.tables["intervals"]
+    model, table = stored.model_in(forecast), forecast.tables["intervals"]
     has_names = bool(forecast.summary["columns"].keys() & {"id", "position"})
     matches = match(table, has_names, replications)
     z_rep, is_signed = _in_the_forecasts_direction(
-        question, table, replications, matches.row, sides, aligned
+        model, table, replications, matches.row, sides, aligned
     )
     reasons = dict(matches.left_out)
-    compares_signs = is_signed and sides == 2 and not aligned and question.law.signed
+    compares_signs = is_signed and sides == 2 and not aligned and model.distribution.signed
     if compares_signs:
         z_rep *= matches.flip
     reasons[NO_DIRECTION] = np.isnan(z_rep)
@@ -74,19 +70,19 @@ def join(forecast: Result, replications: PValues, *, sides: int, aligned: bool) 
         raise InputError(f"No forecast can be scored with {replications.cells.name} ({why}).")
 
     table, row, z_rep = table[kept], matches.row[kept], z_rep[kept]
-    design = stored.design_in(table)
-    z = z_of(table["log10_p"].to_numpy() * LN10, question.sides)
+    sizes = stored.sizes_in(table)
+    z = z_of(table["log10_p"].to_numpy() * LN10, model.sides)
     if len(z) > 1 and np.allclose(np.abs(z), np.abs(z_rep), rtol=0, atol=1e-9):
         message = f"{replications.cells.name} holds the very P-values that the forecast was made"
         raise InputError(f"{message} from. Give the replication's.", field="data")
-    planned = question.studies(design, z.shape).growth[:, 0]
-    actual = _actual_ratio(design, replications, row)
+    planned = model.studies(sizes, z.shape).size_ratio[:, 0]
+    actual = _actual_ratio(sizes, replications, row)
     actual = np.where((actual >= SIZE_RANGE[0]) & (actual <= SIZE_RANGE[1]), actual, planned)
-    pairs = Pairs.of(z, z_rep, growth=actual, is_signed=is_signed, source="")
+    pairs = Pairs.of(z, z_rep, size_ratio=actual, is_signed=is_signed, source="")
     return Outcomes(
-        question=question,
+        model=model,
         forecasts=table,
-        design=design,
+        sizes=sizes,
         z=z,
         z_rep=z_rep,
         is_signed=is_signed,
@@ -94,14 +90,14 @@ def join(forecast: Result, replications: PValues, *, sides: int, aligned: bool) 
         and ("effect_allele" in table) != (replications.effect_allele is not None),
         planned_ratio=planned,
         actual_ratio=actual,
-        was_training=_was_training(question, pairs, replications, row, sides),
+        was_training=_was_training(model, pairs, replications, row, sides),
         left_out=left_out,
         n_unforecast=matches.n_unforecast,
     )
 
 
 def _in_the_forecasts_direction(
-    question: Question,
+    model: ReplicationModel,
     table: pd.DataFrame,
     replications: PValues,
     row: Ints,
@@ -109,7 +105,7 @@ def _in_the_forecasts_direction(
     aligned: bool,
 ) -> tuple[Floats, bool]:
     """Return each forecast's replication as a z, and whether its sign means anything."""
-    if not question.law.signed:
+    if not model.distribution.signed:
         return z_of(replications.log_p[row], 1), True
     z, signs = z_of(as_sided(replications, sides)[row], sides), replications.direction
     if sides == 1:
@@ -119,15 +115,15 @@ def _in_the_forecasts_direction(
             message = f"{replications.cells.name} has no effects or statistics, so it has no signs."
             raise InputError(message, field="aligned")
         return z, False
-    if aligned or question.sides == 1:
+    if aligned or model.sides == 1:
         return with_sign(z, signs[row]), True
     if "direction" not in table:
         return z, False
     return with_sign(z, signs[row]) * table["direction"].to_numpy(), True
 
 
-def _actual_ratio(design: Design, replications: PValues, row: Ints) -> Floats:
-    size = {name: np.asarray(values) for name, values in design.sizes.items()}
+def _actual_ratio(sizes: Sizes, replications: PValues, row: Ints) -> Floats:
+    size = {name: np.asarray(values) for name, values in sizes.named.items()}
     n = size["n1"] + size["n2"] if "n1" in size else size.get("n")
     # Sizes are preferred, since two files' standard errors may be in different units.
     is_by_size = n is not None and replications.n is not None and "se_rep" not in size
@@ -140,11 +136,11 @@ def _actual_ratio(design: Design, replications: PValues, row: Ints) -> Floats:
 
 
 def _was_training(
-    question: Question, pairs: Pairs, replications: PValues, row: Ints, sides: int
+    model: ReplicationModel, pairs: Pairs, replications: PValues, row: Ints, sides: int
 ) -> Bools:
     """Return where the prior had seen the replication's result, in a pair or as a test."""
     seen = np.zeros(len(row), np.bool_)
-    tables = question.prior.learned_from if isinstance(question.prior, MixturePrior) else ()
+    tables = model.prior.learned_from
     if tables:
         z = np.abs(z_of(as_sided(replications, sides), sides))
         tests = Tests(source="", z=z, ids=replications.ids.array)

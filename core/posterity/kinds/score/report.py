@@ -1,14 +1,97 @@
-"""Scores as tables, and as the sums that a prior's track record adds up."""
+"""Scores in words and tables, and added up as a prior's track record."""
 
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from posterity.kinds.score.reading import Outcomes
 from posterity.methods.scoring import ScoreResult, Scores
+from posterity.notation import count_of, format_percent
+from posterity.result import Result
+from posterity.scans.matching import NO_FORECAST, NOT_REPLICATED
 
+_FEW_REPLICATIONS = 30
+_SIZE_TOLERANCE = 1.25
 _LEVELS = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99)
 _CHANCE_EDGES = np.linspace(0, 1, 6)
+
+_MEASURES = {
+    "coverage": "covered",
+    "flat_coverage": "flat_covered",
+    "interval_score": "interval_score",
+    "flat_interval_score": "flat_interval_score",
+}
+
+
+def each_row(ids: "pd.Series[str]", found: Outcomes, scores: ScoreResult) -> pd.DataFrame:
+    """Return a row for each of the forecast's, with its scores or why it has none."""
+    own, flat = scores.forecast, scores.flat
+    columns: dict[str, Any] = {"z": found.z, **own.columns()}
+    columns |= {"covered": own.covered, "interval_score": own.interval_scores}
+    if flat:
+        columns |= {"flat_covered": flat.covered, "flat_interval_score": flat.interval_scores}
+    columns |= {"was_training": found.was_training, "size_ratio": found.actual_ratio}
+    columns |= found.sizes.of_originals().named
+    truths = {"significant", "covered", "flat_covered", "was_training"} & columns.keys()
+    table = pd.DataFrame(columns, index=found.forecasts.index)
+    table = table.astype(dict.fromkeys(truths, "boolean")).reindex(ids.index)
+    table.insert(0, "id", ids)
+    return table if found.left_out.isna().all() else table.assign(left_out=found.left_out)
+
+
+def headline(scores: ScoreResult, *, is_new: bool) -> str:
+    """Return one sentence on the coverage and the score, beside a flat prior's."""
+    own, flat = scores.forecast, scores.flat
+    whose = "" if is_new else " that the prior was learned from"
+    opening = (
+        f"The {100 * own.level:g}% intervals covered {own.covered.sum():,} of "
+        f"{count_of(len(scores), 'replication')}{whose} ({format_percent(own.coverage)}), "
+        f"with an interval score of {own.interval_score:.1f}"
+    )
+    if flat is None or np.array_equal(flat.z_upper, own.z_upper):
+        return f"{opening} (lower is better)."
+    return (
+        f"{opening}; a flat prior's covered {format_percent(flat.coverage)} and scored "
+        f"{flat.interval_score:.1f} (lower is better)."
+    )
+
+
+def cautions(found: Outcomes, n_shown: int, *, actual_sizes: bool) -> Iterator[str]:
+    """Yield what was not scored, and what could make the scores mislead."""
+    for reason, count in found.left_out.value_counts().items():
+        if count and reason != NO_FORECAST:
+            risk = " Any that were dropped for failing would flatter the scores."
+            note = f"Did not score {count_of(count, 'forecast')}: {reason}."
+            yield note + risk if reason == NOT_REPLICATED else note
+    if found.are_alleles_assumed:
+        yield (
+            "Only one of the two tables names its effect alleles, so they were taken to be the "
+            "same in both. Where they are not, a success counts as a reversal."
+        )
+    if found.n_unforecast:
+        yield f"The forecast has nothing on {count_of(found.n_unforecast, 'replication')}."
+    if seen := int(found.was_training.sum()):
+        yield (
+            f"The prior was learned from {seen:,} of these replications. Their scores flatter it, "
+            "so they are kept apart and are no part of its track record."
+        )
+    if not found.is_signed:
+        yield (
+            "The directions of the original or of the replication are unknown, so the forecasts of "
+            "|z| were scored, and a reversal counts like a success. Give both files their effects; "
+            "or set aligned, or sides 1, if the replication's already follow the original's."
+        )
+    change = np.abs(np.log(found.actual_ratio / found.planned_ratio))
+    if (resized := int(np.sum(change > np.log(_SIZE_TOLERANCE)))) and not actual_sizes:
+        yield (
+            f"The size of {count_of(resized, 'replication')} is over a quarter off what the "
+            "forecast assumed. It was scored as it was made; actual_sizes judges the prior alone."
+        )
+    if n_shown < _FEW_REPLICATIONS:
+        yield f"With {count_of(n_shown, 'replication')}, luck decides much of these scores."
 
 
 def totals(scores: ScoreResult, prefix: str = "") -> dict[str, Any]:
@@ -61,3 +144,48 @@ def reliability(scores: ScoreResult) -> pd.DataFrame:
 
 def _by_name(scores: ScoreResult) -> dict[str, Scores]:
     return {"this prior": scores.forecast} | ({"flat prior": scores.flat} if scores.flat else {})
+
+
+def track_record(results: Iterable[Result]) -> list[dict[str, Any]]:
+    """Return a row for each level of interval, for new replications and for training data.
+
+    A forecast is known by its id and its original z. If several of these results of `score` have
+    it at one level, only the first counts.
+    """
+    seen: dict[float, Any] = defaultdict(lambda: np.empty(0, np.uint64))
+    sums: dict[tuple[bool, float], Counter[str]] = defaultdict(Counter)
+    for result in results:
+        level, table = result.summary["level"], result.tables["scores"].dropna(subset="covered")
+        known_by = table[["id"]].assign(z=table["z"].abs().round(6))
+        keys = pd.util.hash_pandas_object(known_by, index=False).to_numpy()
+        table = table[~np.isin(keys, seen[level])]
+        seen[level] = np.union1d(seen[level], keys)
+        for was_training, part in table.groupby("was_training"):
+            totals = {column: part[column].sum() for column in _MEASURES.values() if column in part}
+            sums[bool(was_training), -level].update(totals, runs=1, n=len(part))
+            sums[bool(was_training), -level]["n_flat"] += len(part) * ("flat_covered" in part)
+    return [_row(key[0], -key[1], sums[key]) for key in sorted(sums)]
+
+
+def _row(was_training: bool, level: float, sums: Counter[str]) -> dict[str, Any]:
+    # A flat prior that was scored on only some of the forecasts would be no comparison.
+    known = {name for name in _MEASURES if sums["n_flat"] == sums["n"] or "flat" not in name}
+    return {
+        "replications": "training" if was_training else "new",
+        "level": level,
+        "n_runs": sums["runs"],
+        "n_scored": sums["n"],
+        **{
+            name: float(sums[column] / sums["n"]) if name in known else None
+            for name, column in _MEASURES.items()
+        },
+    }
+
+
+def method(options: object, summary: Mapping[str, Any]) -> str:
+    """Return the sentences for a methods section."""
+    return (
+        f"The {100 * summary['level']:g}% prediction intervals were compared with the "
+        "replications' results by their coverage and their interval score on the z scale (Gneiting "
+        "and Raftery 2007), beside those of a flat prior (Cumming 2008)."
+    )

@@ -1,4 +1,4 @@
-"""The real coverage of several intervals, side by side."""
+"""Coverage: how often a replication interval holds the replication, once results are selected."""
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
@@ -9,17 +9,22 @@ import numpy as np
 import pandas as pd
 
 from posterity.errors import InputError
-from posterity.methods.coverage import exact, simulation
-from posterity.methods.coverage.miss_rates import Rule, as_z
+from posterity.methods.coverage.miss_rates import (
+    IntervalRule,
+    as_z,
+    draw_pairs,
+    exact_miss_rates,
+    has_formula,
+    simulated_miss_rates,
+)
 from posterity.methods.coverage.selection import Selection
-from posterity.methods.replication.design_checks import check_n_rep
-from posterity.methods.replication.posterior import components
-from posterity.methods.replication.prior_predictive import Population
-from posterity.methods.replication.sizes import Design, is_on_odds_ratios, scale_of
+from posterity.methods.replication.posterior import posterior_width
+from posterity.methods.replication.prior_predictive import PriorPredictive
+from posterity.methods.replication.sizes import Sizes
 from posterity.numerics import DistributionName
 from posterity.numerics.distributions import Z
 from posterity.numerics.levels import check_level
-from posterity.priors import EffectPrior, EffectTable, FlatPrior, OddsRatioTable, as_effect_prior
+from posterity.priors import EffectPrior, FlatPrior, as_effect_prior
 
 Method: TypeAlias = Literal["auto", "exact", "simulate"]
 
@@ -114,13 +119,13 @@ def coverage(
         >>> print(f"{result.right.coverage:.3f} {result.flat.coverage:.3f}")
         0.800 0.476
     """
-    sizes = {"n": n, "n1": n1, "n2": n2, "n_rep": n_rep, "n1_rep": n1_rep, "n2_rep": n2_rep}
-    design = Design.single({**sizes, "se": se, "se_rep": se_rep, "df": df, "df_rep": df_rep})
-    check_n_rep(design, as_effect_prior(prior))
-    audit = Audit.of(
+    given = {"n": n, "n1": n1, "n2": n2, "se": se, "df": df}
+    given |= {"n_rep": n_rep, "n1_rep": n1_rep, "n2_rep": n2_rep}
+    sizes = Sizes.of(given | {"se_rep": se_rep, "df_rep": df_rep})
+    experiment = Experiment.of(
         prior,
         assumed,
-        design,
+        sizes,
         p_max=p_max,
         p_min=p_min,
         best_of=best_of,
@@ -131,14 +136,14 @@ def coverage(
         draws=draws,
         seed=seed,
     )
-    return audit.result()
+    return experiment.result()
 
 
 @dataclass(frozen=True, kw_only=True)
-class Audit:
+class Experiment:
     """Intervals, and the selected studies to try them on. One that cannot be run cannot be made."""
 
-    rules: Mapping[str, Rule]
+    rules: Mapping[str, IntervalRule]
     selection: Selection
     level: float
     method: Method
@@ -150,7 +155,7 @@ class Audit:
         cls,
         prior: EffectPrior | str,
         assumed: EffectPrior | str | None,
-        design: Design,
+        sizes: Sizes,
         *,
         p_max: float,
         p_min: float,
@@ -166,20 +171,25 @@ class Audit:
         if method not in ("auto", "exact", "simulate"):
             raise InputError("method is auto, exact or simulate.", field="method")
         effects = as_effect_prior(prior)
-        population = Population.of(effects, family, sides, design)
-        truth = Rule(
-            prior=effects, law=population.law, study=population.study, tail=(1 - level) / 2
+        prior_predictive = PriorPredictive.of(effects, family, sides, sizes)
+        truth = IntervalRule(
+            prior=effects,
+            distribution=prior_predictive.distribution,
+            study=prior_predictive.study,
+            tail=(1 - level) / 2,
         )
         rules = {"right": truth}
         if assumed is not None:
-            rules["assumed"] = _assumed_rule(assumed, truth, family, design)
+            rules["assumed"] = _assumed_rule(assumed, truth, family, sizes)
         rules["flat"] = replace(truth, prior=FlatPrior())
         if best_of > 1:
             rules["bonferroni"] = replace(rules["flat"], tail=truth.tail / best_of)
-        if method == "exact" and not all(map(exact.has_formula, rules.values())):
+        if method == "exact" and not all(map(has_formula, rules.values())):
             message = "There is a formula only for z, under normal priors and statements."
             raise InputError(f"{message} Leave method out, to simulate.", field="method")
-        selection = Selection(population=population, p_min=p_min, p_max=p_max, best_of=best_of)
+        selection = Selection(
+            prior_predictive=prior_predictive, p_min=p_min, p_max=p_max, best_of=best_of
+        )
         for rule in rules.values():
             rule.predict(selection.extremes)  # refuses effects that are out of reach
         return cls(
@@ -194,14 +204,14 @@ class Audit:
     def result(self) -> CoverageResult:
         truth, simulated = self.rules["right"], self._simulated()
         if simulated:
-            pairs = simulation.draw_pairs(truth, self.selection, self.draws, self._random(0))
+            pairs = draw_pairs(truth, self.selection, self.draws, self._random(0))
 
         def measure(name: str) -> IntervalCoverage:
             if name in simulated:
                 return _tally(
-                    *simulation.miss_rates(self.rules[name], self.selection, *pairs), self.draws
+                    *simulated_miss_rates(self.rules[name], self.selection, *pairs), self.draws
                 )
-            return _tally(*exact.miss_rates(self.rules[name], truth, self.selection), None)
+            return _tally(*exact_miss_rates(self.rules[name], truth, self.selection), None)
 
         return CoverageResult(
             level=self.level,
@@ -213,10 +223,13 @@ class Audit:
     def examples(self) -> pd.DataFrame:
         """Return a hundred selected studies with each of their intervals, all on the z scale."""
         truth = self.rules["right"]
-        x, replication = simulation.draw_pairs(truth, self.selection, EXAMPLES, self._random(1))
+        x, replication = draw_pairs(truth, self.selection, EXAMPLES, self._random(1))
         order = np.argsort(x)
-        x, replication = x[order], as_z(truth.law, replication[order], truth.study.df_rep)
-        studies = {"study": np.arange(EXAMPLES) + 1, "z": as_z(truth.law, x, truth.study.df)}
+        x, replication = x[order], as_z(truth.distribution, replication[order], truth.study.df_rep)
+        studies = {
+            "study": np.arange(EXAMPLES) + 1,
+            "z": as_z(truth.distribution, x, truth.study.df),
+        }
         tables = []
         for name, rule in self.rules.items():
             lower, upper = rule.z_ends(x)
@@ -228,35 +241,34 @@ class Audit:
         return pd.concat(tables, ignore_index=True)
 
     def _simulated(self) -> list[str]:
-        is_exact = self.method != "simulate" and exact.has_formula(self.rules["right"])
-        return [n for n, rule in self.rules.items() if not (is_exact and exact.has_formula(rule))]
+        is_exact = self.method != "simulate" and has_formula(self.rules["right"])
+        return [n for n, rule in self.rules.items() if not (is_exact and has_formula(rule))]
 
     def _random(self, stream: int) -> np.random.Generator:
         return np.random.default_rng([self.seed, stream])
 
 
 def _assumed_rule(
-    assumed: EffectPrior | str, truth: Rule, family: DistributionName, design: Design
-) -> Rule:
+    assumed: EffectPrior | str, truth: IntervalRule, family: DistributionName, sizes: Sizes
+) -> IntervalRule:
     try:
         belief = as_effect_prior(assumed)
         if isinstance(belief, FlatPrior):
             return replace(truth, prior=belief)
-        study = Population.of(belief, family, None, design).study
+        study = PriorPredictive.of(belief, family, None, sizes).study
     except InputError as error:
         raise InputError(f"For the assumed prior: {error}", field="assumed") from None
-    if is_on_odds_ratios(belief) != is_on_odds_ratios(truth.prior):
-        shares_n = "n" in design.sizes and scale_of(belief) == scale_of(truth.prior)
-        if shares_n or study.growth != truth.study.growth:
-            raise InputError(
-                "One prior is on odds ratios and the other is not, so they read n differently. "
-                "Give the sizes of the groups: n1 and n2, and any n1_rep and n2_rep.",
-                field="n1",
-            )
+    shares_n = "n" in sizes.named and belief.scale == truth.prior.scale
+    if shares_n and belief.is_on_odds_ratios != truth.prior.is_on_odds_ratios:
+        raise InputError(
+            "One prior is on odds ratios and the other is not, so they read n differently. "
+            "Give the sizes of the groups: n1 and n2, and any n1_rep and n2_rep.",
+            field="n1",
+        )
     return replace(truth, prior=belief, study=study)
 
 
-def _affordable(draws: int | None, rules: Iterable[Rule]) -> int:
+def _affordable(draws: int | None, rules: Iterable[IntervalRule]) -> int:
     """Return how many studies to simulate, or refuse a job that would take minutes."""
     work = sum(map(_work, rules))
     if work > _MOST_WORK / _LEAST_DEFAULT_DRAWS / 2:
@@ -270,12 +282,12 @@ def _affordable(draws: int | None, rules: Iterable[Rule]) -> int:
     return draws
 
 
-def _work(rule: Rule) -> float:
+def _work(rule: IntervalRule) -> float:
     """Return the cost of one draw, in noncentral t probabilities."""
-    count = components(rule.prior, Z)
-    if rule.law is Z or isinstance(rule.prior, FlatPrior):
+    count = posterior_width(rule.prior, Z)
+    if rule.distribution is Z or isinstance(rule.prior, FlatPrior):
         return count / _Z_SPEED
-    return count if isinstance(rule.prior, EffectTable | OddsRatioTable) else count * _T_NODES
+    return count if rule.prior.is_table else count * _T_NODES
 
 
 def _tally(weaker: float, stronger: float, draws: int | None) -> IntervalCoverage:

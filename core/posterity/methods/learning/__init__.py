@@ -1,4 +1,4 @@
-"""Learning a prior from one table or from several."""
+"""Priors learned from scans, from selected hits, and from originals with their replications."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -9,17 +9,13 @@ from numpy.typing import ArrayLike
 
 from posterity.arrays import Floats
 from posterity.errors import InputError
-from posterity.methods.learning.checks import FitCheck
+from posterity.methods.learning.checks import FitCheck, hold_out
 from posterity.methods.learning.fitting import fit
 from posterity.methods.learning.gathering import gather
-from posterity.methods.learning.held_out import hold_out
 from posterity.methods.learning.samples import Pairs, Sample, Tests
 from posterity.methods.scoring import ScoreResult
 from posterity.numerics import as_log_p
 from posterity.priors import MixturePrior, Scale
-
-ANY_PRIOR = MixturePrior(scale="z", means=(0,), sds=(1,), weights=(1,))
-"""Stands in for a prior that is yet to be learned: like that, it asks nothing of a table."""
 
 _FEW_ROWS = 200
 

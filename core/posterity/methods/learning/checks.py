@@ -1,4 +1,4 @@
-"""Whether a learned prior accounts for the tests that it was learned from."""
+"""The checks of a learned prior: its fit to tests, and its forecasts of pairs held out."""
 
 import math
 from dataclasses import dataclass
@@ -7,11 +7,19 @@ import numpy as np
 from scipy import special
 
 from posterity.arrays import Floats
+from posterity.errors import InputError
+from posterity.methods.intervals import intervals
+from posterity.methods.learning.fitting import fit
 from posterity.methods.learning.likelihood import log_beyond
-from posterity.methods.learning.tally import Tally, z_cell, z_edge
-from posterity.priors import MixturePrior
+from posterity.methods.learning.samples import Pairs, Tally, z_cell, z_edge
+from posterity.methods.scoring import ScoreResult, score
+from posterity.numerics.log_p import two_sided_log_p
+from posterity.priors import MixturePrior, Scale
 
 _CELLS_PER_BIN = 10
+
+_FOLDS = 5
+_MOST_GROUPS = 20
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -69,3 +77,32 @@ def _share_beyond(prior: MixturePrior, sizes: Floats, precision: float) -> Float
     log_share = special.logsumexp(each, b=np.array(prior.weights), axis=1)
     share: Floats = np.exp(log_share - log_share[0])
     return share
+
+
+def hold_out(pairs: Pairs, scale: Scale, rho: float | None) -> ScoreResult:
+    """Score each group of pairs, or each fifth of them, under a prior learned from the rest."""
+    if pairs.groups is None:
+        # Dealt in order of strength, so that the order of a file's rows does not matter.
+        fold = np.argsort(np.lexsort((pairs.z_rep, pairs.z))) % _FOLDS
+    else:
+        names, fold = np.unique(pairs.groups, return_inverse=True)
+        if not 2 <= len(names) <= _MOST_GROUPS:
+            message = f"Holding out takes 2 to {_MOST_GROUPS} groups, and there are {len(names)}."
+            raise InputError(message, field="hold_out")
+    parts = [
+        _score(fit(Tally.joined([]), pairs[fold != one], scale, rho).prior, pairs[fold == one])
+        for one in range(fold.max() + 1)
+    ]
+    return ScoreResult.joined(parts)[np.argsort(np.argsort(fold, kind="stable"))]
+
+
+def _score(prior: MixturePrior, pairs: Pairs) -> ScoreResult:
+    n = pairs.precision(prior.scale) ** 2
+    forecast = intervals(
+        log10_p=two_sided_log_p(pairs.z) / np.log(10),
+        prior=prior,
+        n=n if prior.scale == "standardized" else None,
+        se=n**-0.5,
+        se_rep=(n * pairs.size_ratio) ** -0.5,
+    )
+    return score(forecast, pairs.z_rep, signed=bool(pairs.is_signed.all()))

@@ -1,16 +1,15 @@
 """From tallied tests and pairs to the likeliest mixture prior."""
 
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
 
-from posterity.arrays import Floats
-from posterity.methods.learning.candidates import Candidates
+from posterity.arrays import Bools, Floats, Ints
 from posterity.methods.learning.likelihood import Likelihood, Maximum, Terms
-from posterity.methods.learning.samples import Pairs
-from posterity.methods.learning.tally import Tally
+from posterity.methods.learning.samples import Pairs, Tally
 from posterity.priors import MixturePrior, Scale
 
 _COST_OF_A_COMPONENT = 2.5  # in log likelihood: above Akaike's 1, as each also picks its place
@@ -19,6 +18,11 @@ _LEAST_PRESENCE = 1e-12
 _ROWS_OF_SURPRISE = 0.5
 _RHOS = np.array([0, 0.2, 0.4, 0.5, 0.6, 0.7, 0.75, 0.8, 0.85, 0.9, 0.95, 0.98, 0.995, 1])
 _HALF_CHI2_95 = 1.92
+
+_RELATIVE_SDS = (0.5, 0.25, 0.12, 0.06)
+"""Of the shifted normals, over their means: from a broad hump to nearly a single value."""
+_NARROWEST_CENTRED, _NARROWEST_SHIFTED = 0.1, 0.15  # in standard errors; narrower looks the same
+_MOST_IN_A_TIER = 30
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -133,3 +137,46 @@ def _profile(log_likelihood: Callable[[float], float]) -> tuple[float, tuple[flo
         return float(inside)
 
     return best, (end(_RHOS[best > _RHOS][::-1]), end(_RHOS[best < _RHOS]))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Candidates:
+    """The null, then zero-centred normals, then each shifted normal followed by its mirror."""
+
+    means: Floats
+    sds: Floats
+    tier: Ints
+    """0 for the centred, and higher for ever narrower shifted ones."""
+    widest: float
+    """The SD of a normal that reaches well beyond every effect that was seen."""
+
+    @classmethod
+    def spanning(cls, z: Floats, precision: Floats, *, shifted: bool) -> "Candidates":
+        """Return candidates on geometric grids, from the undetectable to the largest effect."""
+        error = 1 / float(np.quantile(precision, 0.75))
+        largest = max(float(np.max(np.where(z > 3, z, 0) / precision)), 3 * error)
+        centred = np.append(0, _grid(_NARROWEST_CENTRED * error, 2 * largest, math.sqrt(2)))
+        means, sds = [np.zeros_like(centred)], [centred]
+        for relative in _RELATIVE_SDS if shifted else ():
+            centres = _grid(_NARROWEST_SHIFTED * error / relative, largest, 1 + 1.2 * relative)
+            means.append(np.outer(centres, [1, -1]).ravel())
+            sds.append(relative * np.abs(means[-1]))
+        tier = np.repeat(np.arange(len(means)), [len(part) for part in means])
+        return cls(
+            means=np.concatenate(means), sds=np.concatenate(sds), tier=tier, widest=4 * largest
+        )
+
+    def shapes(self, allowed: Bools, *, signed: bool) -> Iterator[Floats]:
+        """Yield ever freer shapes of prior, whose columns are distributions over candidates."""
+        each = np.eye(len(self.means))
+        mirror = np.arange(len(self.means)) + np.sign(self.means).astype(int)
+        for narrowest in range(self.tier.max() + 1):
+            chosen = allowed & (self.tier <= narrowest)
+            yield ((each + each[mirror]) / 2)[:, chosen & (self.means >= 0)]
+            if signed and narrowest:
+                yield each[:, chosen]
+
+
+def _grid(least: float, most: float, ratio: float) -> Floats:
+    count = math.ceil(math.log(most / least) / math.log(ratio)) + 1
+    return np.geomspace(least, most, min(count, _MOST_IN_A_TIER))

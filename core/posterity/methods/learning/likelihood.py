@@ -16,10 +16,9 @@ import numpy as np
 from scipy import special
 
 from posterity.arrays import Floats
-from posterity.methods.learning.samples import Pairs
-from posterity.methods.learning.tally import Tally
+from posterity.methods.learning.samples import Pairs, Tally
 from posterity.methods.replication.conjugate import Conjugate, log_normal
-from posterity.methods.replication.studies import Studies
+from posterity.methods.replication.sizes import Studies
 from posterity.priors import Scale
 
 _MOST_STEPS = 200
@@ -59,8 +58,8 @@ class Terms:
     def of_pairs(
         cls, pairs: Pairs, scale: Scale, means: Floats, sds: Floats, rho: float
     ) -> "Terms":
-        n, growth = pairs.precision(scale)[:, None] ** 2, pairs.growth[:, None]
-        studies = Studies(n=n, growth=growth, case_fraction=n * np.nan, df=(), df_rep=())
+        n, size_ratio = pairs.precision(scale)[:, None] ** 2, pairs.size_ratio[:, None]
+        studies = Studies(n=n, size_ratio=size_ratio, case_fraction=n * np.nan, df=(), df_rep=())
         z, z_rep, unsigned = pairs.z[:, None], pairs.z_rep[:, None], ~pairs.is_signed[:, None]
         seen, given = [], []
         # Papers report an original in whichever direction makes it positive.

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from typing import Any, Literal, Self, TypeVar
 
 import numpy as np
@@ -17,6 +17,12 @@ from posterity.priors import SCALES, Scale
 _LARGEST_Z = 1e5
 
 S = TypeVar("S", bound="Sample")
+
+Z_STEP = 0.025
+
+_EVEN_UP_TO = 8.0  # beyond this z, cells widen in proportion to it
+_LOG_PRECISION_STEP = 0.1
+_MOST_PRECISIONS = 100
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -106,7 +112,7 @@ class Pairs(Sample):
     """Positive where the replication's effect has the original's direction."""
     is_signed: Bools
     """Where that is known. Elsewhere `z_rep` is only a size."""
-    growth: Floats
+    size_ratio: Floats
     """The replication's size over the original's."""
     groups: Any = None
     """Labels of the sets of pairs that a check should hold out together."""
@@ -118,26 +124,26 @@ class Pairs(Sample):
         z_rep: Floats,
         *,
         is_signed: bool,
-        growth: Floats | None = None,
+        size_ratio: Floats | None = None,
         n_rep: Floats | None = None,
         se_rep: Floats | None = None,
         **fields: Any,
     ) -> Self:
         """Return pairs as they were reported: with either sign, and with SEs or sizes."""
-        if growth is None:
-            growth = _growth(fields.get("n"), n_rep, fields.get("se"), se_rep)
+        if size_ratio is None:
+            size_ratio = _size_ratio(fields.get("n"), n_rep, fields.get("se"), se_rep)
         aligned = np.where(z < 0, -z_rep, z_rep)
         signed = np.full(len(z), is_signed)
-        return cls(z=np.abs(z), z_rep=aligned, is_signed=signed, growth=growth, **fields)
+        return cls(z=np.abs(z), z_rep=aligned, is_signed=signed, size_ratio=size_ratio, **fields)
 
     def usable(self, scale: Scale) -> Bools:
         least, most = SIZE_RANGE
-        is_sized = (self.growth >= least) & (self.growth <= most)
+        is_sized = (self.size_ratio >= least) & (self.size_ratio <= most)
         is_sized &= (self.z <= _LARGEST_Z) & (np.abs(self.z_rep) <= _LARGEST_Z)
         return super().usable(scale) & is_sized
 
 
-def _growth(
+def _size_ratio(
     n: Floats | None, n_rep: Floats | None, se: Floats | None, se_rep: Floats | None
 ) -> Floats:
     with np.errstate(all="ignore"):  # `usable` leaves out what is not a positive number
@@ -180,3 +186,66 @@ def log10_p_of(z: float) -> float:
 
 def _is_array(value: object) -> bool:
     return getattr(value, "ndim", 0) > 0
+
+
+@dataclass(frozen=True, kw_only=True)
+class Tally:
+    """One entry for each cell that holds a test, with the means of its tests."""
+
+    count: Floats
+    z: Floats
+    direction: Floats
+    """1, −1, or 0 where it is unknown."""
+    precision: Floats
+    threshold: Floats
+    is_bound: Bools
+    """Where `z` is only the least that it can be."""
+
+    @classmethod
+    def of(cls, tests: Tests, scale: Scale, cut: float) -> "Tally":
+        """Count tests by the size of z, its sign, and their precision."""
+        z, direction, log_precision = tests.z, tests.direction, np.log(tests.precision(scale))
+        least = log_precision.min()
+        step = max(_LOG_PRECISION_STEP, (log_precision.max() - least) / _MOST_PRECISIONS)
+        cell = z_cell(z) * (_MOST_PRECISIONS + 1) + ((log_precision - least) / step).astype(int)
+        cell *= 3
+        # Signs that all agree were set after the fact, as when each risk allele is the one named.
+        if direction is not None and (direction > 0).any() and (direction < 0).any():
+            cell += direction > 0
+            cell -= direction < 0
+        cell += 1
+        cell *= 2
+        if tests.is_bound is not None:
+            cell += tests.is_bound
+        counts = np.bincount(cell)
+        filled = np.flatnonzero(counts)
+        count = counts[filled].astype(np.float64)
+        return cls(
+            count=count,
+            z=np.bincount(cell, z)[filled] / count,
+            direction=(filled // 2 % 3 - 1).astype(np.float64),
+            precision=np.exp(np.bincount(cell, log_precision)[filled] / count),
+            threshold=np.full(len(filled), cut),
+            is_bound=filled % 2 == 1,
+        )
+
+    @classmethod
+    def joined(cls, tallies: Sequence["Tally"]) -> "Tally":
+        """Return several tallies as one, which is empty if there are none."""
+        columns = {
+            field.name: np.concatenate([[], *(getattr(one, field.name) for one in tallies)])
+            for field in fields(cls)
+        }
+        return cls(is_bound=columns.pop("is_bound").astype(np.bool_), **columns)
+
+
+def z_cell(z: Floats) -> Ints:
+    """Return the number of the cell that holds each size of z."""
+    cell: Ints = (np.arcsinh(z / _EVEN_UP_TO) * (_EVEN_UP_TO / Z_STEP)).astype(np.int64)
+    return cell
+
+
+def z_edge(cell: Ints) -> Floats:
+    """Return where each cell begins."""
+    edge: Floats = _EVEN_UP_TO * np.sinh(cell * (Z_STEP / _EVEN_UP_TO))
+    return edge

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import special
 
 from posterity.arrays import Floats
-from posterity.methods.replication.studies import Studies
+from posterity.methods.replication.sizes import Studies
 
 _TINY = 1e-150
 
@@ -46,7 +46,7 @@ class Conjugate:
 
     @property
     def replication_sd(self) -> Floats:
-        return np.sqrt(1 + self.studies.growth * self.repeated_variance)
+        return np.sqrt(1 + self.studies.size_ratio * self.repeated_variance)
 
     def log_marginal(self, z: Floats) -> Floats:
         """Return the logarithm of z's density, up to a constant."""
@@ -57,7 +57,7 @@ class Conjugate:
         return self.variance * z + self.offset
 
     def replication_mean(self, z: Floats) -> Floats:
-        return self.rho * np.sqrt(self.studies.growth) * self.mean(z)
+        return self.rho * np.sqrt(self.studies.size_ratio) * self.mean(z)
 
     def prob_le_0(self, z: Floats) -> Floats:
         return _prob_le_0(self.mean(z), self.variance)

@@ -1,15 +1,14 @@
 """The intervals of a long table, interpolated between those of a few studies."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
 from typing import TypeAlias
 
 import numpy as np
 
 from posterity.arrays import Floats
-from posterity.methods.replication.coordinates import Coordinates
-from posterity.methods.replication.studies import Studies
-from posterity.numerics import LN10
+from posterity.methods.replication.sizes import Studies
 from posterity.numerics.chebyshev import interpolate
 from posterity.numerics.distributions import Z
 
@@ -20,16 +19,30 @@ FEWEST_ROWS = 1000
 
 _LOG_NOTHING = -700.0  # just above where floats lose their digits
 
+_WIDEST_Z = 8.0
+_SAME = 1e-12
+
 
 def interpolated(
-    exact: Exact, log_p: Floats, studies: Studies, *, sides: int, signed: bool
+    exact: Exact,
+    log_p: Floats,
+    studies: Studies,
+    *,
+    sides: int,
+    by_logarithm: Collection[str],
+    at_most_0: Collection[str],
+    signed_as_z: Collection[str],
 ) -> dict[str, Floats]:
-    """Return what `exact` would, to within 1e-6. It is NaN where the P-value is."""
+    """Return what `exact` would, to within 1e-6. It is NaN where the P-value is.
+
+    Args:
+        by_logarithm: The columns that are never negative, so that 1e-50 keeps its digits.
+        at_most_0: Those that, as they are interpolated, are logarithms of a probability.
+        signed_as_z: Those that are exactly 0 where z is.
+    """
     known = np.flatnonzero(~np.isnan(log_p))
-    names = [name for name in exact(log_p[known[:1]], studies[known[:1]]) if name != "log10_p"]
-    # What is never negative goes by its logarithm, so that a chance of 1e-50 keeps its digits.
-    positive = ("prob_",) if signed else ("prob_", "stat")
-    logged = [at for at, name in enumerate(names) if name.startswith(positive) or "_sd" in name]
+    names = list(exact(log_p[known[:1]], studies[known[:1]]))
+    logged = [at for at, name in enumerate(names) if name in by_logarithm]
 
     def values_of(log_p: Floats, studies: Studies) -> Floats:
         columns = exact(log_p, studies)
@@ -49,14 +62,81 @@ def interpolated(
     values = np.full((len(names), len(log_p)), np.nan)
     left = interpolate(smooth_values, coordinates.points, coordinates.widest, values, known)
     for at, (name, column) in enumerate(zip(names, values, strict=True)):
-        if name.startswith(("prob_", "log10_")):
+        if name in at_most_0:
             np.minimum(column, 0, out=column)
         if at in logged:
             column[column < _LOG_NOTHING + 1e-6] = -np.inf
             np.exp(column, out=column)
     if len(left):
         values[:, left] = values_of(log_p[left], studies[left])
-    columns = {"log10_p": log_p / LN10} | dict(zip(names, values, strict=True))
-    if signed:
-        columns["stat"][z == 0] = 0
+    columns = dict(zip(names, values, strict=True))
+    for name in signed_as_z:
+        columns[name][z == 0] = 0
     return columns
+
+
+@dataclass(frozen=True)
+class _Relation:
+    """How one of the studies' numbers follows from a size that has an axis, if from any."""
+
+    constant: float
+    axis: int | None = None
+    slope: float = 1.0
+
+    def at(self, points: Floats) -> Floats:
+        if self.axis is None:
+            return np.full((points.shape[1], 1), self.constant)
+        return self.constant + self.slope * np.exp(points[self.axis, :, None])
+
+
+class Coordinates:
+    """The axes are the z of each P-value, the signs, and the logarithms of the sizes that vary.
+
+    A size that only follows another, as df = n − 1 does, has no axis of its own.
+    """
+
+    def __init__(self, z: Floats, studies: Studies) -> None:
+        self._n_df, self._has_direction = len(studies.df), studies.direction is not None
+        # What is asked changes at z = 0, and a prior is turned round by the direction.
+        signs: Floats = (z < 0).astype(np.float64)
+        if studies.direction is not None:
+            signs += 2 * (studies.direction[:, 0] < 0) + 4 * np.isnan(studies.direction[:, 0])
+        self._sizes: dict[int, Floats] = {}
+        numbers = (studies.n, studies.n * studies.size_ratio, studies.case_fraction)
+        self._relations = [
+            self._relation(each[:, 0]) for each in (*numbers, *studies.df, *studies.df_rep)
+        ]
+        self.points = np.vstack([z, signs, *map(np.log, self._sizes.values())])
+
+    def studies_at(self, points: Floats) -> Studies:
+        n, n_rep, case_fraction, *df = (relation.at(points) for relation in self._relations)
+        direction = np.array([1, -1, np.nan])[points[1, :, None].astype(int) // 2]
+        return Studies(
+            n=n,
+            size_ratio=n_rep / n,
+            case_fraction=case_fraction,
+            df=tuple(df[: self._n_df]),
+            df_rep=tuple(df[self._n_df :]),
+            direction=direction if self._has_direction else None,
+        )
+
+    def widest(self, low: Floats, high: Floats) -> Floats:
+        """Return how wide a box may be, if it is to see every mode of a prior.
+
+        No mode is narrower than z's own spread of 1, and z grows as the root of a size.
+        """
+        largest_z = max(-low[0], high[0], 1)
+        return np.array([_WIDEST_Z, 0, *[2 * _WIDEST_Z / largest_z] * len(self._sizes)])
+
+    def _relation(self, values: Floats) -> _Relation:
+        if np.ptp(values) <= _SAME * values[0]:
+            return _Relation(float(values[0]))
+        for axis, size in self._sizes.items():
+            least, most = size.argmin(), size.argmax()
+            slope = (values[most] - values[least]) / (size[most] - size[least])
+            constant = values[least] - slope * size[least]
+            if np.allclose(constant + slope * size, values, rtol=_SAME, atol=0):
+                return _Relation(constant, axis, slope)
+        axis = 2 + len(self._sizes)
+        self._sizes[axis] = values
+        return _Relation(0.0, axis)

@@ -17,7 +17,7 @@ from posterity.methods.replication.predictive import (
     Predictive,
     average,
 )
-from posterity.methods.replication.studies import Studies
+from posterity.methods.replication.sizes import Studies
 from posterity.numerics import Distribution, tilted_chi
 from posterity.numerics.distributions import T, Z
 from posterity.priors import (
@@ -27,7 +27,6 @@ from posterity.priors import (
     MixturePrior,
     NormalPrior,
     OddsRatioStatement,
-    OddsRatioTable,
     odds_ratios,
 )
 
@@ -49,19 +48,19 @@ class Posterior:
     replication: Predictive
 
 
-def check_prior(prior: EffectPrior, family: Distribution) -> None:
-    """Refuse a prior that has no meaning for this family."""
-    if not family.signed and not isinstance(prior, EffectTable):
-        signed = "z" if family.df_count == 1 else "t"
+def check_prior(prior: EffectPrior, distribution: Distribution) -> None:
+    """Refuse a prior that has no meaning for this test statistic."""
+    if not distribution.signed and not isinstance(prior, EffectTable):
+        signed = "z" if distribution.df_count == 1 else "t"
         raise InputError(
-            f"{family.label} needs a table of squared effects as its prior, and this one "
+            f"{distribution.label} needs a table of squared effects as its prior, and this one "
             f"({prior.describe()}) has signs. A test with one numerator df is the square of a "
             f"{signed} test: for that, give the same P-value with family {signed}.",
             field="prior",
         )
     match prior:
-        case EffectTable(effects=effects) if not family.signed and min(effects) < 0:
-            message = f"For {family.label} the prior's effects are squares, but one is"
+        case EffectTable(effects=effects) if not distribution.signed and min(effects) < 0:
+            message = f"For {distribution.label} the prior's effects are squares, but one is"
             raise InputError(f"{message} {min(effects):g}. Square them first.", field="prior")
         case NormalPrior(variance=variance) if variance > _WIDEST_VARIANCE:
             message = f"The prior's variance is above {_WIDEST_VARIANCE:g}. Use a smaller one."
@@ -71,47 +70,32 @@ def check_prior(prior: EffectPrior, family: Distribution) -> None:
             raise InputError(f"{message} must be about a smaller one.", field="prior")
 
 
-def components(prior: EffectPrior, family: Distribution) -> int:
+def posterior_width(prior: EffectPrior, distribution: Distribution) -> int:
     """Return how many numbers, at most, hold one study's posterior."""
-    if isinstance(prior, EffectTable | OddsRatioTable):
-        return len(prior.weights)
-    normals = 1
-    if isinstance(prior, MixturePrior):
-        normals = len(prior.weights) * (1 if prior.is_symmetric else 2)
-    return normals * (tilted_chi.MOST_NODES if family is T else 1)
+    count = 1 if isinstance(prior, FlatPrior) else len(prior.components().weights)
+    if isinstance(prior, MixturePrior) and not prior.is_symmetric:
+        count *= 2
+    return count * (tilted_chi.MOST_NODES if distribution is T and not prior.is_table else 1)
 
 
-def update(prior: EffectPrior, family: Distribution, x: Floats, studies: Studies) -> Posterior:
+def update(
+    prior: EffectPrior, distribution: Distribution, x: Floats, studies: Studies
+) -> Posterior:
     """Return the posterior of studies that gave the statistics in the column x."""
-    normal = _normal_t if family is T else _normal_z
-    cases = studies.case_fraction
-    match prior:
-        case FlatPrior():
-            return (_flat_t if family is T else _flat_z)(x, studies)
-        case MixturePrior():
-            return (_mixture_t if family is T else _mixture_z)(prior, x, studies)
-        case NormalPrior(mean=mean, variance=0):
-            return _atoms(studies.orient(np.array([mean])), (1.0,), family, x, studies)
-        case NormalPrior(mean=mean, variance=variance):
-            return normal(Conjugate(studies.orient(mean), variance, studies), x)
-        case OddsRatioStatement(share=share, odds_ratio=ratio):
-            variances = odds_ratios.statement_variance(share, ratio, cases)
-            return normal(Conjugate(0.0, variances, studies), x)
-    return _atoms(studies.orient(tabled_effects(prior, cases)), prior.weights, family, x, studies)
+    if isinstance(prior, FlatPrior):
+        return (_flat_t if distribution is T else _flat_z)(x, studies)
+    if isinstance(prior, MixturePrior):
+        return (_mixture_t if distribution is T else _mixture_z)(prior, x, studies)
+    means, variances, weights = prior.components(studies.case_fraction)
+    if not variances.any():
+        return _atoms(studies.orient(means), weights, distribution, x, studies)
+    normal = _normal_t if distribution is T else _normal_z
+    return normal(Conjugate(studies.orient(means), variances, studies), x)
 
 
-def tabled_effects(prior: EffectTable | OddsRatioTable, case_fraction: Floats) -> Floats:
-    """Return the standardized effect of each row of a prior's table."""
-    if isinstance(prior, EffectTable):
-        return np.array(prior.effects)
-    if prior.frequencies is None:
-        return odds_ratios.largest_effect(prior.odds_ratios, case_fraction)
-    return odds_ratios.effect_at(prior.odds_ratios, prior.frequencies, case_fraction)
-
-
-def flat_reach(family: Distribution) -> float:
+def flat_reach(distribution: Distribution) -> float:
     """Return the largest statistic that the flat prior takes."""
-    return _LARGEST_FLAT_T if family is T else math.inf
+    return _LARGEST_FLAT_T if distribution is T else math.inf
 
 
 def _flat_t(x: Floats, studies: Studies) -> Posterior:
@@ -125,14 +109,14 @@ def _flat_t(x: Floats, studies: Studies) -> Posterior:
 
 
 def _flat_z(x: Floats, studies: Studies) -> Posterior:
-    growth = studies.growth
+    size_ratio = studies.size_ratio
     return Posterior(
         mean=x / np.sqrt(studies.n),
         sd=1 / np.sqrt(studies.n),
         prob_le_0=special.ndtr(-x),
         prob_null=np.zeros_like(x),
         prob_rep_positive=special.ndtr(x),
-        replication=NormalPredictive(mean=np.sqrt(growth) * x, sd=np.sqrt(1 + growth)),
+        replication=NormalPredictive(mean=np.sqrt(size_ratio) * x, sd=np.sqrt(1 + size_ratio)),
     )
 
 
@@ -152,7 +136,7 @@ def _normal_z(conjugate: Conjugate, x: Floats) -> Posterior:
 
 def _normals(prior: MixturePrior, studies: Studies) -> tuple[Floats, Floats, Floats]:
     """Return the means, variances and weights of a prior's components, as each study sees them."""
-    means, variances, weights = np.array([prior.means, np.square(prior.sds), prior.weights])
+    means, variances, weights = prior.components()
     if prior.is_symmetric or studies.direction is None:
         return means, variances, weights
     unknown = np.isnan(studies.direction)
@@ -198,7 +182,7 @@ def _mixture_t(prior: MixturePrior, x: Floats, studies: Studies) -> Posterior:
     parts = [
         _normal_t(Conjugate(means[..., [j]], variance, studies, prior.rho), x)
         if variance
-        else _atoms(np.zeros(1), (1.0,), T, x, studies)
+        else _atoms(np.zeros(1), np.ones(1), T, x, studies)
         for j, variance in enumerate(variances)
     ]
 
@@ -214,7 +198,7 @@ def _mixture_t(prior: MixturePrior, x: Floats, studies: Studies) -> Posterior:
         prob_null=average(each("prob_null"), weights),
         prob_rep_positive=average(each("prob_rep_positive"), weights),
         replication=MixturePredictive(
-            family=T,
+            distribution=T,
             weights=np.hstack([weights[:, [j]] * part.weights for j, part in enumerate(nodes)]),
             noncentralities=np.hstack([part.noncentralities for part in nodes]),
             scale=np.hstack([np.broadcast_to(part.scale, part.weights.shape) for part in nodes]),
@@ -263,7 +247,7 @@ def _normal_t(conjugate: Conjugate, x: Floats) -> Posterior:
         prob_null=np.zeros_like(x),
         prob_rep_positive=average(conjugate.prob_rep_positive(z), weights),
         replication=MixturePredictive(
-            family=T,
+            distribution=T,
             weights=weights,
             noncentralities=_within_reach(noncentralities, T),
             scale=scale,
@@ -274,16 +258,18 @@ def _normal_t(conjugate: Conjugate, x: Floats) -> Posterior:
 
 def _atoms(
     effects: Floats,
-    prior_weights: tuple[float, ...],
-    family: Distribution,
+    prior_weights: Floats,
+    distribution: Distribution,
     x: Floats,
     studies: Studies,
 ) -> Posterior:
-    possible = np.array(prior_weights) > 0
-    effects, log_prior = effects[..., possible], np.log(np.array(prior_weights)[possible])
-    original = _within_reach(family.noncentrality(studies.n, effects), family)
-    repeated = _within_reach(family.noncentrality(studies.n * studies.growth, effects), family)
-    log_likelihood = family.log_likelihood_ratio(x, original, *studies.df)
+    possible = prior_weights > 0
+    effects, log_prior = effects[..., possible], np.log(prior_weights[possible])
+    original = _within_reach(distribution.noncentrality(studies.n, effects), distribution)
+    repeated = _within_reach(
+        distribution.noncentrality(studies.n * studies.size_ratio, effects), distribution
+    )
+    log_likelihood = distribution.log_likelihood_ratio(x, original, *studies.df)
     weights = special.softmax(log_prior + log_likelihood, axis=1)
     mean, sd = _moments(effects, 0.0, weights)
     prob_le_0 = np.minimum(average(np.where(effects <= 0, 1.0, 0.0), weights), 1)
@@ -294,9 +280,9 @@ def _atoms(
         prob_null=average(np.where(effects == 0, 1.0, 0.0), weights),
         prob_rep_positive=1 - prob_le_0,
         replication=NormalMixturePredictive(weights=weights, means=repeated, sds=np.ones_like(x))
-        if family is Z
+        if distribution is Z
         else MixturePredictive(
-            family=family,
+            distribution=distribution,
             weights=weights,
             noncentralities=repeated,
             scale=np.ones_like(x),
@@ -305,12 +291,12 @@ def _atoms(
     )
 
 
-def _within_reach(noncentralities: Floats, family: Distribution) -> Floats:
-    largest = np.max(np.abs(noncentralities))
-    if largest > family.largest_noncentrality:
+def _within_reach(noncentralities: Floats, distribution: Distribution) -> Floats:
+    largest, limit = np.max(np.abs(noncentralities)), distribution.largest_noncentrality
+    if largest > limit:
         raise InputError(
             f"The prior and the sizes give a noncentrality of {largest:.3g}, and the limit for "
-            f"{family.label} is {family.largest_noncentrality:g}. Are the effects standardized?",
+            f"{distribution.label} is {limit:g}. Are the effects standardized?",
             field="prior",
         )
     return noncentralities

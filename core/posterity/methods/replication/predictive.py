@@ -119,7 +119,7 @@ def _density(z: Floats) -> Floats:
 class MixturePredictive:
     """`scale` times a mixture of noncentral statistics, with a component in each column."""
 
-    family: Distribution
+    distribution: Distribution
     weights: Floats
     noncentralities: Floats
     scale: Floats
@@ -127,7 +127,7 @@ class MixturePredictive:
     df: tuple[Floats, ...]
 
     def sf(self, x: Floats) -> Floats:
-        above = self.family.sf(x / self.scale, self._relevant_noncentralities(), *self.df)
+        above = self.distribution.sf(x / self.scale, self._relevant_noncentralities(), *self.df)
         return np.minimum(average(above, self.weights), 1)
 
     def quantile(self, q: float) -> Floats:
@@ -147,8 +147,8 @@ class MixturePredictive:
     def _bounds(self, tail: float) -> tuple[Floats, Floats]:
         # The CDF may be flat between modes, so a root is bracketed by the outermost components.
         relevant = self._relevant_noncentralities()
-        low, _ = self.family.bounds(tail, relevant.min(axis=1, keepdims=True), *self.df)
-        _, high = self.family.bounds(tail, relevant.max(axis=1, keepdims=True), *self.df)
+        low, _ = self.distribution.bounds(tail, relevant.min(axis=1, keepdims=True), *self.df)
+        _, high = self.distribution.bounds(tail, relevant.max(axis=1, keepdims=True), *self.df)
         least, most = (extreme(self.scale, axis=1, keepdims=True) for extreme in (np.min, np.max))
         return np.minimum(low * least, low * most), np.maximum(high * least, high * most)
 
@@ -158,7 +158,7 @@ class MixturePredictive:
         row = rows[which]
         df = (column[row, 0] for column in self.df)
         unscaled = x[which] / np.broadcast_to(self.scale, self.weights.shape)[row, component]
-        below = self.family.cdf(unscaled, self.noncentralities[row, component], *df)
+        below = self.distribution.cdf(unscaled, self.noncentralities[row, component], *df)
         total = np.bincount(which, self.weights[row, component] * below, minlength=len(rows))
         return total.astype(np.float64, copy=False)
 
@@ -179,5 +179,7 @@ class MixturePredictive:
             tolerances={"xrtol": 1e-13, "fatol": 1e-12},
         )
         if not np.all(found.success):
-            raise ArithmeticError(f"a quantile of the {self.family.label} mixture was not found")
+            raise ArithmeticError(
+                f"a quantile of the {self.distribution.label} mixture was not found"
+            )
         return np.reshape(found.x, (-1, 1))

@@ -1,4 +1,4 @@
-"""The statistics that studies of one design give, when their effects follow a prior."""
+"""The statistics that studies of one size give, when their effects follow a prior."""
 
 import math
 from dataclasses import dataclass, replace
@@ -9,22 +9,14 @@ from scipy import special
 
 from posterity.arrays import Bools, Floats
 from posterity.errors import InputError
-from posterity.methods.replication.model import Question
-from posterity.methods.replication.posterior import tabled_effects
-from posterity.methods.replication.sizes import Design
-from posterity.methods.replication.studies import Studies
+from posterity.methods.replication.model import ReplicationModel
+from posterity.methods.replication.sizes import Sizes, Studies
 from posterity.numerics import Distribution, DistributionName
 from posterity.numerics.blocks import CELLS_AT_ONCE, spans
 from posterity.numerics.distributions import Z
 from posterity.priors import (
     EffectPrior,
-    EffectTable,
     FlatPrior,
-    MixturePrior,
-    NormalPrior,
-    OddsRatioStatement,
-    OddsRatioTable,
-    odds_ratios,
 )
 
 PRIOR_FORMS = ("normal", "effects", "odds-ratios", "statement", "mixture")
@@ -32,10 +24,10 @@ PRIOR_FORMS = ("normal", "effects", "odds-ratios", "statement", "mixture")
 
 
 @dataclass(frozen=True, kw_only=True)
-class Population:
+class PriorPredictive:
     """A mixture, in which each component's noncentrality is fixed or normally distributed."""
 
-    law: Distribution
+    distribution: Distribution
     sides: int
     study: Studies
     weights: Floats
@@ -44,24 +36,25 @@ class Population:
 
     @classmethod
     def of(
-        cls, prior: EffectPrior, family: DistributionName, sides: int | None, design: Design
+        cls, prior: EffectPrior, family: DistributionName, sides: int | None, sizes: Sizes
     ) -> Self:
-        """Return the population, or refuse a prior and a design that do not make one."""
+        """Return the distribution, or refuse a prior and sizes that do not make one."""
         if isinstance(prior, FlatPrior):
             message = "A flat prior does not say how large effects really are."
             raise InputError(f"{message} Give another, such as normal:0,0.01.", field="prior")
-        question = Question(prior=prior, family=family, given_sides=sides, level=0.5, alpha=0.5)
-        question.check(np.zeros(()), design)
-        study = design.studies(question.law, prior, ())
-        weights, means, variances = _components(prior, question.law, study)
+        model = ReplicationModel(prior=prior, family=family, given_sides=sides)
+        model.check(np.zeros(()), sizes)
+        study = sizes.studies(model.distribution, prior, ())
+        effects, variances, weights = prior.components(study.case_fraction[0])
+        means = model.distribution.noncentrality(study.n[0], effects)
         possible = weights > 0
         return cls(
-            law=question.law,
-            sides=question.sides,
+            distribution=model.distribution,
+            sides=model.sides,
             study=study,
             weights=weights[possible] / weights.sum(),
             means=means[possible],
-            variances=variances[possible],
+            variances=study.n[0] * variances[possible],
         )
 
     @property
@@ -76,7 +69,7 @@ class Population:
     @property
     def least_share(self) -> float:
         """The smallest tail that is known to several digits. Only z has its far tails exactly."""
-        return 1e-280 if self.law is Z else 1e-11
+        return 1e-280 if self.distribution is Z else 1e-11
 
     @property
     def null_share(self) -> float:
@@ -84,7 +77,7 @@ class Population:
         return float(self.weights[self._is_null].sum())
 
     def real_effects(self) -> Self:
-        """Return the population without the effects that are exactly 0."""
+        """Return the distribution without the effects that are exactly 0."""
         real = ~self._is_null
         if not real.any():
             raise InputError("Every effect in this prior is 0, so none is real.", field="prior")
@@ -95,13 +88,15 @@ class Population:
 
     def critical(self, p: Floats | float) -> Floats:
         """Return the statistic (if two-sided, its size) that has each P-value."""
-        return self.law.isf(np.log(np.atleast_1d(p) / self.sides), *self.df)
+        return self.distribution.isf(np.log(np.atleast_1d(p) / self.sides), *self.df)
 
     def above(self, x: Floats) -> Floats:
         """Return the share of statistics above each x."""
         share = np.empty(len(x))
         for span in spans(len(x), max(CELLS_AT_ONCE // len(self.weights), 1)):
-            each = self.law.sf(x[span, None] / self.scales, self.means / self.scales, *self.df)
+            each = self.distribution.sf(
+                x[span, None] / self.scales, self.means / self.scales, *self.df
+            )
             share[span] = each @ self.weights
         return share
 
@@ -114,7 +109,7 @@ class Population:
 
     def bounds(self, tail: float) -> tuple[float, float]:
         """Return limits of the statistic (if two-sided, its size) with at most `tail` past each."""
-        low, high = self.law.bounds(tail / 2, self.means / self.scales, *self.df)
+        low, high = self.distribution.bounds(tail / 2, self.means / self.scales, *self.df)
         least, most = float(np.min(low * self.scales)), float(np.max(high * self.scales))
         return (least, most) if self.sides == 1 else (0.0, max(most, -least))
 
@@ -129,9 +124,11 @@ class Population:
         """Return the log density of a z or t statistic, up to a constant."""
         unscaled, (df,) = x[:, None] / self.scales, self.df or (math.inf,)
         central = (
-            -(unscaled**2) / 2 if self.law is Z else -(df + 1) / 2 * np.log1p(unscaled**2 / df)
+            -(unscaled**2) / 2
+            if self.distribution is Z
+            else -(df + 1) / 2 * np.log1p(unscaled**2 / df)
         )
-        ratio = self.law.log_likelihood_ratio(unscaled, self.means / self.scales, *self.df)
+        ratio = self.distribution.log_likelihood_ratio(unscaled, self.means / self.scales, *self.df)
         terms = np.log(self.weights / self.scales) + central + ratio
         log_density: Floats = np.logaddexp.reduce(terms, axis=1)
         return log_density
@@ -140,22 +137,3 @@ class Population:
     def _is_null(self) -> Bools:
         is_null: Bools = (self.means == 0) & (self.variances == 0)
         return is_null
-
-
-def _components(
-    prior: EffectPrior, law: Distribution, study: Studies
-) -> tuple[Floats, Floats, Floats]:
-    """Return the weight of each component, and the mean and variance of its noncentrality."""
-    n, cases = study.n[0], study.case_fraction[0]
-    weights, effects, variances = np.ones(1), np.zeros(1), np.zeros(1)
-    match prior:
-        case NormalPrior():
-            effects, variances = np.array([prior.mean]), np.array([prior.variance])
-        case MixturePrior():
-            weights, effects = np.array(prior.weights), np.array(prior.means)
-            variances = np.square(prior.sds)
-        case OddsRatioStatement():
-            variances = odds_ratios.statement_variance(prior.share, prior.odds_ratio, cases)
-        case EffectTable() | OddsRatioTable():
-            weights, effects = np.array(prior.weights), tabled_effects(prior, cases)
-    return weights, law.noncentrality(n, effects), np.broadcast_to(n * variances, weights.shape)

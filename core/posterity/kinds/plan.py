@@ -2,32 +2,36 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 from pydantic import Field
 
+from posterity.drawing import BLUE, GREY, ORANGE, new_figure
 from posterity.errors import InputError
 from posterity.kind import FileSlot, Job, Listing, PriorSlot, ShortKind
+from posterity.kinds._replication.options import PRIOR_HELP, StudyParameters
 from posterity.kinds._replication.reading import (
     Rows,
-    StudyParameters,
-    preview_rows,
+    StudyTable,
+    model_of,
+    open_studies,
     read_rows,
     rows_if_quick,
 )
-from posterity.kinds.intervals import report as intervals_report
-from posterity.kinds.plan import figures
+from posterity.kinds._replication.report import a_percent, cautions
 from posterity.methods.planning import LARGEST_RATIO, PlanResult, check_chance, plan_studies
-from posterity.methods.replication.model import Question
+from posterity.methods.replication.model import ReplicationModel
 from posterity.methods.replication.sizes import REPLICATION_SIZES
 from posterity.notation import format_chance, format_value
 from posterity.numerics import LN10
 from posterity.previews import COLUMNS_LISTING, NO_FILE
-from posterity.priors import EFFECT_FORMS, FlatPrior, as_effect_prior
+from posterity.priors import EFFECT_FORMS, FlatPrior
 from posterity.result import Result
-from posterity.tables import open_table
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 MOST_ROWS = {"z": 100_000, "t": 1000, "chi2": 1000, "f": 1000}
 
@@ -39,50 +43,36 @@ class PlanParameters(StudyParameters):
     """The chance of a significant replication that you want."""
 
 
-def _question(job: Job[PlanParameters]) -> Question:
-    options = job.parameters
-    check_chance(options.chance, options.alpha)
-    assert job.prior is not None
-    return Question(
-        prior=as_effect_prior(job.prior),
-        family=options.family,
-        given_sides=options.sides,
-        level=0.95,
-        alpha=options.alpha,
-    )
+def _open(job: Job[PlanParameters]) -> tuple[ReplicationModel, Rows | StudyTable]:
+    check_chance(job.parameters.chance, job.parameters.alpha)
+    return model_of(job.parameters, job.prior), open_studies(job, with_replication=False)
 
 
-def _studies(rows: Rows, question: Question) -> Rows:
-    """Return the rows without any replication's size, which is what the plan finds."""
-    if len(rows.log_p) > (most := MOST_ROWS[question.family]):
+def _usable(rows: Rows, model: ReplicationModel) -> Rows:
+    if len(rows.log_p) > (most := MOST_ROWS[model.family]):
         message = f"A plan takes up to {most:,} findings. Give those that you mean to replicate."
         raise InputError(message, field="data")
-    sizes = {name: size for name, size in rows.design.sizes.items() if "_rep" not in name}
-    dfs = {name: df for name, df in rows.design.dfs.items() if "_rep" not in name}
-    columns = {role: column for role, column in rows.columns.items() if "_rep" not in role}
-    design = replace(rows.design, sizes=sizes, dfs=dfs)
-    return replace(rows, design=design, columns=columns).fit_for(question)
+    return rows.usable_under(model.prior)
 
 
 def _check(job: Job[PlanParameters]) -> None:
-    question = _question(job)
-    if rows := rows_if_quick(job.files.get("data"), job.parameters, question):
-        rows = _studies(rows, question)
-        question.check(rows.log_p, rows.design)
+    model, studies = _open(job)
+    if rows := rows_if_quick(studies):
+        rows = _usable(rows, model)
+        model.check(rows.log_p, rows.sizes)
 
 
 def _preview(job: Job[PlanParameters]) -> Result:
-    if "data" in job.files and job.parameters.p is None:
-        table = open_table(job.files["data"])
-        return preview_rows(table, job.parameters, _question(job), with_replication=False)
+    if isinstance(studies := _open(job)[1], StudyTable):
+        return studies.preview()
     _check(job)
     return NO_FILE
 
 
 def _compute(job: Job[PlanParameters]) -> Result:
-    options, question = job.parameters, _question(job)
-    rows = _studies(read_rows(job.files.get("data"), options, question), question)
-    found = plan_studies(question, rows.log_p, rows.design, options.chance)
+    options, (model, studies) = job.parameters, _open(job)
+    rows = _usable(read_rows(studies), model)
+    found = plan_studies(model, rows.log_p, rows.sizes, options.chance)
     table = rows.table(
         {
             "log10_p": rows.log_p / LN10,
@@ -95,10 +85,10 @@ def _compute(job: Job[PlanParameters]) -> Result:
     used = table[rows.left_out.isna()]
     reachable = used.dropna(subset="size_ratio")
     summary: dict[str, Any] = {
-        "prior": question.prior.describe(),
+        "prior": model.prior.describe(),
         "chance": options.chance,
         "alpha": options.alpha,
-        "size": intervals_report.size_meaning(question, rows.design),
+        "size": rows.sizes.n_under(model.prior)[1],
         "n_used": len(used),
         "n_left_out": len(table) - len(used),
         "n_reachable": len(reachable),
@@ -110,18 +100,18 @@ def _compute(job: Job[PlanParameters]) -> Result:
         headline=_headline(found, used, reachable),
         summary=summary,
         tables={"plan": table, "curve": _curve(found, summary["size_ratio"] or 1.0)},
-        warnings=[*rows.warnings, *intervals_report.cautions(question, rows.design, used)],
+        warnings=[*rows.warnings, *cautions(model, rows.sizes, used)],
     )
 
 
 def _curve(found: PlanResult, needed: float) -> pd.DataFrame:
-    question = found.question
+    model = found.question
     first = min(-1, int(np.floor(np.log10(needed / 2))))
-    last = np.clip(np.ceil(np.log10(needed * 2)), 2, np.log10(LARGEST_RATIO[question.family]))
+    last = np.clip(np.ceil(np.log10(needed * 2)), 2, np.log10(LARGEST_RATIO[model.family]))
     ratios = np.logspace(first, last, int(last - first) * _POINTS_PER_DECADE + 1)
     plans = {"chance": found}
-    if question.family == "z" and not isinstance(question.prior, FlatPrior):
-        plans["flat_chance"] = replace(found, question=replace(question, prior=FlatPrior()))
+    if model.family == "z" and not isinstance(model.prior, FlatPrior):
+        plans["flat_chance"] = replace(found, question=replace(model, prior=FlatPrior()))
     chances = {
         name: [np.nanmean(one.chance_at(ratio)) for ratio in ratios] for name, one in plans.items()
     }
@@ -129,14 +119,14 @@ def _curve(found: PlanResult, needed: float) -> pd.DataFrame:
 
 
 def _headline(found: PlanResult, used: pd.DataFrame, reachable: pd.DataFrame) -> str:
-    question = found.question
-    sided = "one-sided " if question.law.signed else ""
-    goal = f"{intervals_report.a_percent(found.chance)} chance of {sided}P ≤ {question.alpha:g}"
+    model = found.question
+    sided = "one-sided " if model.distribution.signed else ""
+    goal = f"{a_percent(found.chance)} chance of {sided}P ≤ {model.alpha:g}"
     if reachable.empty:
         limit = used["chance_limit"].max()
         whose = "the chance" if len(used) == 1 else "even the best one's chance"
         if limit > found.chance:
-            most = LARGEST_RATIO[question.family]
+            most = LARGEST_RATIO[model.family]
             return f"No replication up to {most:,.0f} times the study's size has {goal}."
         return (
             f"No size gives {goal}: however large it is, {whose} stops at {format_chance(limit)}."
@@ -162,13 +152,35 @@ def _method(options: PlanParameters, summary: Mapping[str, Any]) -> str:
     )
 
 
+def _draw_curve(result: Result) -> "Figure":
+    """Draw the chance at each size, with the chance that is wanted and the most there can be."""
+    summary, points = result.summary, result.tables["curve"]
+    ratio, wanted, limit = points["size_ratio"], summary["chance"], summary["chance_limit"]
+    figure, axes = new_figure()
+    axes.plot(ratio, points["chance"], color=BLUE, linewidth=2, label="With this prior")
+    if "flat_chance" in points:
+        axes.plot(ratio, points["flat_chance"], color=GREY, label="With a flat prior")
+    axes.axhline(limit, color=BLUE, linestyle=":", label=f"The limit ({limit:.1%})")
+    axes.axhline(wanted, color=ORANGE, linestyle="--", label=f"Wanted ({100 * wanted:g}%)")
+    if summary["size_ratio"] is not None:
+        axes.plot(summary["size_ratio"], wanted, "o", color=ORANGE)
+    axes.set(xscale="log", xlim=(ratio.min(), ratio.max()), ylim=(0, 1.02))
+    axes.xaxis.set_major_formatter("{x:g}")
+    axes.yaxis.set_major_formatter("{x:.0%}")
+    axes.set_xlabel("Size of the replication, as a multiple of the study's")
+    mean = "" if summary["n_used"] == 1 else f", on average over {summary['n_used']:,} findings"
+    axes.set_title(f"Chance of replicating at P ≤ {summary['alpha']:g}{mean}")
+    figure.legend(loc="outside lower center", ncols=4)
+    return figure
+
+
 KIND = ShortKind(
     name="plan",
     question="How large must a replication be, and is any size enough?",
     parameters=PlanParameters,
     method=_method,
     files=(FileSlot(help="A table of the findings to replicate.", required=False),),
-    prior=PriorSlot(forms=EFFECT_FORMS, help=intervals_report.PRIOR_HELP),
+    prior=PriorSlot(forms=EFFECT_FORMS, help=PRIOR_HELP),
     check=_check,
     preview=_preview,
     compute=_compute,
@@ -197,5 +209,5 @@ KIND = ShortKind(
         "size_ratio": "times the study's size",
         "chance_limit": "chance at any size, at most",
     },
-    figures={"curve": figures.curve},
+    figures={"curve": _draw_curve},
 )

@@ -1,33 +1,39 @@
 """The kind `threshold`: how likely it is that a significant finding is real."""
 
-from collections.abc import Mapping
-from typing import Annotated, Any
+from collections.abc import Iterator, Mapping
+from typing import TYPE_CHECKING, Annotated, Any
 
 import numpy as np
 import pandas as pd
+from pydantic import Field
 
 from posterity.arrays import Floats
+from posterity.drawing import BLUE, GREY, ORANGE, new_figure
 from posterity.errors import InputError
 from posterity.kind import EarlierSlot, Job, Listing, PriorSlot, ShortKind
-from posterity.kinds.threshold import figures, report
+from posterity.kinds._replication.options import SizeParameters
 from posterity.methods.replication.prior_predictive import PRIOR_FORMS
 from posterity.methods.threshold import (
     LEAST,
     ThresholdResult,
+    lacks_a_full_scan,
     least_alpha,
-    saw_only_findings,
     threshold,
 )
+from posterity.notation import format_alpha, format_chance, format_percent
 from posterity.numerics import DistributionName
-from posterity.options import RARE, Df, Parameters, Sides, Size
+from posterity.options import RARE, Df, Parameters, Sides
 from posterity.priors import as_effect_prior
 from posterity.result import Result
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 _USUAL_ALPHAS = (0.05, 0.01, 0.005, 0.001, 1e-4, 1e-5, 1e-6, 5e-8)
 _CURVE_POINTS = 121
 
 
-class ThresholdParameters(Parameters):
+class _FormulaParameters(Parameters):
     alpha: float | None = None
     """The P-value below which a test counts as a finding. Leave it out to solve for it."""
     power: float | None = None
@@ -40,23 +46,19 @@ class ThresholdParameters(Parameters):
     """In place of prior_probability: the odds, before the test, that an effect is real."""
     posterior_probability: float | None = None
     """In place of posterior_odds: the chance that you want for a finding to be real."""
-    n: Size | None = None
-    """The effective sample size; with a prior on odds ratios, the total of cases and controls."""
-    n1: Size | None = None
-    """The size of the first of two groups (the cases), in place of n."""
-    n2: Size | None = None
-    """The size of the second group (the controls)."""
-    se: Annotated[Size | None, RARE] = None
-    """The estimate's standard error, in place of n, for a learned prior on raw effects."""
+
+
+class ThresholdParameters(SizeParameters, _FormulaParameters):
     family: Annotated[DistributionName, RARE] = "z"
     """The test statistic, for power that comes from a prior."""
-    df: Annotated[Df | None, RARE] = None
-    """The degrees of freedom: one number, or for F two, as in 3,44. Two groups have n1 + n2 − 2."""
+    df: Annotated[Df | None, RARE] = Field(
+        default=None, description=SizeParameters.model_fields["df"].description
+    )
     sides: Annotated[Sides | None, RARE] = None
     """Whether alpha is one- or two-sided. The default is 2 for z and t."""
 
 
-def _share_real(job: Job[ThresholdParameters]) -> float:
+def _share_real_in_fdr_run(job: Job[ThresholdParameters]) -> float:
     """Return the prior probability that an `fdr` run estimated."""
     if len(job.earlier) > 1:
         raise InputError("The prior probability comes from one fdr run only.", field="earlier")
@@ -74,19 +76,19 @@ def _share_real(job: Job[ThresholdParameters]) -> float:
 def _solve(job: Job[ThresholdParameters]) -> ThresholdResult:
     options = job.parameters.model_dump()
     if job.earlier:
-        options["prior_probability"] = _share_real(job)
+        options["prior_probability"] = _share_real_in_fdr_run(job)
     return threshold(prior=as_effect_prior(job.prior) if job.prior else None, **options)
 
 
 def _compute(job: Job[ThresholdParameters]) -> Result:
     result = _solve(job)
-    effects, warnings = result.real_effects, list(report.cautions(result))
+    effects, warnings = result.real_effects, list(_cautions(result))
     if job.earlier:
         warnings.append(
             "The prior probability is the fdr run's 1 − pi0, which misses effects too weak to "
             "tell from none, and so tends to be low."
         )
-    if job.prior and saw_only_findings(as_effect_prior(job.prior)):
+    if job.prior and lacks_a_full_scan(as_effect_prior(job.prior)):
         warnings.append(
             "This prior was not learned from a full scan, so it says little about weak effects, "
             "and the power is only a rough figure."
@@ -97,7 +99,7 @@ def _compute(job: Job[ThresholdParameters]) -> Result:
     last = 1 if effects else max(result.power, result.alpha)
     usual = [alpha for alpha in _USUAL_ALPHAS if alpha <= last]
     return Result(
-        headline=report.headline(result),
+        headline=_headline(result),
         summary={
             "solved_for": result.solved_for,
             "alpha": result.alpha,
@@ -137,6 +139,68 @@ def _method(options: ThresholdParameters, summary: Mapping[str, Any]) -> str:
     )
 
 
+def _headline(result: ThresholdResult) -> str:
+    """Return one sentence that ends on the quantity that was solved for."""
+    passing = f"P < {format_alpha(result.alpha)}"
+    real = format_chance(result.posterior_probability)
+    power = format_chance(result.power) if result.real_effects else format_percent(result.power)
+    share = _share_real(result.prior_probability)
+    aim = f"For {real} of findings to be real"
+    return {
+        "posterior_odds": f"If {share} and the power is {power}, "
+        f"then {real} of the findings at {passing} are real.",
+        "alpha": f"{aim} when {share}, require {passing}, at a power of {power}.",
+        "power": f"{aim} at {passing} when {share}, the power must be {power}.",
+        "prior_probability": f"{aim} at {passing} and a power of {power}, it must be that {share}.",
+    }[result.solved_for]
+
+
+def _cautions(result: ThresholdResult) -> Iterator[str]:
+    """Yield what a reader might take the answer to mean, but should not."""
+    if result.power < result.alpha * (1 - 1e-9):
+        yield (
+            "The power is below alpha, so a real effect passes less often than a null one, and "
+            "passing counts against a finding."
+        )
+    yield (
+        "This is an average over all findings that pass the threshold. One that only just passes "
+        "is less likely to be real."
+    )
+
+
+def _share_real(share: float) -> str:
+    if share >= 0.01:
+        return f"{format_chance(share)} of tested effects are real"
+    one_in = f"{float(f'{1 / share:.3g}'):,.0f}" if share > 1e-12 else format_alpha(1 / share)
+    return f"1 in {one_in} tested effects is real"
+
+
+def _draw_curve(result: Result) -> "Figure":
+    """Draw the chance and the power at every threshold, and mark the one that was asked about."""
+    summary, table = result.summary, result.tables["curve"]
+    figure, axes = new_figure()
+    x = np.log10(table["alpha"])
+    axes.plot(x, 100 * table["posterior_probability"], color=BLUE, label="Chance that it is real")
+    power = "Power" if summary["prior"] else "Power, held fixed"
+    axes.plot(x, 100 * table["power"], "--", color=GREY, label=power)
+    chance = summary["posterior_probability"]
+    axes.plot(
+        np.log10(summary["alpha"]),
+        100 * chance,
+        "o",
+        color=ORANGE,
+        clip_on=False,
+        label=f"{format_chance(chance)} at P < {format_alpha(summary['alpha'])}",
+    )
+    axes.locator_params(axis="x", integer=True)
+    axes.xaxis.set_major_formatter(lambda exponent, _: format_alpha(10.0**exponent))
+    axes.yaxis.set_major_formatter("{x:.0f}%")
+    axes.set(xlim=(x.min(), x.max()), ylim=(0, 101), xlabel="Threshold, alpha")
+    axes.set_title("The chance that a finding with P < alpha is real")
+    figure.legend(loc="outside lower center", ncols=3)
+    return figure
+
+
 KIND = ShortKind(
     name="threshold",
     question="How likely is a significant finding to be real, and what threshold would make it so?",
@@ -162,5 +226,5 @@ KIND = ShortKind(
         "pfdr": "chance it is false (pFDR)",
         "prior": "real effects",
     },
-    figures={"curve": figures.curve},
+    figures={"curve": _draw_curve},
 )

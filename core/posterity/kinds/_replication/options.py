@@ -1,0 +1,86 @@
+"""The options that describe studies and their sizes."""
+
+from contextlib import suppress
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, Field, model_validator
+
+from posterity.errors import InputError
+from posterity.numerics import DistributionName
+from posterity.options import RARE, Df, Parameters, Sides, Size, TestsParameters
+from posterity.scans.typed import parse_typed
+
+PRIOR_HELP = (
+    "Give flat, builtin:NAME, normal:MEAN,VARIANCE, a table of effects or odds ratios with "
+    "weights, or a statement such as '1% of odds ratios exceed 3'."
+)
+
+
+def _checked_p(text: str) -> str:
+    parse_typed(text)
+    return text.strip()
+
+
+PText = Annotated[str, Field(coerce_numbers_to_str=True), AfterValidator(_checked_p)]
+Threshold = Annotated[float, Field(gt=0, le=1)]
+
+
+class SampleSizeParameters(Parameters):
+    """A study's size, as one number or as two. A model lists its last base's options first."""
+
+    n: Size | None = None
+    """The effective sample size; with a prior on odds ratios, the total of cases and controls."""
+    n1: Size | None = None
+    """The size of the first of two groups (the cases), in place of n."""
+    n2: Size | None = None
+    """The size of the second group (the controls)."""
+
+
+class SizeParameters(SampleSizeParameters):
+    """All that `Sizes` takes of an original study."""
+
+    se: Annotated[Size | None, RARE] = None
+    """The estimate's standard error, in place of n, for a prior on raw effects."""
+    df: Df | None = None
+    """The degrees of freedom: one number, or for F two, as in 3,44. Two groups have n1 + n2 − 2."""
+
+
+class ReplicationSizeParameters(Parameters):
+    """All that `Sizes` takes of its replication."""
+
+    n_rep: Size | None = None
+    """The replication's size, on the scale of n. By default it is the study's."""
+    n1_rep: Annotated[Size | None, RARE] = None
+    """The size of the replication's first group, if the study has n1 and n2."""
+    n2_rep: Annotated[Size | None, RARE] = None
+    """The size of the replication's second group."""
+    se_rep: Annotated[Size | None, RARE] = None
+    """The standard error that the replication will have, in place of its size."""
+    df_rep: Annotated[Df | None, RARE] = None
+    """The replication's degrees of freedom. By default the study's, grown with its size."""
+
+
+class _PValueParameters(TestsParameters):
+    p: PText | None = None
+    """In place of a file: one P-value, however small, or a result as a paper prints it, such as
+    t(28) = 2.2 or OR 1.14 (95% CI 1.00 to 1.30)."""
+    family: DistributionName = "z"
+    """The test statistic that gave the P-values."""
+    sides: Sides | None = None
+    """Whether the P-values given are one- or two-sided. The default is 2 for z and t."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _a_typed_test_brings_its_family(cls, options: Any) -> Any:
+        if isinstance(options, dict) and isinstance(options.get("p"), str):
+            with suppress(InputError):  # the field's own check says what is wrong
+                if (typed := parse_typed(options["p"])).family:
+                    return options | {"family": typed.family, "df": typed.df or None}
+        return options
+
+
+class StudyParameters(SizeParameters, _PValueParameters):
+    """The options that describe the studies whose replications are in question."""
+
+    alpha: float = Field(default=0.05, gt=0, lt=1)
+    """The one-sided P-value at which a replication counts as significant."""
