@@ -89,27 +89,20 @@ def _facts(prior: Prior | None) -> dict[str, Any]:
         return {}
     fields = prior.model_dump(exclude={"learned_from"})
     columns = [value for value in fields.values() if isinstance(value, tuple)]
-    facts = {"belief": prior.describe()}
+    facts: dict[str, Any] = {"belief": prior.describe()}
     facts |= {name: value for name, value in fields.items() if not isinstance(value, tuple)}
     if columns:  # too many numbers to list, but a change in any of them must show
         facts["checksum"] = hashlib.sha256(repr(columns).encode()).hexdigest()[:8]
-    match prior:
-        case NormalPrior():
-            return facts | _shape([prior.mean], [math.sqrt(prior.variance)], [1.0])
-        case EffectTable():
-            return facts | _shape(prior.effects, [0.0] * len(prior.effects), prior.weights)
-        case MixturePrior():
-            learned = [table.describe() for table in prior.learned_from]
-            shape = _shape(prior.means, prior.sds, prior.weights)
-            return facts | shape | {"learned_from": learned or None}
+    if isinstance(prior, NormalPrior | EffectTable | MixturePrior):
+        facts |= _shape(prior)
+        facts["learned_from"] = [table.describe() for table in prior.learned_from] or None
     return facts
 
 
-def _shape(
-    means: Sequence[float], sds: Sequence[float], weights: Sequence[float]
-) -> dict[str, Any]:
-    total = sum(weights)
-    parts = [(m, sd, weight / total) for m, sd, weight in zip(means, sds, weights, strict=True)]
+def _shape(prior: NormalPrior | EffectTable | MixturePrior) -> dict[str, Any]:
+    means, variances, weights = (column.tolist() for column in prior.components())
+    total, components = sum(weights), zip(means, variances, weights, strict=True)
+    parts = [(m, math.sqrt(variance), weight / total) for m, variance, weight in components]
     mean = math.fsum(m * share for m, _, share in parts)
     return {
         "mean": mean,

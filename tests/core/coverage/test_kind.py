@@ -6,7 +6,7 @@ from scipy import stats
 from posterity.drawing import render
 from posterity.errors import InputError
 from posterity.kinds.coverage import KIND
-from posterity.priors import EffectTable, MixturePrior
+from posterity.priors import EffectTable, MixturePrior, NormalPrior
 from tests.support.kinds import computed, submitted
 
 STUDY = {"prior": "normal:0,0.01", "n": 100}
@@ -75,3 +75,9 @@ def test_bad_input_is_refused_at_submission(options, field, message):
     with pytest.raises(InputError, match=message) as refusal:
         submitted("coverage", **(STUDY | options))
     assert refusal.value.field == field
+
+
+def test_computing_refuses_the_sizes_that_submitting_does():
+    job = KIND.job({"n1": 9, "n2": 9, "n_rep": 36}, files={}, prior=NormalPrior(variance=0.01))
+    with pytest.raises(InputError, match="total or its effective size"):
+        KIND.compute(job)

@@ -171,10 +171,3 @@ print(*{"scipy.stats", "scipy.optimize", "matplotlib", "numba"} & set(sys.module
 def test_a_single_size_beside_two_groups_is_not_guessed_at(submit, text, options):
     with pytest.raises(InputError, match="total or its effective size"):
         submit(text, **options)
-
-
-def test_a_stored_run_with_such_a_size_computes_as_it_did():
-    options = {"p": 0.05, "n1": 40, "n2": 40, "n_rep": 80}  # four times the study's 20
-    result = KIND.compute(KIND.job(options, files={}, prior=parse_prior("flat")))
-    reach = 1.959964 * np.sqrt(1 + 4)
-    assert result.tables["intervals"]["stat_upper"][0] == pytest.approx(2 * 1.959964 + reach)
