@@ -16,7 +16,7 @@ from posterity_client.methods.base import M, poll
 from posterity_client.methods.history import History
 from posterity_client.methods.priors import Priors
 from posterity_client.methods.results import Results
-from posterity_client.methods.studies import Datasets, Studies
+from posterity_client.methods.studies import Studies
 from posterity_client.records import Dataset, KindInfo, Page, Preview, Run
 
 if TYPE_CHECKING:
@@ -33,7 +33,7 @@ _FIELDS = {
 }
 
 
-class Client(Studies, Datasets, Priors, Results, History, Accounts):
+class Client(Studies, Priors, Results, History, Accounts):
     """A Posterity server.
 
     The address and token default to POSTERITY_URL and POSTERITY_TOKEN, and then to those of the

@@ -81,7 +81,7 @@ def test_a_write_that_fails_leaves_nothing(storage, tmp_path):
 def test_scratch_goes_once_its_process_is_dead_and_not_before(tmp_path):
     storage = FolderStorage(tmp_path)
     program = (
-        "import os, pathlib, sys; from posterity_store.storage.scratch import Scratch\n"
+        "import os, pathlib, sys; from posterity_store.storage.base import Scratch\n"
         "with Scratch(pathlib.Path(sys.argv[1])).folder() as f: (f / 'dead').touch(); os._exit(0)"
     )
     subprocess.run([sys.executable, "-c", program, tmp_path], check=True)

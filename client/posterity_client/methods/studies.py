@@ -81,11 +81,6 @@ class Studies(ClientBase):
         """Give a study to someone else. Its name gains `(from YOU)`, and you stay as an editor."""
         return self._send(Study, self._path(study, "handover"), {"to": to})
 
-    def _path(self, study: str, *parts: str) -> str:
-        return "/".join([f"/studies/{self.study(study).id}", *(quote(part, "") for part in parts)])
-
-
-class Datasets(ClientBase):
     def upload(
         self, data: "pd.DataFrame | os.PathLike[str] | str", *, study: str, name: str | None = None
     ) -> Dataset:
@@ -143,3 +138,6 @@ class Datasets(ClientBase):
     def usage(self) -> Usage:
         """Return how much you store, and your quota."""
         return self._get(Usage, "/usage")
+
+    def _path(self, study: str, *parts: str) -> str:
+        return "/".join([f"/studies/{self.study(study).id}", *(quote(part, "") for part in parts)])

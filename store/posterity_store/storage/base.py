@@ -1,20 +1,31 @@
-"""What a shared folder and a bucket both offer."""
+"""What a shared folder and a bucket both offer, and the scratch space where files are drafted."""
 
 import errno
+import shutil
+import time
 import uuid
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 
 from posterity.errors import InputError
 from posterity_store.storage.checksum import Checksum, write_chunks
-from posterity_store.storage.disk import is_disk_full
-from posterity_store.storage.scratch import Scratch
+from posterity_store.storage.disk import (
+    CHUNK_BYTES,
+    disk_full,
+    is_disk_full,
+    locked,
+    remove_unless_locked,
+)
 
 _KEPT_FOLDERS = ("datasets", "runs")
+_LOCK = "in-use"
+_SECONDS_TO_TAKE_LOCK = 60
+_RESERVED_SHARE = 0.02
+_MOST_RESERVED_BYTES = 2**30
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -126,3 +137,39 @@ class BucketUnreachableError(OSError):
 
     def __init__(self, reason: str) -> None:
         super().__init__(errno.EIO, reason)
+
+
+class Scratch:
+    """Folders for work in progress. They hold users' data, so none long outlives its process."""
+
+    def __init__(self, private_root: Path) -> None:
+        self._private_root, self._root = private_root, private_root / "scratch"
+
+    @contextmanager
+    def folder(self) -> Iterator[Path]:
+        self._private_root.mkdir(mode=0o700, parents=True, exist_ok=True)
+        self._root.mkdir(mode=0o700, exist_ok=True)
+        (place := self._root / uuid.uuid4().hex).mkdir()
+        try:
+            with locked(place / _LOCK):
+                (folder := place / "files").mkdir()
+                yield folder
+        except Exception as error:
+            # NumPy and XlsxWriter report a full disk in errors of their own, with no number.
+            if not isinstance(error, InputError) and shutil.disk_usage(place).free < CHUNK_BYTES:
+                raise disk_full() from error
+            raise
+        finally:
+            shutil.rmtree(place, ignore_errors=True)
+
+    def require_space(self, n_bytes: int) -> None:
+        self._private_root.mkdir(mode=0o700, parents=True, exist_ok=True)
+        disk = shutil.disk_usage(self._private_root)
+        if disk.free - n_bytes < min(disk.total * _RESERVED_SHARE, _MOST_RESERVED_BYTES):
+            raise disk_full()
+
+    def remove_abandoned(self) -> None:
+        for place in self._root.glob("*"):
+            with suppress(FileNotFoundError):
+                if time.time() - place.stat().st_mtime > _SECONDS_TO_TAKE_LOCK:
+                    remove_unless_locked(place, _LOCK)
