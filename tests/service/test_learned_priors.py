@@ -11,7 +11,7 @@ from posterity_service.operations.history import comparing, lineage, refreshing,
 from posterity_service.operations.history.comparing import PriorPair
 from posterity_service.operations.history.lineage import Subject
 from posterity_service.operations.history.refreshing import RefreshRequest
-from posterity_service.operations.priors import stored as priors
+from posterity_service.operations.priors import stored
 from posterity_service.operations.priors.stored import PriorFilter, PriorName, PriorReference
 from posterity_service.operations.studies import studies
 from posterity_service.operations.studies.studies import NewStudy
@@ -27,7 +27,7 @@ def scan(seed, size=400):
 
 
 def versions(bench, name):
-    listed = priors.list_priors(bench.caller, PriorFilter(name=name)).items
+    listed = stored.list_priors(bench.caller, PriorFilter(name=name)).items
     return [(prior.version, prior.origin_run) for prior in listed]
 
 
@@ -73,13 +73,13 @@ def test_publishing_gives_a_colleague_the_belief_and_nothing_of_the_study(bench)
     learned = bench.rerun(bench.run("learn-prior", data, study="secret trial"))
     grace, name = bench.as_user("grace"), learned.learned_prior_name
     for version in (1, 2):
-        priors.publish_prior(bench.caller, f"learned prior@{version}")
+        stored.publish_prior(bench.caller, f"learned prior@{version}")
     forecast = grace.run("intervals", p="0.01", n=100, prior=name)
 
     seen = [
         forecast,
-        priors.get_prior(grace.caller, name),
-        priors.list_priors(grace.caller, PriorFilter()),
+        stored.get_prior(grace.caller, name),
+        stored.list_priors(grace.caller, PriorFilter()),
         lineage.lineage(grace.caller, Subject(run=forecast.id)),
         comparing.diff_priors(grace.caller, PriorPair(after=name)),
         track_record(grace, name),
@@ -101,14 +101,14 @@ def test_publishing_gives_a_colleague_the_belief_and_nothing_of_the_study(bench)
 @only_embedded
 def test_a_prior_may_be_looked_at_first_and_saved_later(bench):
     run = bench.run("learn-prior", scan(1), save_prior=False)
-    assert priors.list_priors(bench.caller, PriorFilter()).items == []
+    assert stored.list_priors(bench.caller, PriorFilter()).items == []
 
     for _ in range(2):
-        priors.save_learned_prior(bench.caller, run.id, PriorName(name="kept"))
+        stored.save_learned_prior(bench.caller, run.id, PriorName(name="kept"))
 
     assert versions(bench, "kept") == [(1, run.id)]
     with pytest.raises(InputError, match="already saved, as kept@1"):
-        priors.save_learned_prior(bench.caller, run.id, PriorName(name="again"))
+        stored.save_learned_prior(bench.caller, run.id, PriorName(name="again"))
 
 
 def test_a_study_or_tag_picks_each_piece_of_evidence_once(bench):

@@ -13,7 +13,7 @@ from posterity_service.operations.history.comparing import PriorPair
 from posterity_service.operations.history.lineage import Subject
 from posterity_service.operations.history.refreshing import RefreshRequest
 from posterity_service.operations.history.search import FindingFilter
-from posterity_service.operations.priors import stored as priors
+from posterity_service.operations.priors import stored
 from posterity_service.operations.results import results
 from posterity_service.operations.runs import submitting
 from posterity_service.operations.runs.queue import list_queue
@@ -166,7 +166,7 @@ def test_an_heir_gets_the_data_the_shares_and_the_priors(bench, grace):
 
     assert (addresses(bench), addresses(alan)) == ([], ["grace/s"])
     assert grace.rerun(learner).learned_prior_name == "field@2"
-    assert priors.publish_prior(grace.caller, "field@1").is_published
+    assert stored.publish_prior(grace.caller, "field@1").is_published
     assert [action for action, _ in deeds(bench)] == [
         *("shared", "handed over", "renamed", "unshared", "published")
     ]
@@ -225,7 +225,7 @@ def test_a_name_stands_for_the_versions_that_one_may_see(bench, grace):
 
     bench.add_prior("lab", "normal:0,0.04")
     assert comparing.diff_priors(grace.caller, PriorPair(after="lab")).before == "lab@1"
-    priors.publish_prior(bench.caller, "lab@2")
+    stored.publish_prior(bench.caller, "lab@2")
     assert grace.get(again.id).prior_name == "lab@2"
     with grace.caller.database.reading() as session:
         access, every = grace.caller.access, session.scalars(select(Prior)).all()

@@ -9,7 +9,7 @@ import pytest
 
 from posterity.result import HEAD_FILE
 from posterity_service.operations.history import verifying
-from posterity_service.operations.priors import stored as priors
+from posterity_service.operations.priors import stored
 from posterity_service.operations.priors.stored import PriorFilter
 from posterity_service.operations.runs.queue import list_queue
 from posterity_service.operations.studies.datasets import readable_files
@@ -43,7 +43,7 @@ def test_a_verification_leaves_no_version_prior_finding_or_file(bench):
     assert (done.id, queued.verification, queued.run.id) == (begun.id, begun.id, run.id)
     assert (done.verdict, done.differences, done.software) == ("identical", [], [])
     assert bench.ids() == [run.id]
-    assert len(priors.list_priors(bench.caller, PriorFilter()).items) == 1
+    assert len(stored.list_priors(bench.caller, PriorFilter()).items) == 1
     assert set(bench.caller.storage.path("runs").rglob("*")) == files
     assert bench.rerun(run).version == 2
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from posterity_migrations import migrate
 from posterity_service.operations.lab import Caller, Lab
-from posterity_service.operations.priors import stored as priors
+from posterity_service.operations.priors import stored
 from posterity_service.operations.priors.stored import NewPrior
 from posterity_service.operations.runs import runs, submitting
 from posterity_service.operations.runs.requests import Rerun, Submission
@@ -69,7 +69,7 @@ class Bench:
         )
 
     def add_prior(self, name, prior):
-        return priors.add_prior(self.caller, NewPrior(name=name, prior=prior))
+        return stored.add_prior(self.caller, NewPrior(name=name, prior=prior))
 
     def submit(self, kind, data=None, study="s", **options):
         fields = {name: options.pop(name) for name in Submission.model_fields if name in options}

@@ -7,14 +7,7 @@ from typing import Any
 from posterity.errors import InputError, suggest
 from posterity_client.dates import period
 from posterity_client.methods.base import ClientBase, M
-from posterity_client.records import (
-    Account,
-    ApiToken,
-    AuditEvent,
-    Invitation,
-    NewToken,
-    Page,
-)
+from posterity_client.records import Account, ApiToken, AuditEvent, Invitation, NewToken, Page
 
 
 class Accounts(ClientBase):

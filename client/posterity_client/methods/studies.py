@@ -9,15 +9,7 @@ from urllib.parse import quote
 
 from posterity.errors import InputError
 from posterity_client.methods.base import ClientBase, as_list
-from posterity_client.records import (
-    Dataset,
-    Erasure,
-    FirstRows,
-    Page,
-    Share,
-    Study,
-    Usage,
-)
+from posterity_client.records import Dataset, Erasure, FirstRows, Page, Share, Study, Usage
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -8,7 +8,7 @@ from posterity_client.records import LearnedPrior, Page, StoredPrior, TrackRecor
 from posterity_service.api.routing import IdPath, answer, guarded_routes
 from posterity_service.context import caller
 from posterity_service.operations.history import track_records
-from posterity_service.operations.priors import stored as priors
+from posterity_service.operations.priors import stored
 from posterity_service.operations.priors.stored import (
     NewPrior,
     PriorFilter,
@@ -31,25 +31,25 @@ def add_prior(body: NewPrior) -> Response:
 
     Nothing is added if the prior and the note are those of the latest.
     """
-    return answer(priors.add_prior(caller(), body), 201)
+    return answer(stored.add_prior(caller(), body), 201)
 
 
 @api.get("/priors", responses={200: Page[StoredPrior]})
 def list_priors(query: PriorFilter) -> Response:
     """List the versions of priors that you may see, newest first."""
-    return answer(priors.list_priors(caller(), query))
+    return answer(stored.list_priors(caller(), query))
 
 
 @api.get("/priors/<path:reference>", responses={200: StoredPrior})
 def get_prior(path: PriorPath) -> Response:
     """Get a version of a prior."""
-    return answer(priors.get_prior(caller(), path.reference))
+    return answer(stored.get_prior(caller(), path.reference))
 
 
 @api.get("/builtin-priors", responses={200: Page[BuiltinPrior]})
 def list_builtin_priors() -> Response:
     """List the priors that come with Posterity, each with its source and where it applies."""
-    return answer(priors.list_builtin_priors())
+    return answer(stored.list_builtin_priors())
 
 
 # A path's methods must share a blueprint, or the description keeps only the last one's.
@@ -62,13 +62,13 @@ def get_learned_prior(path: IdPath) -> Response:
 @api.post("/runs/<id>/learned-prior", responses={201: StoredPrior})
 def save_learned_prior(path: IdPath, body: PriorName) -> Response:
     """Save the prior of a run that was submitted with `save_prior` false."""
-    return answer(priors.save_learned_prior(caller(), path.id, body), 201)
+    return answer(stored.save_learned_prior(caller(), path.id, body), 201)
 
 
 @api.post("/published-priors", responses={200: StoredPrior})
 def publish_prior(body: PriorReference) -> Response:
     """Let the whole lab see and use a learned version. That cannot be undone."""
-    return answer(priors.publish_prior(caller(), body.prior))
+    return answer(stored.publish_prior(caller(), body.prior))
 
 
 @api.get("/track-record", responses={200: TrackRecord})

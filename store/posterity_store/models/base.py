@@ -3,11 +3,7 @@
 from datetime import datetime
 from typing import Any, ClassVar
 
-from sqlalchemy import (
-    JSON,
-    Double,
-    MetaData,
-)
+from sqlalchemy import JSON, Double, MetaData
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column, relationship
 
 from posterity_store.columns import CleanText, UtcTime, WholeNumber, now

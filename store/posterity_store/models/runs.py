@@ -4,13 +4,7 @@ import uuid
 from datetime import datetime
 from typing import Any, Literal, TypeAlias
 
-from sqlalchemy import (
-    ForeignKey,
-    Index,
-    Text,
-    UniqueConstraint,
-    text,
-)
+from sqlalchemy import ForeignKey, Index, Text, UniqueConstraint, text
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from posterity.lab import State

@@ -3,10 +3,7 @@
 import uuid
 from datetime import datetime
 
-from sqlalchemy import (
-    ForeignKey,
-    UniqueConstraint,
-)
+from sqlalchemy import ForeignKey, UniqueConstraint
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from posterity_store.models.accounts import User

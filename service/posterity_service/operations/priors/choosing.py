@@ -9,9 +9,7 @@ from posterity import priors
 from posterity.errors import InputError
 from posterity_service.operations import lookup
 from posterity_service.operations.errors import NotFoundError
-from posterity_service.operations.requests import (
-    split_reference,
-)
+from posterity_service.operations.requests import split_reference
 from posterity_store.access import Access
 from posterity_store.models.priors import Prior
 from posterity_store.models.runs import Run
