@@ -6,7 +6,7 @@ import click
 
 from posterity_cli.connecting import connect
 from posterity_cli.options import output
-from posterity_cli.printing.records import print_listing
+from posterity_cli.printing.records import print_page
 from posterity_cli.printing.terminal import print_table, say
 from posterity_client.records import AuditEvent
 
@@ -24,15 +24,13 @@ def command(as_json: bool, limit: int, **filters: Any) -> None:
     """List what you did and what was done in your studies. An administrator sees everything."""
     with connect() as client:
         events = client.audit(limit=limit + 1, **filters)
-    events, following = events[:limit], events[limit - 1].id if len(events) > limit else None
-    if as_json:
-        print_listing({"events": events}, summary={"count": len(events), "next": following})
-    elif events:
-        print_table(["when", "who", "action", "subject", "study"], map(_row, events))
-        if following:
-            say(f"--before {following} lists the next ones.", aside=True)
-    else:
+    print_page("events", events, limit, _print_events, as_json=as_json)
+    if not (events or as_json):
         say("There are no such events.")
+
+
+def _print_events(events: list[AuditEvent]) -> None:
+    print_table(["when", "who", "action", "subject", "study"], map(_row, events))
 
 
 def _row(event: AuditEvent) -> tuple[str, ...]:

@@ -7,7 +7,7 @@ import click
 from posterity_cli.connecting import connect
 from posterity_cli.options import output
 from posterity_cli.options.scope import SCOPE
-from posterity_cli.printing.records import print_listing
+from posterity_cli.printing.records import print_page
 from posterity_cli.printing.runs import print_runs
 from posterity_cli.printing.terminal import say
 from posterity_client import State
@@ -22,12 +22,6 @@ def command(as_json: bool, limit: int, **filters: Any) -> None:
     """List the server's runs, newest first."""
     with connect() as client:
         runs = client.runs(limit=limit + 1, **filters)
-    runs, following = runs[:limit], runs[limit - 1].id if len(runs) > limit else None
-    if as_json:
-        print_listing({"runs": runs}, summary={"count": len(runs), "next": following})
-    elif runs:
-        print_runs(runs)
-        if following:
-            say(f"--before {following} lists the next ones.", aside=True)
-    else:
+    print_page("runs", runs, limit, print_runs, as_json=as_json)
+    if not (runs or as_json):
         say("There are no such runs. `posterity submit` makes one.")
