@@ -78,7 +78,7 @@ def _experiment(job: Job[CoverageParameters]) -> Experiment:
             raise InputError(str(error), field="assumed_table") from None
     sizes = Sizes.of({name: options.pop(name) for name in (*SIZES, *ERRORS, *DFS)})
     assert job.prior is not None
-    return Experiment.of(as_effect_prior(job.prior), assumed, sizes, **options)
+    return Experiment(as_effect_prior(job.prior), assumed, sizes, **options)
 
 
 def _compute(job: Job[CoverageParameters]) -> Result:
@@ -94,7 +94,7 @@ def _compute(job: Job[CoverageParameters]) -> Result:
         summary={
             "prior": experiment.rules["right"].prior.describe(),
             "family": job.parameters.family,
-            "sides": experiment.selection.prior_predictive.sides,
+            "sides": experiment.selection.statistics.sides,
             "selection": _selected(experiment.selection),
             "log10_share_selected": result.log10_share_selected,
             "level": result.level,

@@ -19,8 +19,6 @@ from posterity.numerics import LN10
 from posterity.numerics.distributions import Z
 from posterity.priors import FlatPrior
 
-_FLAT = "flat_"
-
 
 @dataclass(frozen=True, kw_only=True)
 class Scores:
@@ -160,17 +158,18 @@ def score_studies(
 ) -> ScoreResult:
     """Score the studies that have both a P-value and a replication."""
     log_p = np.where(np.isnan(z_rep), np.nan, log_p)
-    compute = partial(_columns, model, level, folded=model.distribution.signed and not signed)
-    columns = model.for_each(compute, log_p, sizes, z_rep.ravel())
-    known = ~np.isnan(log_p.ravel())
-    own: dict[str, Floats] = {}
-    flat: dict[str, Floats] = {}
-    for name, values in columns.items():
-        whose = flat if name.startswith(_FLAT) else own
-        whose[name.removeprefix(_FLAT)] = np.ravel(values)[known]
+    shape, known = model.check(log_p, sizes), ~np.isnan(log_p.ravel())
+    studies, folded = model.studies(sizes, shape), model.distribution.signed and not signed
+    z_rep = np.abs(z_rep) if folded else z_rep
+
+    def under(judged: ReplicationModel) -> Scores:
+        compute = partial(_columns, judged, level, folded=folded)
+        columns = model.in_blocks(compute, log_p.ravel(), studies, z_rep.ravel())
+        return Scores(level=level, **columns)[known]
+
+    flat = replace(model, prior=FlatPrior(), family="z")
     return ScoreResult(
-        forecast=Scores(level=level, **own),
-        flat=Scores(level=level, **flat) if flat else None,
+        forecast=under(model), flat=under(flat) if model.distribution.signed else None
     )
 
 
@@ -180,47 +179,20 @@ def _columns(
     log_p: Floats,
     studies: Studies,
     z_rep: Floats,
-    *,
     folded: bool,
 ) -> dict[str, Floats]:
-    z_rep = np.abs(z_rep) if folded else z_rep
-    columns = _judge(model, level, log_p, studies, z_rep, folded)
-    if model.distribution.signed:
-        flat = replace(model, prior=FlatPrior(), family="z")
-        judged = _judge(flat, level, log_p, studies, z_rep, folded)
-        columns |= {_FLAT + name: values for name, values in judged.items()}
-    return columns
-
-
-def _judge(
-    model: ReplicationModel,
-    level: float,
-    log_p: Floats,
-    studies: Studies,
-    z_rep: Floats,
-    folded: bool,
-) -> dict[str, Floats]:
-    distribution, df = model.distribution, studies.df_rep
-    expected = update(
-        model.prior, distribution, model.statistic(log_p, studies), studies
-    ).replication
+    distribution, df, is_z = model.distribution, studies.df_rep, model.distribution is Z
+    posterior = update(model.prior, distribution, model.statistic(log_p, studies), studies)
+    expected = posterior.replication
 
     def beyond(x: Floats) -> Floats:
         return expected.sf(x) + 1 - expected.sf(-x) if folded else expected.sf(x)
 
     def end(q: float) -> Floats:
         x = expected.size_quantile(q) if folded else expected.quantile(q)
-        return (
-            x
-            if distribution is Z
-            else Z.isf(np.minimum(distribution.log_sf(x, *df), LOG_P_NEAREST_1))
-        )
+        return x if is_z else Z.isf(np.minimum(distribution.log_sf(x, *df), LOG_P_NEAREST_1))
 
-    outcome = (
-        z_rep
-        if distribution is Z
-        else distribution.isf(np.minimum(Z.log_sf(z_rep), LOG_P_NEAREST_1), *df)
-    )
+    outcome = z_rep if is_z else distribution.isf(np.minimum(Z.log_sf(z_rep), LOG_P_NEAREST_1), *df)
     return {
         "z_rep": z_rep,
         "z_lower": end((1 - level) / 2),

@@ -21,7 +21,7 @@ from posterity.options import TestsParameters
 from posterity.previews import preview_columns
 from posterity.priors import Prior, StudyPrior, as_effect_prior
 from posterity.result import Result
-from posterity.scans import PValues, Roles, assign_roles, read_p_values
+from posterity.scans import PValues, assign_roles, read_p_values
 from posterity.scans.pairs import PairedColumns
 from posterity.scans.typed import parse_typed
 from posterity.tables import Table, open_table
@@ -73,24 +73,14 @@ class Rows:
         return pd.DataFrame({"id": self.ids, **columns, **reasons}, copy=False)
 
 
-@dataclass(frozen=True, kw_only=True)
 class StudyTable:
-    """A table of studies, with the columns that its header, the options and a prior choose."""
+    """A table of studies, with the columns that its header, the options and a prior choose.
 
-    table: Table
-    test: str | None
-    prior: StudyPrior
-    distribution: Distribution
-    sides: int
-    with_replication: bool
-    """Whether the replications' sizes are wanted. If not, their columns are passed over."""
-    chosen: dict[str, str]
-    roles: Roles
-    size_columns: SizeColumns
+    Unless it is `with_replication`, any columns of the replications' sizes are passed over.
+    """
 
-    @classmethod
-    def find(
-        cls,
+    def __init__(
+        self,
         table: Table,
         options: TestsParameters,
         prior: StudyPrior,
@@ -98,22 +88,13 @@ class StudyTable:
         sides: int,
         *,
         with_replication: bool,
-    ) -> "StudyTable":
+    ) -> None:
+        self.table, self.test, self.with_replication = table, options.test, with_replication
+        self.prior, self.distribution, self.sides = prior, distribution, sides
         paired = PairedColumns.find(table, options.column)
-        roles = assign_roles(table, paired.original)
-        size_columns = SizeColumns.find(
-            table, Sizes.of(dict(options)), prior, distribution, roles, paired.replication
-        )
-        return cls(
-            table=table,
-            test=options.test,
-            prior=prior,
-            distribution=distribution,
-            sides=sides,
-            with_replication=with_replication,
-            chosen=paired.original,
-            roles=roles,
-            size_columns=size_columns,
+        self.chosen, self.roles = paired.original, assign_roles(table, paired.original)
+        self.size_columns = SizeColumns(
+            table, Sizes.of(dict(options)), prior, distribution, self.roles, paired.replication
         )
 
     def check(self) -> None:
@@ -191,7 +172,7 @@ def open_studies(job: Job[P], *, with_replication: bool) -> Rows | StudyTable:
     if source is not None and options.p is None:
         assert isinstance(job.prior, StudyPrior)
         table = open_table(source)
-        return StudyTable.find(
+        return StudyTable(
             table, options, job.prior, distribution, sides, with_replication=with_replication
         )
     if source is not None or options.p is None:

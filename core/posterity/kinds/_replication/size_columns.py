@@ -1,7 +1,8 @@
 """Which of a table's columns hold each row's sizes and degrees of freedom."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+
+from numpy.typing import ArrayLike
 
 from posterity.errors import InputError
 from posterity.methods.replication.sizes import DFS, REPLICATION_SIZES, SIZES, STUDY_SIZES, Sizes
@@ -14,28 +15,18 @@ _LookUp = Callable[..., dict[str, str]]
 """Given names such as `n1`, returns the columns that the table has for them."""
 
 
-@dataclass(frozen=True, kw_only=True)
 class SizeColumns:
     """The columns that complete the sizes which the options began."""
 
-    options: Sizes
-    sizes: dict[str, str]
-    dfs: dict[str, tuple[str, ...]]
-    from_reader: set[str]
-    """Which of n and se the reader works out, perhaps from several columns."""
-    unused: list[str]
-    """Columns that look like sizes or df, but yield to an option or to another column."""
-
-    @classmethod
-    def find(
-        cls,
+    def __init__(
+        self,
         table: Table,
         options: Sizes,
         prior: StudyPrior,
         distribution: Distribution,
         roles: Roles,
         replication: Mapping[str, str],
-    ) -> "SizeColumns":
+    ) -> None:
         """Choose the columns. An option outranks a column, and two groups outrank a single n."""
         look_up = _looking_up(table, prior, roles, replication)
         sizes = _size_columns(look_up, options, prior, roles)
@@ -56,8 +47,11 @@ class SizeColumns:
                 del candidates["n_rep"]
 
         used |= {*sizes.values(), *(column for both in dfs.values() for column in both)}
-        unused = [column for column in candidates.values() if column not in used]
-        return cls(options=options, sizes=sizes, dfs=dfs, from_reader=from_reader, unused=unused)
+        self.options, self.sizes, self.dfs = options, sizes, dfs
+        self.from_reader = from_reader
+        """Which of n and se the reader works out, perhaps from several columns."""
+        self.unused = [column for column in candidates.values() if column not in used]
+        """Columns that look like sizes or df, but yield to an option or to another column."""
 
     def by_role(self) -> dict[str, str]:
         """Return the chosen columns under the names of what they hold."""
@@ -68,23 +62,12 @@ class SizeColumns:
 
     def read(self, tests: PValues | None) -> Sizes:
         """Return all the sizes. Without tests they have no values, and serve only for a check."""
-        read = tests.cells.numbers if tests else lambda column: ()
+        read: Callable[[str], ArrayLike] = tests.cells.numbers if tests else lambda column: ()
         worked_out = {name: getattr(tests, name) if tests else () for name in self.from_reader}
-        return Sizes(
-            named={
-                **self.options.named,
-                **{
-                    name: values
-                    for name, values in sorted(worked_out.items())
-                    if values is not None
-                },
-                **{name: read(at) for name, at in self.sizes.items()},
-            },
-            dfs={
-                **self.options.dfs,
-                **{name: tuple(map(read, at)) for name, at in self.dfs.items()},
-            },
-        )
+        named = {name: values for name, values in sorted(worked_out.items()) if values is not None}
+        named |= {name: read(column) for name, column in self.sizes.items()}
+        dfs = {name: tuple(map(read, columns)) for name, columns in self.dfs.items()}
+        return Sizes(named={**self.options.named, **named}, dfs={**self.options.dfs, **dfs})
 
 
 def _looking_up(

@@ -58,8 +58,7 @@ def _refuse(options: LearnPriorParameters, names: tuple[str, ...], case: str) ->
 
 
 def _as_z_tests(table: Table, options: LearnPriorParameters) -> StudyTable:
-    prior = LearnFromData()
-    return StudyTable.find(table, options, prior, Z, options.sides, with_replication=False)
+    return StudyTable(table, options, LearnFromData(), Z, options.sides, with_replication=False)
 
 
 def _read(job: Job[LearnPriorParameters], table: Table | None) -> Reading:

@@ -1,9 +1,9 @@
 """Coverage: how often a replication interval holds the replication, once results are selected."""
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import Literal, Self, TypeAlias
+from typing import Literal, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -122,7 +122,7 @@ def coverage(
     given = {"n": n, "n1": n1, "n2": n2, "se": se, "df": df}
     given |= {"n_rep": n_rep, "n1_rep": n1_rep, "n2_rep": n2_rep}
     sizes = Sizes.of(given | {"se_rep": se_rep, "df_rep": df_rep})
-    experiment = Experiment.of(
+    experiment = Experiment(
         prior,
         assumed,
         sizes,
@@ -139,20 +139,11 @@ def coverage(
     return experiment.result()
 
 
-@dataclass(frozen=True, kw_only=True)
 class Experiment:
     """Intervals, and the selected studies to try them on. One that cannot be run cannot be made."""
 
-    rules: Mapping[str, IntervalRule]
-    selection: Selection
-    level: float
-    method: Method
-    draws: int
-    seed: int
-
-    @classmethod
-    def of(
-        cls,
+    def __init__(
+        self,
         prior: EffectPrior | str,
         assumed: EffectPrior | str | None,
         sizes: Sizes,
@@ -166,18 +157,13 @@ class Experiment:
         method: Method,
         draws: int | None,
         seed: int,
-    ) -> Self:
+    ) -> None:
         check_level(level)
         if method not in ("auto", "exact", "simulate"):
             raise InputError("method is auto, exact or simulate.", field="method")
         effects = as_effect_prior(prior)
-        prior_predictive = PriorPredictive.of(effects, family, sides, sizes)
-        truth = IntervalRule(
-            prior=effects,
-            distribution=prior_predictive.distribution,
-            study=prior_predictive.study,
-            tail=(1 - level) / 2,
-        )
+        statistics, tail = PriorPredictive.of(effects, family, sides, sizes), (1 - level) / 2
+        truth = IntervalRule(effects, statistics.distribution, statistics.study, tail)
         rules = {"right": truth}
         if assumed is not None:
             rules["assumed"] = _assumed_rule(assumed, truth, family, sizes)
@@ -187,19 +173,11 @@ class Experiment:
         if method == "exact" and not all(map(has_formula, rules.values())):
             message = "There is a formula only for z, under normal priors and statements."
             raise InputError(f"{message} Leave method out, to simulate.", field="method")
-        selection = Selection(
-            prior_predictive=prior_predictive, p_min=p_min, p_max=p_max, best_of=best_of
-        )
+        self.selection = Selection(statistics=statistics, p_min=p_min, p_max=p_max, best_of=best_of)
         for rule in rules.values():
-            rule.predict(selection.extremes)  # refuses effects that are out of reach
-        return cls(
-            rules=rules,
-            selection=selection,
-            level=level,
-            method=method,
-            draws=_affordable(draws, rules.values()),
-            seed=seed,
-        )
+            rule.predict(self.selection.extremes)  # refuses effects that are out of reach
+        self.rules, self.level, self.method, self.seed = rules, level, method, seed
+        self.draws = _affordable(draws, rules.values())
 
     def result(self) -> CoverageResult:
         truth, simulated = self.rules["right"], self._simulated()

@@ -26,7 +26,7 @@ _SDS_AROUND_A_STEP = np.linspace(-8, 8, 33)
 _DRAWS_AT_ONCE = 250
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True)
 class IntervalRule:
     """The interval that `intervals` gives under one prior, missing by `tail` on each side."""
 
@@ -86,14 +86,14 @@ def exact_miss_rates(
     rule: IntervalRule, truth: IntervalRule, selection: Selection
 ) -> tuple[float, float]:
     """Return how often the replication is too weak for the interval, and too strong."""
-    prior_predictive, (knots, _) = selection.prior_predictive, selection.distribution
+    statistics, (knots, _) = selection.statistics, selection.distribution
     steps = _steps(rule, truth)
     edges = [knots, np.linspace(knots[0], knots[-1], _EVEN_PANELS), steps, -steps]
     x, weights = gauss_legendre(np.concatenate(edges), knots[0], knots[-1])
     log_weights = np.log(weights) + selection.log_weight(x)
-    if prior_predictive.sides == 2:
+    if statistics.sides == 2:
         x, log_weights = np.append(x, -x), np.tile(log_weights, 2)
-    log_weights -= ((x - prior_predictive.means) / prior_predictive.scales) ** 2 / 2
+    log_weights -= ((x - statistics.means) / statistics.scales) ** 2 / 2
     weights = np.exp(log_weights - log_weights.max())
     replication = truth.predict(x)
     above_lower, above_upper = (replication.sf(end[:, None])[:, 0] for end in rule.z_ends(x))

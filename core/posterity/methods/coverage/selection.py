@@ -28,7 +28,7 @@ class Selection:
     the rest, so the best of a billion costs no more than the best of one.
     """
 
-    prior_predictive: PriorPredictive
+    statistics: PriorPredictive
     p_min: float
     p_max: float
     best_of: int
@@ -41,7 +41,7 @@ class Selection:
             message = f"best_of is a whole number from 1 to {MOST_TESTS:,}."
             raise InputError(message, field="best_of")
         most, least = self._shares
-        floor = max(self.prior_predictive.least_share, 1e-9 * most)
+        floor = max(self.statistics.least_share, 1e-9 * most)
         if most - least < floor or self.log10_share < -280:
             raise InputError(
                 "With these effects practically no study would be selected, so there is nothing "
@@ -61,20 +61,20 @@ class Selection:
         """Return the log of the chance that a test of this strength beats all the others."""
         if self.best_of == 1:
             return np.zeros(len(strength))
-        log_none = self._log_none_beyond(self.prior_predictive.beyond(strength))
+        log_none = self._log_none_beyond(self.statistics.beyond(strength))
         return log_none * (1 - 1 / self.best_of)
 
     def orient(self, x: Floats, misses: Floats) -> Floats:
         """Turn the rows of misses below and above into rows of too weak and too strong."""
-        return np.where((x < 0) & (self.prior_predictive.sides == 2), misses[::-1], misses)
+        return np.where((x < 0) & (self.statistics.sides == 2), misses[::-1], misses)
 
     def draw(self, count: int, random: np.random.Generator) -> Floats:
         """Return the statistics of selected studies."""
         knots, below = self.distribution
         strength = np.sinh(np.interp(random.random(count), below, np.arcsinh(knots)))
-        if self.prior_predictive.sides == 1:
+        if self.statistics.sides == 1:
             return strength
-        is_positive = random.random(count) < self.prior_predictive.share_positive(strength)
+        is_positive = random.random(count) < self.statistics.share_positive(strength)
         return np.where(is_positive, strength, -strength)
 
     @cached_property
@@ -104,7 +104,7 @@ class Selection:
         def share(p: float) -> float:
             if p in (0, 1):
                 return p
-            return float(self.prior_predictive.beyond(self.prior_predictive.critical(p))[0])
+            return float(self.statistics.beyond(self.statistics.critical(p))[0])
 
         return share(self.p_max), share(self.p_min)
 
@@ -112,11 +112,11 @@ class Selection:
     def extremes(self) -> Floats:
         """The least and the greatest strength that a selected study can be expected to have."""
         most, least = self._shares
-        low, high = self.prior_predictive.bounds(_NEGLIGIBLE * min(most - least, 1 / self.best_of))
+        low, high = self.statistics.bounds(_NEGLIGIBLE * min(most - least, 1 / self.best_of))
         if self.p_max < 1:
-            low = max(low, self.prior_predictive.critical(self.p_max)[0])
+            low = max(low, self.statistics.critical(self.p_max)[0])
         if self.p_min > 0:
-            high = min(high, self.prior_predictive.critical(self.p_min)[0])
+            high = min(high, self.statistics.critical(self.p_min)[0])
         return np.array([low, high])
 
     def _log_none_beyond(self, share: Floats) -> Floats:
@@ -125,6 +125,6 @@ class Selection:
 
     def _below(self, strength: Floats) -> Floats:
         weakest, strongest = self._log_none_beyond(np.array(self._shares))
-        here = self._log_none_beyond(self.prior_predictive.beyond(strength))
+        here = self._log_none_beyond(self.statistics.beyond(strength))
         below: Floats = 1 - np.expm1(here - strongest) / np.expm1(weakest - strongest)
         return below

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from typing import TypeAlias
 
 import numpy as np
 
@@ -14,6 +15,8 @@ from posterity.numerics import DISTRIBUTIONS, LN10, Distribution, DistributionNa
 from posterity.numerics.blocks import CELLS_AT_ONCE, spans
 from posterity.priors import EffectPrior, MixturePrior
 from posterity.progress import stop_if_asked
+
+Columns: TypeAlias = Callable[..., dict[str, Floats]]
 
 LOG_P_NEAREST_1 = math.log1p(-(2**-53))
 
@@ -73,26 +76,16 @@ class ReplicationModel:
         update(self.prior, self.distribution, np.ones((1, 1)), studies[largest : largest + 1])
         return shape
 
-    def for_each(
-        self,
-        compute: Callable[..., dict[str, Floats]],
-        log_p: Floats,
-        sizes: Sizes,
-        *more: Floats,
-    ) -> dict[str, Floats]:
-        """Gather `compute(log_p, studies, *more)` over blocks of studies that have a P-value."""
+    def for_each(self, compute: Columns, log_p: Floats, sizes: Sizes) -> dict[str, Floats]:
+        """Gather `compute(log_p, studies)` over the studies that have a P-value."""
         shape = self.check(log_p, sizes)
         log_p = np.broadcast_to(log_p, shape).ravel()
-        return shaped(self.in_blocks(compute, log_p, self.studies(sizes, shape), *more), shape)
+        return shaped(self.in_blocks(compute, log_p, self.studies(sizes, shape)), shape)
 
     def in_blocks(
-        self,
-        compute: Callable[..., dict[str, Floats]],
-        log_p: Floats,
-        studies: Studies,
-        *more: Floats,
+        self, compute: Columns, log_p: Floats, studies: Studies, *more: Floats
     ) -> dict[str, Floats]:
-        """Do as `for_each`, for a flat array of P-values that has passed `check`."""
+        """Gather `compute(log_p, studies, *more)` over flat arrays that have passed `check`."""
         known = ~np.isnan(log_p)
         columns: dict[str, Floats] = {}
         at_once = CELLS_AT_ONCE // posterior_width(self.prior, self.distribution) + 1
