@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from posterity.arrays import Floats
 from posterity.methods.doublethink.calibration.options import CalibrationOptions
-from posterity.methods.doublethink.calibration.trial import LISTS
+from posterity.methods.doublethink.calibration.repeats import LISTS
 from posterity.methods.doublethink.posterior.odds import Sets
 from posterity.methods.doublethink.prepare.design_info import Account
 from posterity.methods.doublethink.prepare.options import Family

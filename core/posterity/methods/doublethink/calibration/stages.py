@@ -13,7 +13,7 @@ from posterity.cohorts.files import Files
 from posterity.methods.doublethink.analysis import correlate
 from posterity.methods.doublethink.calibration import rates
 from posterity.methods.doublethink.calibration.options import CalibrationOptions
-from posterity.methods.doublethink.calibration.trial import LISTS, Trials, is_enumerated
+from posterity.methods.doublethink.calibration.repeats import LISTS, Trials, is_enumerated
 from posterity.methods.doublethink.calibration.truth import Truth, chosen_variables, make_truth
 from posterity.methods.doublethink.kernels.records import pack, unstack_sets
 from posterity.methods.doublethink.model import gram

@@ -3,8 +3,8 @@ from .fitting import fit_model as fit_model
 from .fitting import fit_numbered_models as fit_numbered_models
 from .gram import add_crosses as add_crosses
 from .gram import add_pairs as add_pairs
-from .moves import move_exactly as move_exactly
+from .metropolis import move_exactly as move_exactly
 from .rows import evaluate as evaluate
 from .rows import products_with as products_with
-from .walking import walk as walk
-from .walking import weigh_on_surrogate as weigh_on_surrogate
+from .walks import walk as walk
+from .walks import weigh_on_surrogate as weigh_on_surrogate

@@ -4,7 +4,8 @@ import numpy as np
 
 from posterity.arrays import Floats, Ints
 from posterity.methods.doublethink.kernels.compiler import helper, kernel, lowest_one
-from posterity.methods.doublethink.kernels.lanes import (
+from posterity.methods.doublethink.kernels.records import BLOCK, LANES, WORD, Design, Words
+from posterity.methods.doublethink.kernels.simd import (
     count_shared,
     filled,
     load,
@@ -12,7 +13,6 @@ from posterity.methods.doublethink.kernels.lanes import (
     store,
     total,
 )
-from posterity.methods.doublethink.kernels.records import BLOCK, LANES, WORD, Design, Words
 
 _ONE = np.uint64(1)
 _TILE = 8  # indicators whose words stay in the nearest cache while all others pass by

@@ -6,7 +6,8 @@ import numpy as np
 
 from posterity.arrays import Floats, Ints
 from posterity.methods.doublethink.kernels.compiler import helper, kernel
-from posterity.methods.doublethink.kernels.lanes import (
+from posterity.methods.doublethink.kernels.records import BINOMIAL, BLOCK, LANES, WORD, Design
+from posterity.methods.doublethink.kernels.simd import (
     Lanes,
     as_exponent,
     filled,
@@ -19,7 +20,6 @@ from posterity.methods.doublethink.kernels.lanes import (
     total,
     total_product,
 )
-from posterity.methods.doublethink.kernels.records import BINOMIAL, BLOCK, LANES, WORD, Design
 
 _LN2_HIGH, _LN2_LOW = 0.693145751953125, 1.4286068203094173e-06  # the first has few bits set
 _TAYLOR = tuple(1 / math.factorial(power) for power in range(13))
