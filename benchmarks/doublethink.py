@@ -96,8 +96,8 @@ class Peer:
         import statsmodels.api as sm
         from threadpoolctl import threadpool_limits
 
-        from posterity.methods.doublethink.model.expansion import choose_centre
         from posterity.methods.doublethink.model.fits import weighting_of
+        from posterity.methods.doublethink.model.surrogate import choose_centre
         from posterity.methods.doublethink.options import Options
         from posterity.methods.doublethink.prepare.preparation import prepare
         from posterity.tables import Source

@@ -2,36 +2,25 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from pydantic import ValidationError
 
 from posterity import progress
 from posterity.errors import InputError, suggest
-from posterity.numerics.numerals import DecimalMark
-from posterity.options import FileParameters, Parameters
+from posterity.options import Parameters
 from posterity.priors import Prior
 from posterity.result import Result
 from posterity.stages import Computation
 from posterity.tables import Source
+from posterity.tables.source import as_main_file
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 
 P = TypeVar("P", bound=Parameters)
-
-_DECIMAL_MARKS: dict[str | None, DecimalMark] = {"point": ".", "comma": ","}
-
-
-def as_main_file(source: Source, parameters: Parameters) -> Source:
-    """Return a file with what a job's options say about reading it."""
-    if not isinstance(parameters, FileParameters):
-        return source
-    return replace(
-        source, sheet=parameters.sheet, decimal_mark=_DECIMAL_MARKS.get(parameters.decimal)
-    )
 
 
 @dataclass(frozen=True, kw_only=True)

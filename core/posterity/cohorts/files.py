@@ -8,16 +8,16 @@ from typing import Any, TypeAlias
 import pandas as pd
 
 from posterity.errors import InputError
-from posterity.kind import FileSlot, as_main_file
 from posterity.options import FileParameters
 from posterity.tables import Source, Table, open_table
+from posterity.tables.source import as_main_file
 from posterity.tables.table import FrameTable
 
 File: TypeAlias = Source | pd.DataFrame
 Files: TypeAlias = Mapping[str, File]
 """By the name of their slot."""
 
-_EXTRAS = {
+MORE_FILES = {
     "outcomes": "A second table that holds the outcome, joined to the first by id.",
     "diagnoses": "A long table of id, code and date. Each code becomes a flag.",
     "types": "A list of columns, each with its type: number, factor or date.",
@@ -25,10 +25,6 @@ _EXTRAS = {
     "exclude_columns": "A list of columns to leave out.",
     "exclude_rows": "A list of ids to leave out, such as those who withdrew.",
 }
-FILE_SLOTS = (
-    FileSlot(help="A table with a row for each person."),
-    *(FileSlot(name=name, help=words, required=False) for name, words in _EXTRAS.items()),
-)
 
 
 def split_keywords(table: object, keywords: Mapping[str, Any]) -> tuple[Files, dict[str, Any]]:
@@ -36,9 +32,9 @@ def split_keywords(table: object, keywords: Mapping[str, Any]) -> tuple[Files, d
 
     A file may be a path or a DataFrame, and a list or a mapping where that is all it holds.
     """
-    given = {"data": table} | {slot: keywords.get(slot) for slot in _EXTRAS}
+    given = {"data": table} | {slot: keywords.get(slot) for slot in MORE_FILES}
     files = {slot: _as_file(slot, file) for slot, file in given.items() if file is not None}
-    return files, {name: value for name, value in keywords.items() if name not in _EXTRAS}
+    return files, {name: value for name, value in keywords.items() if name not in MORE_FILES}
 
 
 def with_options(slot: str, file: File, options: FileParameters) -> File:

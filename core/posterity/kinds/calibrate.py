@@ -3,19 +3,13 @@
 from collections.abc import Mapping
 from typing import Any
 
-from posterity.cohorts.files import FILE_SLOTS
 from posterity.kind import Listing, LongKind
 from posterity.kinds import doublethink
 from posterity.methods.doublethink.calibration import stages
-from posterity.methods.doublethink.calibration.options import CalibrationOptions
 from posterity.methods.doublethink.calibration.rates import CalibrationResult
+from posterity.methods.doublethink.model.families import FAMILIES
+from posterity.methods.doublethink.options import CalibrationOptions
 from posterity.result import Result
-
-_DRAWN_FROM = {
-    "binomial": "a logistic model",
-    "poisson": "a Poisson model",
-    "gaussian": "a linear model with the real outcome's residuals in random order",
-}
 
 
 def _as_result(found: CalibrationResult) -> Result:
@@ -49,7 +43,7 @@ def _method(options: CalibrationOptions, summary: Mapping[str, Any]) -> str:
     return (
         "The error rates of Doublethink (Fryer et al. 2023) were measured on "
         f"{summary['n_repeats']:,} outcomes, simulated for the {summary['n']:,} rows from "
-        f"{_DRAWN_FROM[summary['family']]}, in which {summary['n_real']:,} of the "
+        f"a {FAMILIES[summary['family']].regression} model, in which {summary['n_real']:,} of the "
         f"{summary['n_variables']:,} variables had an effect. "
         f"Each was analysed by {how}, with mu = {summary['mu']:.3g}, h = {summary['h']:.3g} and a "
         f"threshold of {summary['tau']:.3g} on the posterior odds. A discovery counted as false if "
@@ -62,7 +56,7 @@ KIND = LongKind(
     question="Do Doublethink's stated error rates hold for this table, and what is its power?",
     parameters=CalibrationOptions,
     method=_method,
-    files=FILE_SLOTS,
+    files=doublethink.KIND.files,
     prior=doublethink.KIND.prior,
     check=lambda job: stages.check(job.files, job.parameters.with_prior(job.prior)),
     plan=lambda job: stages.plan_calibration(job.files, job.parameters.with_prior(job.prior)).then(

@@ -10,9 +10,14 @@ from pydantic import Field
 from posterity.errors import InputError
 from posterity.kind import EarlierSlot, Job, Listing, ShortKind
 from posterity.methods.doublethink.report.attachments import posterior_in
-from posterity.methods.doublethink.report.evidence import COLUMNS_SHOWN, LABELS, STRONGEST_FIRST
-from posterity.methods.doublethink.report.later_groups import find_groups, weigh_groups
-from posterity.methods.doublethink.thresholds import Scale
+from posterity.methods.doublethink.report.evidence import (
+    COLUMNS_SHOWN,
+    LABELS,
+    STRONGEST_FIRST,
+    find_groups,
+    weigh_groups,
+)
+from posterity.methods.doublethink.thresholds import Thresholds
 from posterity.notation import count_of, some_of
 from posterity.options import Groups, Parameters
 from posterity.result import Result
@@ -41,7 +46,7 @@ def _compute(job: Job[GroupsParameters]) -> Result:
     summary = {name: run.summary[name] for name in _INHERITED}
     table = weigh_groups(
         posterior_in(run.attachments),
-        Scale.of(summary),
+        Thresholds.of(summary),
         run.tables["variables"],
         job.parameters.group,
         converged=summary["converged"],

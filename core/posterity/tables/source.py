@@ -5,7 +5,7 @@ import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import IO, Any
 
@@ -13,6 +13,7 @@ from isal import igzip, isal_zlib
 
 from posterity.errors import InputError
 from posterity.numerics.numerals import DecimalMark
+from posterity.options import FileParameters, Parameters
 
 _GZIP_MARK = b"\x1f\x8b"
 # Each of bgzip's blocks is a whole gzip file, so only this empty one shows that none is missing.
@@ -25,6 +26,8 @@ _DAMAGE: tuple[Any, ...] = (
     zlib.error,
     NotImplementedError,
 )
+
+_DECIMAL_MARKS: dict[str | None, DecimalMark] = {"point": ".", "comma": ","}
 
 
 @dataclass(frozen=True)
@@ -67,3 +70,12 @@ def unpacked(source: Source) -> Iterator[IO[bytes]]:
         raise InputError(message) from None
     except _DAMAGE:
         raise InputError(f"{source.name} is damaged, and cannot be unpacked.") from None
+
+
+def as_main_file(source: Source, parameters: Parameters) -> Source:
+    """Return a file with what a job's options say about reading it."""
+    if not isinstance(parameters, FileParameters):
+        return source
+    return replace(
+        source, sheet=parameters.sheet, decimal_mark=_DECIMAL_MARKS.get(parameters.decimal)
+    )

@@ -1,18 +1,20 @@
 """Doublethink as a kind of analysis."""
 
 from collections.abc import Mapping
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from typing import Any
 
 from posterity.arrays import Arrays
-from posterity.cohorts.files import FILE_SLOTS
+from posterity.cohorts.files import MORE_FILES
 from posterity.errors import InputError
-from posterity.kind import EarlierSlot, Job, Listing, LongKind, PriorSlot
+from posterity.kind import EarlierSlot, FileSlot, Job, Listing, LongKind, PriorSlot
 from posterity.kinds.doublethink.figures import FIGURES
 from posterity.kinds.doublethink.preview import PREVIEW_LABELS, PREVIEW_LISTINGS, preview
 from posterity.methods.doublethink import analysis
+from posterity.methods.doublethink.model.families import (
+    FAMILIES,
+)
 from posterity.methods.doublethink.options import Options
-from posterity.methods.doublethink.report.discoveries import MEMBERS_LISTING
 from posterity.methods.doublethink.report.evidence import COLUMNS_SHOWN, LABELS, STRONGEST_FIRST
 from posterity.methods.doublethink.report.result import DoublethinkResult
 from posterity.notation import count_of
@@ -24,7 +26,6 @@ _TABLES = (
     *("models", "sizes", "chains", "traces", "preparation", "excluded_rows"),
 )
 _EFFECT = ("effect", "effect_sd", "caution")
-_REGRESSIONS = {"binomial": "logistic", "gaussian": "linear", "poisson": "Poisson"}
 
 
 def _options(job: Job[Options]) -> Options:
@@ -83,13 +84,14 @@ def _method(options: Options, summary: Mapping[str, Any]) -> str:
             f"{'converged' if summary['converged'] else 'had NOT converged'} "
             f"(largest Monte Carlo standard error {summary['max_pip_se']:.2g})"
         )
+    regression = FAMILIES[summary["family"]].regression
     forced = f", adjusted for {', '.join(options.force)}" if options.force else ""
     fwer = summary["fwer"]
     familywise = f" and, asymptotically, the familywise error rate at {fwer:.2g}" if fwer else ""
     return (
         f"Direct effects of {count_of(summary['n_variables'], 'variable')} on {summary['outcome']} "
         f"(n = {summary['n']:,}{forced}) were tested with Doublethink (Fryer et al. 2023; "
-        f"Arning et al. 2026), averaging over {_REGRESSIONS[summary['family']]} regressions with "
+        f"Arning et al. 2026), averaging over {regression} regressions with "
         f"mu = {summary['mu']:.3g} and h = {summary['h']:g}; {how}. Posterior odds above "
         f"{summary['tau']:.3g} were significant, which holds the Bayesian false discovery rate "
         f"at {summary['fdr']:.2g}{familywise}."
@@ -100,7 +102,10 @@ KIND = LongKind(
     name="doublethink",
     question="Which of many correlated variables directly affect an outcome?",
     parameters=Options,
-    files=FILE_SLOTS,
+    files=(
+        FileSlot(help="A table with a row for each person."),
+        *(FileSlot(name=name, help=words, required=False) for name, words in MORE_FILES.items()),
+    ),
     prior=PriorSlot(
         forms=("doublethink",),
         help="Doublethink's mu and h, as doublethink:MU,H or a stored prior's name.",
@@ -122,7 +127,10 @@ KIND = LongKind(
             strongest_first=STRONGEST_FIRST,
             finding="members",
         ),
-        replace(MEMBERS_LISTING, columns=(*MEMBERS_LISTING.columns, "caution")),
+        Listing(
+            table="members",
+            columns=("discovery", "variable", "label", "role", "share", "effect", "caution"),
+        ),
         Listing(
             table="variables",
             columns=("variable", "label", *COLUMNS_SHOWN, *_EFFECT),

@@ -11,11 +11,11 @@ from posterity.errors import InputError
 from posterity.kind import Listing
 from posterity.methods.doublethink.kernels.records import Design
 from posterity.methods.doublethink.model.design import count_variables, fit_seconds
-from posterity.methods.doublethink.options import ModelOptions
 from posterity.methods.doublethink.posterior import enumeration
-from posterity.methods.doublethink.prepare import duplicates, inspection, leakage, missing_codes
-from posterity.methods.doublethink.prepare.design_info import Account, steps_table
+from posterity.methods.doublethink.prepare import inspection, leakage, missing_codes
+from posterity.methods.doublethink.prepare.design_info import DesignInfo, steps_table
 from posterity.methods.doublethink.prepare.inspection import Concern
+from posterity.methods.doublethink.prepare.options import ModelOptions
 from posterity.methods.doublethink.prepare.preparation import Preparer
 from posterity.notation import count_of, some_of
 from posterity.result import Result
@@ -42,13 +42,13 @@ def preview(files: Files, options: ModelOptions) -> Result:
     concerns = list(_add_columns(preparer))
     warnings, cost = preparer.cohort.warnings, {}
     try:
-        design, account = preparer.finish()
+        design, info = preparer.finish()
     except InputError as error:
         concerns.append(Concern("", inspection.REFUSED, str(error)))
     else:
         cost = _cost(design, time.process_time() - began)
-        concerns += _duplicates(design, account)
-        if n_copies := duplicates.count_duplicate_rows(design):
+        concerns += _duplicates(design, info)
+        if n_copies := inspection.count_duplicate_rows(design):
             warnings.append(
                 f"Every variable is as in an earlier row in {count_of(n_copies, 'row')}."
             )
@@ -68,7 +68,7 @@ def preview(files: Files, options: ModelOptions) -> Result:
         else f"The run would test {plan}, in about {_duration(cost['cpu_seconds'])} of CPU time.",
         summary={
             "outcome": outcome.name,
-            "family": outcome.family,
+            "family": outcome.family.name,
             "case": outcome.case,
             "n": n_rows,
             "n_cases": int(outcome.values.sum()) if outcome.case else None,
@@ -103,13 +103,13 @@ def _add_columns(preparer: Preparer) -> Iterator[Concern]:
             yield from inspection.inspect(column, encoded, preparer.outcome, preparer.detector)
 
 
-def _duplicates(design: Design, account: Account) -> Iterator[Concern]:
+def _duplicates(design: Design, info: DesignInfo) -> Iterator[Concern]:
     seen = set()
-    for later, earlier, correlation in duplicates.duplicate_variables(design):
-        column = account.columns[later]
-        if column != account.columns[earlier] and column not in seen:
+    for later, earlier, correlation in inspection.duplicate_variables(design):
+        column = info.columns[later]
+        if column != info.columns[earlier] and column not in seen:
             seen.add(column)
-            pair = f"{account.variables[later]} and {account.variables[earlier]}"
+            pair = f"{info.variables[later]} and {info.variables[earlier]}"
             yield Concern(column, inspection.DUPLICATE, f"{pair} have r = {correlation:.4f}")
 
 

@@ -9,8 +9,10 @@ from pydantic import ValidationError
 from posterity.cohorts.files import split_keywords
 from posterity.errors import InputError
 from posterity.methods.doublethink.analysis import plan_analysis
+from posterity.methods.doublethink.model.families import (
+    FamilyName,
+)
 from posterity.methods.doublethink.options import Options
-from posterity.methods.doublethink.prepare.options import Family
 from posterity.methods.doublethink.report.result import DoublethinkResult
 from posterity.stages import OnProgress, run_here
 
@@ -21,7 +23,7 @@ def doublethink(
     table: pd.DataFrame,
     outcome: str,
     *,
-    family: Family | None = None,
+    family: FamilyName | None = None,
     exclude: Sequence[str] = (),
     force: Sequence[str] = (),
     group: Sequence[Sequence[str]] = (),

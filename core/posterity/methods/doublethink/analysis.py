@@ -18,8 +18,8 @@ from posterity.methods.doublethink.kernels.records import (
 )
 from posterity.methods.doublethink.model import gram
 from posterity.methods.doublethink.model.design import count_variables
-from posterity.methods.doublethink.model.expansion import choose_centre, expand
 from posterity.methods.doublethink.model.fits import weighting_of
+from posterity.methods.doublethink.model.surrogate import choose_centre, expand
 from posterity.methods.doublethink.options import Options
 from posterity.methods.doublethink.posterior import (
     chains,
@@ -29,7 +29,7 @@ from posterity.methods.doublethink.posterior import (
     sampling,
 )
 from posterity.methods.doublethink.posterior.convergence import diagnose
-from posterity.methods.doublethink.prepare.design_info import Account
+from posterity.methods.doublethink.prepare.design_info import DesignInfo
 from posterity.methods.doublethink.prepare.preparation import prepare, prepare_if_small
 from posterity.methods.doublethink.report import attachments
 from posterity.methods.doublethink.report.conclusion import (
@@ -94,16 +94,16 @@ class _Steps:
 
     def start(self) -> Fork:
         progress.report(activity="Preparing the table")
-        design, account = prepare(self.files, self.options)
+        design, info = prepare(self.files, self.options)
         return Fork(
             stage="expand",
             units=[gram.first_state()],
             meanwhile={"correlate": gram.first_state()},
             keep={
                 **pack("design", design),
-                **pack("weighting", weighting_of(account.prior, design)),
-                **_check_prepared(design, account, self.options, self.earlier),
-                "account": as_bytes(account),
+                **pack("weighting", weighting_of(info.prior, design)),
+                **_check_prepared(design, info, self.options, self.earlier),
+                "info": as_bytes(info),
             },
             activity="Multiplying the columns",
             span=(_PREPARED, sampling.BEGUN),
@@ -166,8 +166,8 @@ class _Steps:
         shared = shared.adding(keep)
         if not self.options.large_odds:
             return self._finish(shared, shared.sampled())
-        sets = sets_tested(shared.account, shared.sampled())
-        units = large_odds.first_states(shared.counted, sets, len(shared.account.variables))
+        sets = sets_tested(shared.info, shared.sampled())
+        units = large_odds.first_states(shared.counted, sets, len(shared.info.variables))
         return Fork(
             stage="weigh",
             units=units,
@@ -180,7 +180,7 @@ class _Steps:
     def discover(self, kept: Arrays, state: Arrays) -> Checkpoint:
         """List the discoveries as the chains alone show them, since they too may be large odds."""
         shared = SharedState(kept)
-        sets = sets_discovered(shared.fitter, shared.account, self.options, shared.sampled())
+        sets = sets_discovered(shared.fitter, shared.info, self.options, shared.sampled())
         found = {"discovered": stack_sets(sets), **shared.fitter.memory()}
         return Checkpoint(state=found, finished=True)
 
@@ -190,7 +190,7 @@ class _Steps:
 
     def after_weighing(self, kept: Arrays, weighed: Sequence[Arrays]) -> DoublethinkResult | Fork:
         shared, sets = SharedState(kept), unstack_sets(kept["discovered"])
-        n_variables = len(shared.account.variables)
+        n_variables = len(shared.info.variables)
         if more := large_odds.first_states(shared.counted, sets, n_variables, weighed):
             units = [*weighed, *more]
             return Fork(
@@ -210,15 +210,15 @@ class _Steps:
 
     def _finish(self, shared: SharedState, computed: Computed) -> DoublethinkResult:
         dispersion = float(shared.arrays["centre_dispersion"])
-        return conclude(shared.fitter, shared.account, self.options, computed, dispersion)
+        return conclude(shared.fitter, shared.info, self.options, computed, dispersion)
 
 
 def _check_prepared(
-    design: Design, account: Account, options: Options, earlier: Arrays | None
+    design: Design, info: DesignInfo, options: Options, earlier: Arrays | None
 ) -> Arrays:
     """Refuse a method or an earlier run that does not suit a table, and return its fingerprint."""
     enumeration.is_chosen(design, options.method)
-    origin = attachments.describe_origin(design, account)
+    origin = attachments.describe_origin(design, info)
     if earlier is not None:
         if options.method == "exact":
             raise InputError("The exact method cannot extend a sampled run.", field="method")

@@ -1,40 +1,25 @@
 """What a user may ask for."""
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, Literal, Self, get_args
 
 from pydantic import Field, model_validator
 
-from posterity.errors import InputError
-from posterity.methods.doublethink.prepare.options import TableOptions
-from posterity.methods.doublethink.thresholds import LARGEST_P, Scale
-from posterity.options import RARE, Groups, Seed
-from posterity.priors import ModelPrior, Prior
+from posterity.methods.doublethink.prepare.options import ModelOptions
+from posterity.methods.doublethink.thresholds import LARGEST_P, Thresholds
+from posterity.options import RARE, Names, Pairs, Parameters, Seed
+
+_, _AS_PAIRS = get_args(Pairs)
 
 
-class ModelOptions(TableOptions):
+class DiscoveryOptions(ModelOptions):
     """The options that decide what is discovered, which `calibrate` takes too."""
 
-    group: Groups = ()
-    """Variables to test together. A factor's name stands for all its levels."""
-
-    mu: float | None = Field(default=None, gt=0, lt=1)
-    """The prior odds that a variable has an effect. By default 0.1, or less to expect 10."""
-    expected_size: float | None = Field(default=None, gt=0)
-    """The number of variables expected to have an effect, in place of mu."""
-    h: float | None = Field(default=None, gt=0)
-    """The prior's precision for effects, as a number of observations. By default 1."""
     tau: float | None = Field(default=None, gt=0, le=1e100)
     """The posterior odds that make a discovery. By default 10."""
     fdr: float | None = Field(default=None, ge=1e-100, lt=1)
     """The Bayesian false discovery rate to hold, in place of tau."""
     fwer: float | None = Field(default=None, ge=1e-100)
     """The familywise error rate to hold, in place of tau. At most 0.02."""
-
-    @model_validator(mode="after")
-    def _one_prior(self) -> Self:
-        if self.mu is not None and self.expected_size is not None:
-            raise ValueError("give mu or expected_size, not both")
-        return self
 
     @model_validator(mode="after")
     def _one_threshold(self) -> Self:
@@ -45,36 +30,16 @@ class ModelOptions(TableOptions):
             raise ValueError(f"fwer must be at most {LARGEST_P}: the theory holds only below that")
         return self
 
-    def tau_for(self, scale: Scale) -> float:
+    def tau_for(self, thresholds: Thresholds) -> float:
         """Return the odds that make a discovery, whichever threshold was given."""
         if self.fwer is not None:
-            return scale.tau_at(self.fwer)
+            return thresholds.tau_at(self.fwer)
         if self.fdr is not None:
             return (1 - self.fdr) / self.fdr
         return self.tau or 10.0
 
-    def with_prior(self, prior: Prior | None) -> Self:
-        """Return the options with the mu and h of a job's prior, if it has one."""
-        if not isinstance(prior, ModelPrior):
-            return self
-        for name in ("mu", "expected_size", "h"):
-            if getattr(self, name) is not None:
-                message = f"The prior already sets mu and h. Leave out either {name} or the prior."
-                raise InputError(message, field=name)
-        return self.model_copy(update={"mu": prior.mu, "h": prior.h})
 
-    def prior_for(self, n_variables: int) -> ModelPrior:
-        """Return the prior that the options mean for so many variables."""
-        mu = self.mu or 10 / max(n_variables - 10, 100)
-        if self.expected_size is not None:
-            if 2 * self.expected_size >= n_variables:
-                message = f"expected_size must be less than half of the {n_variables:,} variables."
-                raise InputError(message, field="expected_size")
-            mu = self.expected_size / (n_variables - self.expected_size)
-        return ModelPrior(mu=mu, h=self.h or 1.0)
-
-
-class Options(ModelOptions):
+class Options(DiscoveryOptions):
     """Doublethink's options."""
 
     method: Literal["auto", "exact", "mcmc"] = "auto"
@@ -85,5 +50,25 @@ class Options(ModelOptions):
     """Stop after this many new draws, and say so if the chains have not converged."""
     large_odds: Annotated[bool, RARE] = True
     """Give a number to odds that are too large to count. Otherwise they are only bounded."""
+    seed: Seed = 1
+    """The same seed gives the same numbers."""
+
+
+class _SimulationOptions(Parameters):
+    outcome: str
+    """The column that the simulated outcomes stand in for. It sets their family and baseline."""
+    real: Names = ()
+    """Variables to give an effect of strength z. By default none has an effect."""
+    z: float = Field(default=6.0, ge=-100, le=100)
+    """The z-statistic that such an effect would be expected to have, if tested by itself."""
+    effect: Annotated[dict[str, float], _AS_PAIRS] = Field(default={})
+    """An effect in a variable's own units, as in bmi=0.05: a difference, or a log ratio."""
+    repeats: int = Field(default=1000, ge=1, le=1_000_000)
+    """How many outcomes to simulate."""
+
+
+class CalibrationOptions(DiscoveryOptions, _SimulationOptions):
+    """The effects to simulate, and the analysis to put them through."""
+
     seed: Seed = 1
     """The same seed gives the same numbers."""

@@ -26,14 +26,14 @@ from posterity.methods.doublethink.posterior import groups
 from posterity.methods.doublethink.posterior.chains import Sampler
 from posterity.methods.doublethink.posterior.convergence import Diagnostics
 from posterity.methods.doublethink.posterior.odds import NONE_WEIGHED, Posterior, Sampled
-from posterity.methods.doublethink.prepare.design_info import Account, Group
+from posterity.methods.doublethink.prepare.design_info import DesignInfo, Group
 from posterity.methods.doublethink.report.attachments import Chains
 from posterity.methods.doublethink.report.conclusion import Computed
 
 _DIAGNOSTICS = TypeAdapter(Diagnostics)
 
 
-def as_bytes(record: Account | Diagnostics) -> NDArray[np.uint8]:
+def as_bytes(record: DesignInfo | Diagnostics) -> NDArray[np.uint8]:
     """Return a record as an array, to be kept."""
     return np.frombuffer(to_json(record), np.uint8)
 
@@ -49,8 +49,8 @@ class SharedState:
         return SharedState({**self.arrays, **more})
 
     @cached_property
-    def account(self) -> Account:
-        return Account.model_validate_json(self.arrays["account"].tobytes())
+    def info(self) -> DesignInfo:
+        return DesignInfo.model_validate_json(self.arrays["info"].tobytes())
 
     @cached_property
     def design(self) -> Design:
@@ -90,7 +90,7 @@ class SharedState:
             "prior": unstack_sets(self.arrays["correlated"]),
             "post-hoc": groups.competing(posterior),
         }
-        return groups.with_found(self.account.groups, self.account.variables, found)
+        return groups.with_found(self.info.groups, self.info.variables, found)
 
     def sampled(self, large_odds: LargeOdds = NONE_WEIGHED) -> Computed:
         """Return all that a sampled run has found."""

@@ -17,7 +17,7 @@ LARGEST_P = 0.02
 
 
 @dataclass(frozen=True)
-class Scale:
+class Thresholds:
     """What ties posterior odds to P-values in one analysis."""
 
     prior: ModelPrior
@@ -26,7 +26,7 @@ class Scale:
 
     @classmethod
     def of(cls, summary: Mapping[str, Any]) -> Self:
-        """Return the scale of a stored result."""
+        """Return those of a stored result."""
         prior = ModelPrior(mu=summary["mu"], h=summary["h"])
         return cls(prior, summary["n"], summary["n_variables"])
 

@@ -14,9 +14,9 @@ from sqlalchemy.orm import Session
 
 from posterity.abstracts.formats import Export, open_export
 from posterity.errors import InputError
-from posterity.kind import as_main_file
 from posterity.scans import assign_roles
 from posterity.tables import Source, open_table
+from posterity.tables.source import as_main_file
 from posterity_client import records
 from posterity_service.operations import describe, lookup, rights
 from posterity_service.operations.kinds import kind_named

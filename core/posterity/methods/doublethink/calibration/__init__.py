@@ -7,9 +7,9 @@ from pydantic import ValidationError
 
 from posterity.cohorts.files import split_keywords
 from posterity.errors import InputError
-from posterity.methods.doublethink.calibration.options import CalibrationOptions
 from posterity.methods.doublethink.calibration.rates import CalibrationResult
 from posterity.methods.doublethink.calibration.stages import plan_calibration
+from posterity.methods.doublethink.options import CalibrationOptions
 from posterity.stages import OnProgress, run_here
 
 __all__ = ["CalibrationResult", "calibrate"]

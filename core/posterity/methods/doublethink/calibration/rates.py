@@ -9,11 +9,11 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from posterity.arrays import Floats
-from posterity.methods.doublethink.calibration.options import CalibrationOptions
 from posterity.methods.doublethink.calibration.repeats import LISTS
+from posterity.methods.doublethink.model.families import FamilyName
+from posterity.methods.doublethink.options import CalibrationOptions
 from posterity.methods.doublethink.posterior.odds import Sets
-from posterity.methods.doublethink.prepare.design_info import Account
-from posterity.methods.doublethink.prepare.options import Family
+from posterity.methods.doublethink.prepare.design_info import DesignInfo
 from posterity.methods.doublethink.thresholds import LARGEST_P
 from posterity.notation import count_of
 from posterity.numerics.tails import beta_quantile
@@ -61,7 +61,7 @@ class CalibrationResult:
     rates: pd.DataFrame
     variables: pd.DataFrame
     outcome: str
-    family: Family
+    family: FamilyName
     n: int
     n_repeats: int
     n_real: int
@@ -111,17 +111,17 @@ def count(claims: Sets, real: set[int]) -> tuple[int, ...]:
     return len(claims), n_false, len(real & set().union(*claims)), sum(map(len, claims))
 
 
-def thresholds(account: Account, options: CalibrationOptions) -> list[float]:
+def taus_tried(info: DesignInfo, options: CalibrationOptions) -> list[float]:
     """Return tau and, if the repeats are too few to judge its error rate, the loosest threshold."""
-    scale = account.scale
-    tau, loosest = options.tau_for(scale), scale.tau_at(LARGEST_P)
-    stated = scale.familywise_error_rate(tau) or LARGEST_P
+    thresholds = info.thresholds
+    tau, loosest = options.tau_for(thresholds), thresholds.tau_at(LARGEST_P)
+    stated = thresholds.familywise_error_rate(tau) or LARGEST_P
     has_too_few = options.repeats * stated < _ERRORS_TO_SEE_A_DOUBLING
     return [tau, loosest] if has_too_few and loosest < tau else [tau]
 
 
 def conclude(
-    account: Account,
+    info: DesignInfo,
     options: CalibrationOptions,
     effects: Floats,
     counts: NDArray[Any],
@@ -129,8 +129,8 @@ def conclude(
     is_exact: bool,
 ) -> CalibrationResult:
     """Return the result. `counts` is by repeat, threshold, list and count."""
-    taus, n_real = thresholds(account, options), int(np.count_nonzero(effects))
-    stated_fwers = [options.fwer or account.scale.familywise_error_rate(taus[0]), LARGEST_P]
+    taus, n_real = taus_tried(info, options), int(np.count_nonzero(effects))
+    stated_fwers = [options.fwer or info.thresholds.familywise_error_rate(taus[0]), LARGEST_P]
     rows = []
     for tau, stated_fwer, at_tau in zip(taus, stated_fwers, counts.swapaxes(0, 1), strict=False):
         for name, (claims, false, real, _) in zip(LISTS, at_tau.transpose(1, 2, 0), strict=True):
@@ -150,7 +150,7 @@ def conclude(
     in_list, alone = times_found / len(counts)
     variables = pd.DataFrame(
         {
-            "variable": account.variables,
+            "variable": info.variables,
             "effect": effects,
             "in_a_discovery": in_list,
             "alone": alone,
@@ -159,18 +159,18 @@ def conclude(
     n_claims, _, _, n_members = counts[:, 0, 0].sum(axis=0).tolist()
     return CalibrationResult(
         rates=rates,
-        variables=variables.assign(**account.about_variables()),
-        outcome=account.outcome,
-        family=account.family,
-        n=account.n_rows,
+        variables=variables.assign(**info.about_variables()),
+        outcome=info.outcome,
+        family=info.family,
+        n=info.n_rows,
         n_repeats=len(counts),
         n_real=n_real,
-        prior=account.prior,
+        prior=info.prior,
         tau=taus[0],
         stated_fwer=stated_fwers[0],
         mean_members=n_members / n_claims if n_claims else None,
         is_exact=is_exact,
-        warnings=(*account.warnings, *_cautions(rates, stated_fwers[0], is_exact)),
+        warnings=(*info.warnings, *_cautions(rates, stated_fwers[0], is_exact)),
     )
 
 

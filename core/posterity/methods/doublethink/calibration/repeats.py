@@ -13,11 +13,11 @@ from posterity.errors import InputError
 from posterity.methods.doublethink.calibration.truth import Truth
 from posterity.methods.doublethink.kernels.records import Design
 from posterity.methods.doublethink.model.design import count_variables, fit_seconds
-from posterity.methods.doublethink.model.expansion import choose_centre, expand
 from posterity.methods.doublethink.model.fits import Fitter, weighting_of
+from posterity.methods.doublethink.model.surrogate import choose_centre, expand
 from posterity.methods.doublethink.posterior import enumeration, groups, sampling
 from posterity.methods.doublethink.posterior.odds import Enumerated, Posterior, Sets
-from posterity.methods.doublethink.prepare.design_info import Account, Group
+from posterity.methods.doublethink.prepare.design_info import DesignInfo, Group
 from posterity.methods.doublethink.report.discoveries import list_discoveries
 
 LISTS = ("discoveries", "variables")
@@ -39,7 +39,7 @@ class Trials:
     """What all repeats share."""
 
     design: Design
-    account: Account
+    info: DesignInfo
     truth: Truth
     information: Floats
     """At the true model. It only guides the search, so one matrix serves every outcome."""
@@ -49,7 +49,7 @@ class Trials:
     def run(self, rng: np.random.Generator, taus: Sequence[float]) -> list[Claims]:
         """Return what is claimed at each threshold."""
         design = self.truth.draw(self.design, rng)
-        weighting = weighting_of(self.account.prior, design)
+        weighting = weighting_of(self.info.prior, design)
         try:
             centre = choose_centre(design, weighting)
             fitter = Fitter(design, expand(design, centre, self.information), weighting)
@@ -67,7 +67,7 @@ class Trials:
         return self._claims(fitter, posterior, taus)
 
     def _claims(self, fitter: Fitter, posterior: Posterior, taus: Sequence[float]) -> list[Claims]:
-        names = self.account.variables
+        names = self.info.variables
         # No set has better odds than all variables together, and with no effects those are poor.
         if _log_odds(posterior, [range(len(names))])[0] <= math.log(min(taus)):
             return [([], [])] * len(taus)
@@ -84,7 +84,7 @@ class Trials:
                 else Group(name=names[at], origin="variable", members=[at])
                 for at in ranked[log_odds[ranked] > math.log(tau)].tolist()
             ]
-            found = list_discoveries(fitter, posterior, self.account, findings, tau).listed
+            found = list_discoveries(fitter, posterior, self.info, findings, tau).listed
             alone = [finding.members for finding in findings if finding.origin == "variable"]
             claims.append(([discovery.members for discovery in found], alone))
         return claims

@@ -12,11 +12,11 @@ from posterity.arrays import Arrays, read_only
 from posterity.cohorts.files import Files
 from posterity.methods.doublethink.analysis import correlate
 from posterity.methods.doublethink.calibration import rates
-from posterity.methods.doublethink.calibration.options import CalibrationOptions
 from posterity.methods.doublethink.calibration.repeats import LISTS, Trials, is_enumerated
 from posterity.methods.doublethink.calibration.truth import Truth, chosen_variables, make_truth
 from posterity.methods.doublethink.kernels.records import pack, unstack_sets
 from posterity.methods.doublethink.model import gram
+from posterity.methods.doublethink.options import CalibrationOptions
 from posterity.methods.doublethink.posterior import groups
 from posterity.methods.doublethink.prepare.preparation import prepare, prepare_if_small
 from posterity.methods.doublethink.shared_state import SharedState, as_bytes
@@ -58,30 +58,30 @@ class _Steps:
 
     def start(self) -> Fork:
         progress.report(activity="Preparing the table")
-        design, account = prepare(self.files, self.options)
-        truth = make_truth(design, account, self.options)
+        design, info = prepare(self.files, self.options)
+        truth = make_truth(design, info, self.options)
         return Fork(
             stage="multiply",
             units=[gram.first_state()],
             meanwhile={"correlate": gram.first_state()},
-            keep={**pack("design", design), **truth._asdict(), "account": as_bytes(account)},
+            keep={**pack("design", design), **truth._asdict(), "info": as_bytes(info)},
             activity="Multiplying the columns",
             span=(0, _MULTIPLIED),
         )
 
     def after_repeating(self, kept: Arrays, states: Sequence[Arrays]) -> rates.CalibrationResult:
-        design, account = SharedState(kept).design, SharedState(kept).account
+        design, info = SharedState(kept).design, SharedState(kept).info
         counts = np.concatenate([state["counts"] for state in states])
         times_found = np.sum([state["times_found"] for state in states], axis=0)
-        effects, is_exact = kept["coefficients"] * account.units, is_enumerated(design)
-        return rates.conclude(account, self.options, effects, counts, times_found, is_exact)
+        effects, is_exact = kept["coefficients"] * info.units, is_enumerated(design)
+        return rates.conclude(info, self.options, effects, counts, times_found, is_exact)
 
     def after_multiplying(self, kept: Arrays, states: Sequence[Arrays]) -> Fork:
-        account = SharedState(kept).account
-        n_taus, n_repeats = len(rates.thresholds(account, self.options)), self.options.repeats
+        info = SharedState(kept).info
+        n_taus, n_repeats = len(rates.taus_tried(info, self.options)), self.options.repeats
         nothing_yet: Arrays = {
             "counts": np.empty((0, n_taus, len(LISTS), len(rates.COUNTS)), np.int32),
-            "times_found": np.zeros((len(LISTS), len(account.variables)), np.int64),
+            "times_found": np.zeros((len(LISTS), len(info.variables)), np.int64),
         }
         n_units = min(math.ceil(n_repeats / _FEWEST_REPEATS_PER_UNIT), _MOST_UNITS)
         edges = np.linspace(0, n_repeats, n_units + 1).astype(np.int64)
@@ -95,7 +95,7 @@ class _Steps:
 
     def repeat(self, kept: Arrays, state: Arrays) -> Checkpoint:
         trials = _trials(SharedState(kept))
-        taus = rates.thresholds(trials.account, self.options)
+        taus = rates.taus_tried(trials.info, self.options)
         real = set(np.flatnonzero(trials.truth.coefficients).tolist())
         first, end = map(int, state["repeats"])
         counts, times_found = [state["counts"]], np.array(state["times_found"])
@@ -123,10 +123,8 @@ def _trials(kept: SharedState) -> Trials:
     correlated = unstack_sets(kept.arrays["correlated"])
     return Trials(
         design=kept.design,
-        account=kept.account,
+        info=kept.info,
         truth=_truth(kept.arrays),
         information=read_only(kept.arrays["information"]),
-        groups=groups.with_found(
-            kept.account.groups, kept.account.variables, {"prior": correlated}
-        ),
+        groups=groups.with_found(kept.info.groups, kept.info.variables, {"prior": correlated}),
     )

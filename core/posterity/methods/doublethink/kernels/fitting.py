@@ -9,7 +9,7 @@ from posterity.methods.doublethink.kernels.cholesky import factorize, inverse_di
 from posterity.methods.doublethink.kernels.compiler import helper, kernel
 from posterity.methods.doublethink.kernels.records import (
     COLLINEAR,
-    GAUSSIAN,
+    LEAST_SQUARES,
     PERFECT_FIT,
     Design,
     Expansion,
@@ -51,7 +51,7 @@ def fit_model(
         return -math.inf, coefficients, variances
 
     explained = solve(factor, coefficients)
-    if design.family == GAUSSIAN:
+    if design.family == LEAST_SQUARES:
         total = expansion.outcome_squares
         residual_squares = max(total - explained, PERFECT_FIT * total)
         log_likelihood = -design.n_rows / 2 * math.log(residual_squares)

@@ -16,7 +16,8 @@ from posterity.arrays import Arrays, Bools, Floats, Ints, read_only
 Model: TypeAlias = NDArray[np.int16]
 Words: TypeAlias = NDArray[np.uint64]
 
-GAUSSIAN, BINOMIAL, POISSON = range(3)
+LEAST_SQUARES = 0
+"""The code of a family that has no kernel, since its expansion is exact."""
 NOTHING = -1
 WORD = 64
 LANES = 32
@@ -26,7 +27,7 @@ BLOCK = 256
 COLLINEAR = 1e-9
 """A column is collinear with others that leave less than this share of its sum of squares."""
 PERFECT_FIT = 1e-12
-"""A Gaussian fit leaves at least this share of the sum of squares: less is rounding error."""
+"""A least-squares fit leaves at least this share of the sum of squares: less is rounding error."""
 
 
 class Design(NamedTuple):
@@ -42,6 +43,7 @@ class Design(NamedTuple):
     n_rows: int
     n_fixed: int
     family: int
+    """Its code."""
 
 
 class Expansion(NamedTuple):
@@ -53,7 +55,7 @@ class Expansion(NamedTuple):
     """Of the model with no variables."""
     null_log_likelihood: float
     outcome_squares: float
-    """The outcome's sum of squares, with which the expansion gives Gaussian fits exactly."""
+    """The outcome's sum of squares, with which the expansion gives least-squares fits exactly."""
 
 
 class Weighting(NamedTuple):
@@ -82,7 +84,7 @@ class Surrogate(NamedTuple):
     floors: Floats
     """For each variable, the sum of squares at which it counts as collinear with a model."""
     residual_squares: float
-    """What the null model leaves of a Gaussian outcome. 0 for the other families."""
+    """What the null model leaves in least squares. 0 for the other families."""
     n_rows: int
 
 

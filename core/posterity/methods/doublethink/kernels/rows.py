@@ -1,32 +1,22 @@
 """Passes over the rows, a cache-sized block at a time."""
 
-import math
-
 import numpy as np
 
 from posterity.arrays import Floats, Ints
 from posterity.methods.doublethink.kernels.compiler import helper, kernel
-from posterity.methods.doublethink.kernels.records import BINOMIAL, BLOCK, LANES, WORD, Design
+from posterity.methods.doublethink.kernels.likelihoods import block_log_likelihood
+from posterity.methods.doublethink.kernels.records import BLOCK, LANES, WORD, Design
 from posterity.methods.doublethink.kernels.simd import (
-    Lanes,
-    as_exponent,
     filled,
-    if_less,
     if_set,
     load,
     multiply_add,
     prefetch,
     store,
     total,
-    total_product,
 )
 
-_LN2_HIGH, _LN2_LOW = 0.693145751953125, 1.4286068203094173e-06  # the first has few bits set
-_TAYLOR = tuple(1 / math.factorial(power) for power in range(13))
-_ROUNDER = 1.5 * 2**52 + 1023  # a sum with it is whole, and ends in a biased exponent
-_LARGEST_EXPONENT = 600.0
 _CACHE_LINE = 8  # in floats
-_LANE_NUMBERS = np.arange(float(LANES))
 
 
 @kernel
@@ -38,7 +28,7 @@ def evaluate(
     information: Floats,
     derivatives: Floats,
 ) -> float:
-    """Return a logistic or Poisson log-likelihood, and write its derivatives.
+    """Return the log-likelihood, and write its derivatives.
 
     `information` gets its lower triangle. Pass one with no rows to save most of the time.
     `derivatives` gets each row's residual and weight, in two rows, unless it is empty.
@@ -68,10 +58,7 @@ def _evaluate(
     log_likelihood = 0.0
     for first in range(0, design.n_rows, BLOCK):
         _predict(design, slots, coefficients, first, residual)
-        if design.family == BINOMIAL:
-            log_likelihood += _logistic(design, first, residual, weight)
-        else:
-            log_likelihood += _poisson(design, first, residual, weight)
+        log_likelihood += block_log_likelihood(design, first, residual, weight)
         for row in range(0, BLOCK if derivatives.size else 0, LANES):
             store(derivatives[0], first + row, load(residual, row))
             store(derivatives[1], first + row, load(weight, row))
@@ -148,53 +135,3 @@ def _multiply(design: Design, slot: int, first: int, vector: Floats, products: F
         high = if_set(word >> np.uint64(LANES), load(vector, row + LANES), 0.0)
         store(products, row + LANES, high)
     return bool(seen)
-
-
-@helper
-def _logistic(design: Design, first: int, residual: Floats, weight: Floats) -> float:
-    """Return a block's log-likelihood. `residual` comes holding the linear predictor."""
-    # One logarithm serves the block: each factor is between 1 and 2, so the product is finite.
-    product, misfit = filled(1.0), filled(0.0)
-    for row in range(0, BLOCK, LANES):
-        predictor, outcome = load(residual, row), load(design.outcome, first + row)
-        positive = if_less(predictor, 0.0, 0.0, predictor)
-        odds = _unless_padding(design, first + row, _exp(predictor - positive - positive))
-        product = product * (1.0 + odds)
-        misfit = misfit + (positive - outcome * predictor)
-        likelier = 1.0 / (1.0 + odds)
-        rarer = odds * likelier
-        store(residual, row, outcome - if_less(0.0, predictor, likelier, rarer))
-        store(weight, row, likelier * rarer)
-    return float(-total(misfit) - math.log(total_product(product)))
-
-
-@helper
-def _poisson(design: Design, first: int, residual: Floats, weight: Floats) -> float:
-    """Return a block's log-likelihood. `residual` comes holding the linear predictor."""
-    sums = filled(0.0)
-    for row in range(0, BLOCK, LANES):
-        predictor, outcome = load(residual, row), load(design.outcome, first + row)
-        predictor = if_less(predictor, _LARGEST_EXPONENT, predictor, _LARGEST_EXPONENT)
-        mean = _unless_padding(design, first + row, _exp(predictor))
-        sums = sums + (outcome * predictor - mean)
-        store(residual, row, outcome - mean)
-        store(weight, row, mean)
-    return float(total(sums))
-
-
-@helper
-def _unless_padding(design: Design, first: int, values: Lanes) -> Lanes:
-    return if_less(load(_LANE_NUMBERS, 0), float(design.n_rows - first), values, 0.0)
-
-
-@helper
-def _exp(x: Lanes) -> Lanes:
-    """Return e^x to a few units in the last place, for x up to `_LARGEST_EXPONENT`."""
-    x = if_less(x, -_LARGEST_EXPONENT, -_LARGEST_EXPONENT, x)
-    rounded = multiply_add(x, 1 / math.log(2), _ROUNDER)
-    doublings = rounded - _ROUNDER
-    rest = multiply_add(doublings, -_LN2_LOW, multiply_add(doublings, -_LN2_HIGH, x))
-    series = filled(_TAYLOR[-1])
-    for power in range(len(_TAYLOR) - 2, -1, -1):
-        series = multiply_add(series, rest, _TAYLOR[power])
-    return series * as_exponent(rounded)

@@ -10,7 +10,6 @@ from posterity import progress
 from posterity.arrays import Arrays, Floats
 from posterity.methods.doublethink import kernels
 from posterity.methods.doublethink.kernels.records import (
-    GAUSSIAN,
     Design,
     Expansion,
     Model,
@@ -22,6 +21,7 @@ from posterity.methods.doublethink.kernels.records import (
 )
 from posterity.methods.doublethink.model import forward_selection
 from posterity.methods.doublethink.model.design import columns_of, count_variables
+from posterity.methods.doublethink.model.families import family_of
 from posterity.priors import ModelPrior
 
 LARGEST_MODEL = 250
@@ -59,7 +59,7 @@ class Fitter:
 
     def __init__(self, design: Design, expansion: Expansion, weighting: Weighting) -> None:
         self.design, self.expansion, self.weighting = design, expansion, weighting
-        is_cheap = design.family == GAUSSIAN or design.n_rows < _MANY_ROWS
+        is_cheap = family_of(design).is_least_squares or design.n_rows < _MANY_ROWS
         self.precision = Precision(_TOLERANCE, has_variances=is_cheap)
         self._fits: dict[bytes, Fit] = {}
 

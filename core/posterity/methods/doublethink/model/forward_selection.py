@@ -1,4 +1,4 @@
-"""Finding one good logistic or Poisson model, around which the likelihood is expanded."""
+"""Finding one good model, around which the likelihood is expanded."""
 
 from dataclasses import dataclass
 

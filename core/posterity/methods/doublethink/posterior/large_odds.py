@@ -12,7 +12,6 @@ import numpy as np
 
 from posterity.arrays import Arrays, Floats, Ints, read_only
 from posterity.methods.doublethink.kernels.records import (
-    GAUSSIAN,
     LargeOdds,
     Model,
     Surrogate,
@@ -22,6 +21,7 @@ from posterity.methods.doublethink.kernels.records import (
 )
 from posterity.methods.doublethink.model import forward_selection
 from posterity.methods.doublethink.model.design import columns_of
+from posterity.methods.doublethink.model.families import family_of
 from posterity.methods.doublethink.model.fits import Fitter
 from posterity.methods.doublethink.model.surrogate import gains_of_joining, profile_out_fixed
 from posterity.methods.doublethink.posterior import proposals
@@ -138,7 +138,7 @@ def _confine(fitter: Fitter, centre: Arrays, variables: Ints, rest: Model) -> tu
     weighting = fitter.weighting._replace(largest=min(fitter.weighting.largest, len(variables)))
     information: Floats = fitter.expansion.information[np.ix_(columns, columns)]
     target, model = fitter.expansion.target[columns], np.empty(0, np.int16)
-    if design.family != GAUSSIAN:
+    if not family_of(design).is_least_squares:
         held = columns_of(design, variables.searchsorted(rest))
         start = forward_selection.refit(design, held, centre["centre_coefficients"][columns[held]])
         good = forward_selection.find_good_model(design, weighting, start)

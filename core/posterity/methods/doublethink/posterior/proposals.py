@@ -10,7 +10,6 @@ from posterity import progress
 from posterity.arrays import Arrays, Floats, read_only
 from posterity.methods.doublethink import kernels
 from posterity.methods.doublethink.kernels.records import (
-    GAUSSIAN,
     NOTHING,
     Model,
     Surrogate,
@@ -21,6 +20,7 @@ from posterity.methods.doublethink.kernels.records import (
     stack_models,
 )
 from posterity.methods.doublethink.model.design import fit_seconds
+from posterity.methods.doublethink.model.families import family_of
 from posterity.methods.doublethink.model.fits import Fitter
 from posterity.methods.doublethink.model.surrogate import (
     explained_by,
@@ -51,7 +51,7 @@ def first_tuning(
     is removed, and each promising outsider is tried where it does best: added, or swapped in.
     """
     weighting, n_variables = fitter.weighting, len(surrogate.score)
-    if fitter.design.family == GAUSSIAN:  # whose surrogate is exact
+    if family_of(fitter.design).is_least_squares:  # whose surrogate is exact
         pips = _chances_to_join(fitter, surrogate, centre).clip(0, 0.9)
         return tuning_for(fitter, surrogate, np.zeros(n_variables), pips, _POOR_ACCEPTANCE, rng)
 
@@ -93,7 +93,7 @@ def retune(
     models = stack_models(*(chain["models"][warm] for chain in chains))
     pips = frequencies(models, n_variables)
     corrections = tuning.corrections
-    if fitter.design.family != GAUSSIAN:
+    if not family_of(fitter.design).is_least_squares:
         proposals = stack_models(*(chain["proposals"][warm] for chain in chains))
         exact = np.concatenate([chain["proposal_log_weights"][warm] for chain in chains])
         corrections = corrected(fitter, surrogate, corrections, proposals, exact)

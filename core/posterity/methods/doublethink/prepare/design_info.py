@@ -9,8 +9,8 @@ from pydantic import BaseModel
 from posterity.cohorts.directory import rejoined
 from posterity.cohorts.people import LeftOut
 from posterity.errors import InputError, suggest
-from posterity.methods.doublethink.prepare.options import Family
-from posterity.methods.doublethink.thresholds import Scale
+from posterity.methods.doublethink.model.families import FamilyName
+from posterity.methods.doublethink.thresholds import Thresholds
 from posterity.priors import ModelPrior
 
 
@@ -31,11 +31,11 @@ class Group(BaseModel):
     members: list[int]
 
 
-class Account(BaseModel):
+class DesignInfo(BaseModel):
     """All that a result says about the design matrix."""
 
     outcome: str
-    family: Family
+    family: FamilyName
     case: str | None
     n_cases: int | None
     n_rows: int
@@ -53,8 +53,8 @@ class Account(BaseModel):
     """By column."""
 
     @property
-    def scale(self) -> Scale:
-        return Scale(self.prior, self.n_rows, len(self.variables))
+    def thresholds(self) -> Thresholds:
+        return Thresholds(self.prior, self.n_rows, len(self.variables))
 
     def about_variables(self) -> dict[str, Any]:
         """Return the columns of the table `variables` that say where each came from."""

@@ -7,7 +7,10 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from posterity.arrays import Floats
 from posterity.cohorts.columns import Column
+from posterity.methods.doublethink.kernels.records import Design
+from posterity.methods.doublethink.model.design import column_values, count_variables
 from posterity.methods.doublethink.prepare.encoding import AN_ID, MOST_LEVELS, Encoded, is_an_id
 from posterity.methods.doublethink.prepare.leakage import LeakDetector
 from posterity.methods.doublethink.prepare.outcome import Outcome
@@ -24,6 +27,10 @@ CONCERNS = (REFUSED, GIVES_AWAY, SETTLES, DUPLICATE, ID, CODE)
 
 _FEWEST_KNOWN = 20  # rows, or rows of each outcome, before a column with gaps is judged on the rest
 _FEWEST_FOR_ID = 100
+_LEAST_CORRELATION = 0.999
+_BUCKETS = 128
+_LEAST_LIKENESS = 0.99  # of two sketches: a wide margin for their error at that correlation
+_FEWEST_NUMBERS = 5  # with fewer measurements, different people may well agree on them all
 
 
 class Concern(NamedTuple):
@@ -63,7 +70,7 @@ def inspect(
 def _evidence_where_known(column: Column, outcome: Outcome) -> str | None:
     is_known = ~column.is_missing
     values, seen = column.values[is_known], outcome.values[is_known]
-    fewest = min(seen.sum(), len(seen) - seen.sum()) if outcome.family == "binomial" else len(seen)
+    fewest = min(seen.sum(), len(seen) - seen.sum()) if outcome.family.has_cases else len(seen)
     if fewest < _FEWEST_KNOWN or not np.ptp(seen):
         return None
     detector = LeakDetector(replace(outcome, values=seen))
@@ -91,3 +98,39 @@ def _rows_that_it_settles(column: Column, encoded: Encoded, detector: LeakDetect
             who = "all are cases" if is_of_cases else "none is a case"
             return f"of the {count_of(size, 'row')} where it is {names[level]}, {who}"
     return None
+
+
+def duplicate_variables(design: Design) -> Iterator[tuple[int, int, float]]:
+    """Yield each variable that all but equals an earlier one, that one, and their correlation.
+
+    A count sketch of each variable keeps its correlations, so no two are multiplied in vain.
+    """
+    rng = np.random.default_rng(0)
+    buckets = rng.integers(_BUCKETS, size=design.n_rows)
+    signs = rng.choice([-1.0, 1.0], design.n_rows)
+    sketches = np.zeros((count_variables(design), _BUCKETS))
+    for variable in range(len(sketches)):
+        sketch = np.bincount(buckets, _centred(design, variable) * signs, _BUCKETS)
+        sketches[variable] = sketch / (np.linalg.norm(sketch) or 1.0)
+        likeness = np.abs(sketches[:variable] @ sketches[variable])
+        for earlier in np.flatnonzero(likeness > _LEAST_LIKENESS).tolist():
+            correlation = np.corrcoef(_centred(design, variable), _centred(design, earlier))[0, 1]
+            if abs(correlation) >= _LEAST_CORRELATION:
+                yield variable, earlier, float(correlation)
+                break
+
+
+def count_duplicate_rows(design: Design) -> int:
+    """Return how many rows have the same measurements as an earlier one."""
+    if len(design.numbers) <= _FEWEST_NUMBERS:
+        return 0
+    fingerprints = np.zeros(design.n_rows)
+    weights = np.random.default_rng(0).normal(size=len(design.slots))
+    for column, weight in enumerate(weights):
+        fingerprints += weight * column_values(design, column)[: design.n_rows]
+    return int(pd.Index(fingerprints).duplicated().sum())
+
+
+def _centred(design: Design, variable: int) -> Floats:
+    values = column_values(design, design.n_fixed + variable)[: design.n_rows]
+    return np.asarray(values - values.mean())

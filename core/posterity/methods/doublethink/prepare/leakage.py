@@ -26,7 +26,7 @@ class LeakDetector:
     """Measures how well a single column predicts the outcome."""
 
     def __init__(self, outcome: Outcome) -> None:
-        self._is_binary = outcome.family == "binomial"
+        self._is_binary = outcome.family.has_cases
         self._is_case = outcome.values == 1
         self._cases = np.flatnonzero(self._is_case)
         self._centred = outcome.values - outcome.values.mean()

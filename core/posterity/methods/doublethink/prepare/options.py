@@ -1,11 +1,14 @@
-"""What a user may say about the table."""
+"""What a user may say about the table and the prior."""
 
-from typing import Annotated, Literal, TypeAlias
+from typing import Annotated, Self
+
+from pydantic import Field, model_validator
 
 from posterity.cohorts.options import ReadingOptions
-from posterity.options import RARE, Names, Parameters
-
-Family: TypeAlias = Literal["binomial", "gaussian", "poisson"]
+from posterity.errors import InputError
+from posterity.methods.doublethink.model.families import FamilyName
+from posterity.options import RARE, Groups, Names, Parameters
+from posterity.priors import ModelPrior, Prior
 
 
 class _RoleOptions(Parameters):
@@ -21,7 +24,7 @@ class _RoleOptions(Parameters):
     """Columns to keep although they give the outcome away."""
     measured: Annotated[Names, RARE] = ()
     """Columns in which a value such as -9 or 999 is real, and no code for missing."""
-    family: Family | None = None
+    family: FamilyName | None = None
     """The regression. By default binomial (logistic) for two values, and otherwise gaussian."""
     case: str | None = None
     """The value of a binomial outcome that marks a case. By default yes, true or the larger."""
@@ -31,5 +34,40 @@ class _RoleOptions(Parameters):
     """Make both levels of a two-level factor variables, as the paper does."""
 
 
-class TableOptions(ReadingOptions, _RoleOptions):  # in this order, the roles are listed first
-    """The options that turn a cohort's files into an outcome and variables."""
+class ModelOptions(ReadingOptions, _RoleOptions):  # in this order, the roles are listed first
+    """The options that turn a cohort's files into an outcome, variables and their prior."""
+
+    group: Groups = ()
+    """Variables to test together. A factor's name stands for all its levels."""
+    mu: float | None = Field(default=None, gt=0, lt=1)
+    """The prior odds that a variable has an effect. By default 0.1, or less to expect 10."""
+    expected_size: float | None = Field(default=None, gt=0)
+    """The number of variables expected to have an effect, in place of mu."""
+    h: float | None = Field(default=None, gt=0)
+    """The prior's precision for effects, as a number of observations. By default 1."""
+
+    @model_validator(mode="after")
+    def _one_prior(self) -> Self:
+        if self.mu is not None and self.expected_size is not None:
+            raise ValueError("give mu or expected_size, not both")
+        return self
+
+    def with_prior(self, prior: Prior | None) -> Self:
+        """Return the options with the mu and h of a job's prior, if it has one."""
+        if not isinstance(prior, ModelPrior):
+            return self
+        for name in ("mu", "expected_size", "h"):
+            if getattr(self, name) is not None:
+                message = f"The prior already sets mu and h. Leave out either {name} or the prior."
+                raise InputError(message, field=name)
+        return self.model_copy(update={"mu": prior.mu, "h": prior.h})
+
+    def prior_for(self, n_variables: int) -> ModelPrior:
+        """Return the prior that the options mean for so many variables."""
+        mu = self.mu or 10 / max(n_variables - 10, 100)
+        if self.expected_size is not None:
+            if 2 * self.expected_size >= n_variables:
+                message = f"expected_size must be less than half of the {n_variables:,} variables."
+                raise InputError(message, field="expected_size")
+            mu = self.expected_size / (n_variables - self.expected_size)
+        return ModelPrior(mu=mu, h=self.h or 1.0)

@@ -9,9 +9,10 @@ import pandas as pd
 from posterity.arrays import Floats
 from posterity.cohorts.cohort import Cohort
 from posterity.errors import InputError, suggest
+from posterity.methods.doublethink.model.families import FAMILIES, Family, default_family
 from posterity.methods.doublethink.prepare.encoding import refuse_extreme_scale
 from posterity.methods.doublethink.prepare.missing_codes import find_codes
-from posterity.methods.doublethink.prepare.options import Family, TableOptions
+from posterity.methods.doublethink.prepare.options import ModelOptions
 
 # Pairs in which the case is not last in the alphabet, and words that name one side by themselves.
 _CASES = {"case", "cases", "affected", "dead", "died", "death", "deceased", "event", "present"}
@@ -34,14 +35,16 @@ class Outcome:
     control: str | None = None
 
     def describe(self) -> str:
-        if self.family == "binomial":
+        if self.family.has_cases:
             n_cases = int(self.values.sum())
             cases, controls = f"{n_cases:,} cases", f"{len(self.values) - n_cases:,} controls"
-            return f"binomial: {cases} ({self.case}) and {controls} ({self.control})"
-        return f"{self.family}: mean {self.values.mean():.4g}, SD {self.values.std(ddof=1):.4g}"
+            return f"{self.family.name}: {cases} ({self.case}) and {controls} ({self.control})"
+        return (
+            f"{self.family.name}: mean {self.values.mean():.4g}, SD {self.values.std(ddof=1):.4g}"
+        )
 
 
-def read_outcome(cohort: Cohort, options: TableOptions, *, is_measured: bool) -> Outcome:
+def read_outcome(cohort: Cohort, options: ModelOptions, *, is_measured: bool) -> Outcome:
     """Return the outcome, or refuse one that no family fits."""
     name, column = cohort.outcome.name, pd.Series(cohort.outcome.values)
     is_numeric = pd.api.types.is_any_real_numeric_dtype(column)
@@ -50,18 +53,18 @@ def read_outcome(cohort: Cohort, options: TableOptions, *, is_measured: bool) ->
         holds = f"only one value, {_spell(distinct[0])}" if len(distinct) else "no values"
         raise _refusal(f"The outcome {name!r} has {holds}, so there is nothing to explain.")
 
-    family = options.family or ("binomial" if len(distinct) == 2 else "gaussian")
+    family = FAMILIES[options.family] if options.family else default_family(len(distinct))
     listed = ", ".join(map(_spell, distinct[:5])) + (", …" if len(distinct) > 5 else "")
     has_values = f"The outcome {name!r} has {len(distinct):,} values ({listed})"
-    if len(distinct) > 2 and (family == "binomial" or not is_numeric):
-        advice = "A binomial outcome needs two" + (
+    if len(distinct) > 2 and (family.has_cases or not is_numeric):
+        advice = f"A {default_family(2).name} outcome needs two" + (
             "" if is_numeric else ", and others need numbers"
         )
         raise _refusal(f"{has_values}. {advice}. Name any code for missing in the option missing.")
     if len(distinct) > 2 and not is_measured:
         _refuse_codes(column.to_numpy(float), has_values, has_family=options.family is not None)
 
-    if family == "binomial":
+    if family.has_cases:
         levels = [_spell(level) for level in distinct]
         case = _which_is_the_case(levels, options.case)
         return Outcome(
@@ -72,13 +75,14 @@ def read_outcome(cohort: Cohort, options: TableOptions, *, is_measured: bool) ->
             control=levels[1 - case],
         )
     if options.case is not None:
-        raise InputError(f"Only a binomial outcome has cases; this one is {family}.", field="case")
+        message = f"Only a {default_family(2).name} outcome has cases; this one is {family.name}."
+        raise InputError(message, field="case")
     if column.dtype.kind not in "biuf":
-        raise cohort.complaint(name, 0, f"is not a number, as a {family} outcome must be")
+        raise cohort.complaint(name, 0, f"is not a number, as a {family.name} outcome must be")
     values = column.to_numpy(float)
     refuse_extreme_scale(name, values)
-    if family == "poisson" and (faults := (values < 0) | (values % 1 > 0)).any():
-        raise cohort.complaint(name, int(faults.argmax()), "is not a count")
+    if (faults := family.is_impossible(values)).any():
+        raise cohort.complaint(name, int(faults.argmax()), f"is not {family.value}")
     return Outcome(name=name, family=family, values=values)
 
 

@@ -11,11 +11,11 @@ from posterity.cohorts.directory import Directory, rejoined
 from posterity.cohorts.files import Files
 from posterity.errors import InputError
 from posterity.methods.doublethink.kernels.records import Design
-from posterity.methods.doublethink.model.design import DesignBuilder
-from posterity.methods.doublethink.options import ModelOptions
 from posterity.methods.doublethink.prepare import leakage, missing_codes
-from posterity.methods.doublethink.prepare.design_info import Account, Group, Step, find_members
+from posterity.methods.doublethink.prepare.design_builder import DesignBuilder
+from posterity.methods.doublethink.prepare.design_info import DesignInfo, Group, Step, find_members
 from posterity.methods.doublethink.prepare.encoding import MOST_MISSING, Encoded, encode
+from posterity.methods.doublethink.prepare.options import ModelOptions
 from posterity.methods.doublethink.prepare.outcome import read_outcome
 from posterity.methods.doublethink.prepare.roles import assign_roles
 from posterity.notation import count_of
@@ -24,7 +24,7 @@ MOST_VARIABLES = 10_000
 MOST_FIXED = 500
 
 
-def prepare(files: Files, options: ModelOptions) -> tuple[Design, Account]:
+def prepare(files: Files, options: ModelOptions) -> tuple[Design, DesignInfo]:
     """Apply the paper's recipe to a cohort."""
     preparer = Preparer(files, options)
     for _, read in preparer.columns_to_add():
@@ -36,7 +36,7 @@ def prepare(files: Files, options: ModelOptions) -> tuple[Design, Account]:
     return preparer.finish()
 
 
-def prepare_if_small(files: Files, options: ModelOptions) -> tuple[Design, Account] | None:
+def prepare_if_small(files: Files, options: ModelOptions) -> tuple[Design, DesignInfo] | None:
     """Refuse what the headers show to be wrong, and prepare a cohort that someone can wait for."""
     headers = Headers.of(files, options, options.outcome, options.id)
     if headers.is_small:
@@ -111,17 +111,17 @@ class Preparer:
             raise InputError(f"{finding}. {advice}: exclude it, or else allow it.", field="exclude")
         self._warnings.append(f"{finding}. Exclude any column that only records the outcome.")
 
-    def finish(self) -> tuple[Design, Account]:
+    def finish(self) -> tuple[Design, DesignInfo]:
         """Return the design and its account, or refuse one that cannot be analysed."""
         design, steps, outcome = self._builder.build(), self.steps, self.outcome
         _check_shape(design, self._variables, steps)
         if self._possible_codes:
             self._warnings.append(missing_codes.warning(self._possible_codes))
-        return design, Account(
+        return design, DesignInfo(
             outcome=outcome.name,
-            family=outcome.family,
+            family=outcome.family.name,
             case=outcome.case,
-            n_cases=int(outcome.values.sum()) if outcome.family == "binomial" else None,
+            n_cases=int(outcome.values.sum()) if outcome.family.has_cases else None,
             n_rows=design.n_rows,
             prior=self._options.prior_for(len(self._variables)),
             variables=self._variables,

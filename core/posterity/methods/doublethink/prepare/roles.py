@@ -7,7 +7,7 @@ from posterity.cohorts.cohort import Headers
 from posterity.cohorts.directory import Directory
 from posterity.cohorts.ukbiobank import later_instances
 from posterity.errors import InputError
-from posterity.methods.doublethink.options import ModelOptions
+from posterity.methods.doublethink.prepare.options import ModelOptions
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -20,7 +20,7 @@ from posterity.methods.doublethink.kernels.records import (
 )
 from posterity.methods.doublethink.posterior.convergence import Diagnostics
 from posterity.methods.doublethink.posterior.odds import Enumerated, Posterior, Sampled
-from posterity.methods.doublethink.prepare.design_info import Account
+from posterity.methods.doublethink.prepare.design_info import DesignInfo
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -64,9 +64,9 @@ def chains_in(attachments: Arrays) -> tuple[Draws, Tuning]:
     return unpack(Draws, "draws", attachments), unpack(Tuning, "tuning", attachments)
 
 
-def describe_origin(design: Design, account: Account) -> Arrays:
+def describe_origin(design: Design, info: DesignInfo) -> Arrays:
     """Return a fingerprint of all that decides the posterior."""
-    shape = account.variables, design.slots.tolist(), design.n_rows, design.n_fixed, design.family
+    shape = info.variables, design.slots.tolist(), design.n_rows, design.n_fixed, design.family
     digest = hashlib.sha256(repr(shape).encode())
     digest.update(design.bits.astype("<u8").tobytes())
     # A hash would not do for the numbers, whose last bits depend on the machine that scaled them.
@@ -75,7 +75,7 @@ def describe_origin(design: Design, account: Account) -> Arrays:
     return {
         "origin_digest": np.frombuffer(digest.digest(), np.uint8),
         "origin_checksum": np.array(sums @ np.sqrt(np.arange(2, len(sums) + 2))),
-        "origin_prior": np.array([account.prior.mu, account.prior.h]),
+        "origin_prior": np.array([info.prior.mu, info.prior.h]),
     }
 
 

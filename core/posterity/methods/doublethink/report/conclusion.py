@@ -8,12 +8,13 @@ import pandas as pd
 
 from posterity.arrays import Floats
 from posterity.methods.doublethink.model import effects
+from posterity.methods.doublethink.model.families import family_of
 from posterity.methods.doublethink.model.fits import LARGEST_MODEL, Fitter
 from posterity.methods.doublethink.options import Options
 from posterity.methods.doublethink.posterior import large_odds
 from posterity.methods.doublethink.posterior.odds import Posterior, Sampled, Sets
 from posterity.methods.doublethink.prepare import leakage
-from posterity.methods.doublethink.prepare.design_info import Account, Group, steps_table
+from posterity.methods.doublethink.prepare.design_info import DesignInfo, Group, steps_table
 from posterity.methods.doublethink.prepare.outcome import Outcome
 from posterity.methods.doublethink.report import evidence, model_tables
 from posterity.methods.doublethink.report.attachments import Chains, attach
@@ -37,37 +38,37 @@ class Computed:
     chains: Chains | None = None
 
 
-def sets_tested(account: Account, computed: Computed) -> Sets:
+def sets_tested(info: DesignInfo, computed: Computed) -> Sets:
     """Return each variable on its own, and each group."""
-    singles = [[variable] for variable in range(len(account.variables))]
+    singles = [[variable] for variable in range(len(info.variables))]
     return [*singles, *(group.members for group in computed.groups)]
 
 
-def sets_discovered(fitter: Fitter, account: Account, options: Options, computed: Computed) -> Sets:
+def sets_discovered(fitter: Fitter, info: DesignInfo, options: Options, computed: Computed) -> Sets:
     """Return each discovery with its stand-ins."""
-    tables, tau = _weigh_all(account, computed), options.tau_for(account.scale)
-    found = find_discoveries(fitter, computed.posterior, account, *tables, tau)
+    tables, tau = _weigh_all(info, computed), options.tau_for(info.thresholds)
+    found = find_discoveries(fitter, computed.posterior, info, *tables, tau)
     return [discovery.members for discovery in found.listed]
 
 
 def conclude(
-    fitter: Fitter, account: Account, options: Options, computed: Computed, dispersion: float
+    fitter: Fitter, info: DesignInfo, options: Options, computed: Computed, dispersion: float
 ) -> DoublethinkResult:
     """Return the result."""
-    posterior, chains, scale = computed.posterior, computed.chains, account.scale
-    variables, groups = _weigh_all(account, computed)
-    tau = options.tau_for(scale)
-    fwer = options.fwer or scale.familywise_error_rate(tau)
-    found = find_discoveries(fitter, posterior, account, variables, groups, tau)
-    weigh = partial(evidence.weigh, posterior, scale)
+    posterior, chains, thresholds = computed.posterior, computed.chains, info.thresholds
+    variables, groups = _weigh_all(info, computed)
+    tau = options.tau_for(thresholds)
+    fwer = options.fwer or thresholds.familywise_error_rate(tau)
+    found = find_discoveries(fitter, posterior, info, variables, groups, tau)
+    weigh = partial(evidence.weigh, posterior, thresholds)
     discoveries, members = discovery_tables(found.listed, weigh, variables)
 
     draws = chains.draws if chains else None
-    models = model_tables.models_table(posterior, draws, account.variables)
+    models = model_tables.models_table(posterior, draws, info.variables)
 
-    faults = _sampling_faults(computed, account)
-    warnings = [*faults, *_joint_leak(fitter, account, models["members"][0]), *account.warnings]
-    warnings += _cautions(account, variables, computed.moments, dispersion)
+    faults = _sampling_faults(computed, info)
+    warnings = [*faults, *_joint_leak(fitter, info, models["members"][0]), *info.warnings]
+    warnings += _cautions(info, variables, computed.moments, dispersion)
     if passed_over := [finding.name for finding in found.overstated]:
         warnings.append(
             f"The odds of {some_of(passed_over)} are overstated and make no discovery, as they "
@@ -93,14 +94,14 @@ def conclude(
         sizes=marked(model_tables.sizes_table(posterior)),
         chains=marked(model_tables.chains_table(draws)) if draws else None,
         traces=marked(model_tables.traces_table(draws)) if draws else None,
-        preparation=steps_table(account.steps, account.labels),
-        excluded_rows=account.rows_table(),
-        outcome=account.outcome,
-        family=account.family,
-        case=account.case,
-        n=account.n_rows,
-        n_cases=account.n_cases,
-        prior=account.prior,
+        preparation=steps_table(info.steps, info.labels),
+        excluded_rows=info.rows_table(),
+        outcome=info.outcome,
+        family=info.family,
+        case=info.case,
+        n=info.n_rows,
+        n_cases=info.n_cases,
+        prior=info.prior,
         tau=tau,
         fwer=fwer,
         converged=not faults,
@@ -111,20 +112,20 @@ def conclude(
     )
 
 
-def _weigh_all(account: Account, computed: Computed) -> tuple[pd.DataFrame, pd.DataFrame]:
+def _weigh_all(info: DesignInfo, computed: Computed) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Return the tables `variables` and `groups`."""
     posterior = computed.posterior
-    variables = evidence.variables_table(posterior, account, computed.moments)
-    return variables, evidence.groups_table(posterior, account.scale, variables, computed.groups)
+    variables = evidence.variables_table(posterior, info, computed.moments)
+    return variables, evidence.groups_table(posterior, info.thresholds, variables, computed.groups)
 
 
-def _sampling_faults(computed: Computed, account: Account) -> list[str]:
+def _sampling_faults(computed: Computed, info: DesignInfo) -> list[str]:
     if computed.chains is None or not isinstance(computed.posterior, Sampled):
         return []
     faults, measured = [], computed.chains.diagnostics
     complaints = measured.complaints()
     for members in large_odds.missed_by_chains(computed.posterior)[:1]:
-        names = some_of([account.variables[member] for member in members])
+        names = some_of([info.variables[member] for member in members])
         complaints.append(f"they misjudged the models without {names}")
     if complaints:
         faults.append(
@@ -139,24 +140,24 @@ def _sampling_faults(computed: Computed, account: Account) -> list[str]:
     return faults
 
 
-def _joint_leak(fitter: Fitter, account: Account, best_model: list[str]) -> list[str]:
+def _joint_leak(fitter: Fitter, info: DesignInfo, best_model: list[str]) -> list[str]:
     design = fitter.design
     if design.n_rows < leakage.FEWEST_ROWS:
         return []
-    fit = fitter.fit(np.array([*map(account.variables.index, best_model)], np.int16))
+    fit = fitter.fit(np.array([*map(info.variables.index, best_model)], np.int16))
     values = design.outcome[: design.n_rows]
-    outcome = Outcome(name=account.outcome, family=account.family, values=values)
+    outcome = Outcome(name=info.outcome, family=family_of(design), values=values)
     if not (leak := leakage.joint_leak(design, outcome, fit)):
         return []
-    names = " and ".join(repr(account.variables[variable]) for variable in leak[0])
+    names = " and ".join(repr(info.variables[variable]) for variable in leak[0])
     return [
-        f"Together, {names} ({leak[1]}) give away the outcome {account.outcome!r}, and hide every "
+        f"Together, {names} ({leak[1]}) give away the outcome {info.outcome!r}, and hide every "
         "other effect. If they only record it, exclude them and run again."
     ]
 
 
 def _cautions(
-    account: Account, variables: pd.DataFrame, moments: Floats, dispersion: float
+    info: DesignInfo, variables: pd.DataFrame, moments: Floats, dispersion: float
 ) -> list[str]:
     cautions = []
     separated = variables["variable"][effects.is_separated(moments) & (variables["pip"] > 0.01)]
@@ -170,9 +171,9 @@ def _cautions(
             f"The counts vary {dispersion:.1f} times as much as a Poisson model allows, so the "
             "evidence is overstated. Consider the gaussian family."
         )
-    informative, noun = account.n_rows, "row"
-    if account.n_cases is not None:
-        informative, noun = min(account.n_cases, informative - account.n_cases), "rarer outcome"
+    informative, noun = info.n_rows, "row"
+    if info.n_cases is not None:
+        informative, noun = min(info.n_cases, informative - info.n_cases), "rarer outcome"
     if informative < _FEWEST_ROWS_PER_VARIABLE * (size := variables["pip"].sum()):
         cautions.append(
             f"Models of about {size:.0f} variables rest on only {count_of(informative, noun)}. "

@@ -7,18 +7,13 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from posterity.kind import Listing
 from posterity.methods.doublethink.kernels.records import unpadded
 from posterity.methods.doublethink.model.fits import Fitter
 from posterity.methods.doublethink.posterior.odds import Enumerated, Posterior, Sets
-from posterity.methods.doublethink.prepare.design_info import Account, Group
+from posterity.methods.doublethink.prepare.design_info import DesignInfo, Group
 from posterity.methods.doublethink.report.overstated import is_overstated
 from posterity.methods.doublethink.report.stand_ins import StandInSearch
 from posterity.methods.doublethink.thresholds import LARGEST_P
-
-MEMBERS_LISTING = Listing(
-    table="members", columns=("discovery", "variable", "label", "role", "share", "effect")
-)
 
 _MOST_NAMED = 3
 _MOST_REFITTED = 8
@@ -47,13 +42,13 @@ class Discoveries:
 def find_discoveries(
     fitter: Fitter,
     posterior: Posterior,
-    account: Account,
+    info: DesignInfo,
     variables: pd.DataFrame,
     groups: pd.DataFrame,
     tau: float,
 ) -> Discoveries:
     """Return the discoveries that the tables of variables and groups hold."""
-    index_of = {name: index for index, name in enumerate(account.variables)}
+    index_of = {name: index for index, name in enumerate(info.variables)}
     findings = [
         Group(name=name, origin="variable", members=[index_of[name]])
         for name in _above(variables, tau)["variable"]
@@ -62,11 +57,11 @@ def find_discoveries(
         Group(name=name, origin=origin, members=[index_of[member] for member in members])
         for name, origin, members in _above(groups, tau)[["group", "origin", "members"]].to_numpy()
     ]
-    return list_discoveries(fitter, posterior, account, findings, tau)
+    return list_discoveries(fitter, posterior, info, findings, tau)
 
 
 def list_discoveries(
-    fitter: Fitter, posterior: Posterior, account: Account, findings: Iterable[Group], tau: float
+    fitter: Fitter, posterior: Posterior, info: DesignInfo, findings: Iterable[Group], tau: float
 ) -> Discoveries:
     """Return each finding with its stand-ins, unless a smaller one has already made its claim."""
     distinct: list[tuple[Group, list[int]]] = []
@@ -87,8 +82,8 @@ def list_discoveries(
     if not distinct:
         return Discoveries([], overstated)
 
-    search = StandInSearch(fitter, account.columns)
-    risk = (account.scale.familywise_error_rate(tau) or LARGEST_P) / len(distinct)
+    search = StandInSearch(fitter, info.columns)
+    risk = (info.thresholds.familywise_error_rate(tau) or LARGEST_P) / len(distinct)
     found = [Discovery(one, search.find(one.members, best, risk)) for one, best in distinct]
     listed: list[Discovery] = []
     for discovery in sorted(found, key=lambda discovery: len(discovery.members)):

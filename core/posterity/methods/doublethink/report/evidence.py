@@ -1,18 +1,20 @@
 """From posterior odds to the tables of variables and groups."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 import pandas as pd
+from pydantic import TypeAdapter
 
 from posterity.arrays import Floats
 from posterity.methods.doublethink.model import effects
 from posterity.methods.doublethink.posterior.odds import Odds, Posterior, Sets
-from posterity.methods.doublethink.prepare.design_info import Account, Group
-from posterity.methods.doublethink.thresholds import Scale
+from posterity.methods.doublethink.prepare.design_info import DesignInfo, Group, find_members
+from posterity.methods.doublethink.thresholds import Thresholds
 from posterity.notation import format_log10
 from posterity.numerics import LN10
+from posterity.options import Names
 
 NOT_CONVERGED = "not converged"
 COLUMNS_SHOWN = ("pip", "pip_se", "odds", "log10_odds_se", "p_adjusted")
@@ -30,9 +32,10 @@ LABELS = {
     "fdr": "Bayesian FDR",
     "fwer": "familywise error rate",
 }
+_NAMES = TypeAdapter(Names)
 
 
-def weigh(posterior: Posterior, scale: Scale, sets: Sets) -> pd.DataFrame:
+def weigh(posterior: Posterior, thresholds: Thresholds, sets: Sets) -> pd.DataFrame:
     """Return the evidence for each set of variables."""
     odds = posterior.odds(sets)
     sizes = np.array([len(members) for members in sets], float)
@@ -44,10 +47,10 @@ def weigh(posterior: Posterior, scale: Scale, sets: Sets) -> pd.DataFrame:
             "log10_odds": odds.log_odds / LN10,
             "log10_odds_se": odds.log_odds_se / LN10,
             "log10_odds_bound": odds.log_odds_bound / LN10,
-            "log10_p_adjusted": scale.log10_p(odds.log_odds),
-            "log10_p_adjusted_bound": scale.log10_p(at_least),
-            "log10_p_unadjusted": scale.log10_p(odds.log_odds, sizes),
-            **_in_words(odds, scale),
+            "log10_p_adjusted": thresholds.log10_p(odds.log_odds),
+            "log10_p_adjusted_bound": thresholds.log10_p(at_least),
+            "log10_p_unadjusted": thresholds.log10_p(odds.log_odds, sizes),
+            **_in_words(odds, thresholds),
         }
     )
 
@@ -58,21 +61,21 @@ def with_caution(table: pd.DataFrame, *, converged: bool) -> pd.DataFrame:
     return table.assign(caution=pd.Series(caution, index=table.index, dtype="str"))
 
 
-def variables_table(posterior: Posterior, account: Account, moments: Floats) -> pd.DataFrame:
+def variables_table(posterior: Posterior, info: DesignInfo, moments: Floats) -> pd.DataFrame:
     """Return each variable's evidence and effect, in the order of the table's columns."""
-    table = weigh(posterior, account.scale, [[index] for index in range(len(account.variables))])
-    table.insert(0, "variable", account.variables)
+    table = weigh(posterior, info.thresholds, [[index] for index in range(len(info.variables))])
+    table.insert(0, "variable", info.variables)
     mean, sd = effects.mean_and_sd(moments)
     return table.assign(
-        effect=mean * account.units, effect_sd=sd * account.units, **account.about_variables()
+        effect=mean * info.units, effect_sd=sd * info.units, **info.about_variables()
     )
 
 
 def groups_table(
-    posterior: Posterior, scale: Scale, variables: pd.DataFrame, groups: Sequence[Group]
+    posterior: Posterior, thresholds: Thresholds, variables: pd.DataFrame, groups: Sequence[Group]
 ) -> pd.DataFrame:
     """Return each group's evidence. Only a group of one has an effect."""
-    table = weigh(posterior, scale, [group.members for group in groups])
+    table = weigh(posterior, thresholds, [group.members for group in groups])
     names = variables["variable"].to_numpy()
     table.insert(0, "group", pd.Series([group.name for group in groups], dtype="str"))
     members = [names[group.members].tolist() for group in groups]
@@ -84,10 +87,10 @@ def groups_table(
     return table.assign(origin=pd.Series([group.origin for group in groups], dtype="str"))
 
 
-def _in_words(odds: Odds, scale: Scale) -> dict[str, "pd.Series[str]"]:
+def _in_words(odds: Odds, thresholds: Thresholds) -> dict[str, "pd.Series[str]"]:
     is_number = ~np.isnan(odds.log_odds)
     log_odds = np.where(is_number, odds.log_odds, odds.log_odds_bound)
-    rows = zip(is_number, log_odds / LN10, scale.log10_p(log_odds), strict=True)
+    rows = zip(is_number, log_odds / LN10, thresholds.log10_p(log_odds), strict=True)
     words = [_say(*row) for row in rows]
     return {
         name: pd.Series([pair[side] for pair in words], dtype="str")
@@ -106,3 +109,25 @@ def _say(is_number: bool, log10_odds: float, log10_p: float) -> tuple[str, str]:
     if log10_odds > 0:
         return f"> {odds}", f"< {p}" if p else "too few draws to tell"
     return f"< {odds}", f"> {p}" if p else "not significant"
+
+
+def find_groups(variables: pd.DataFrame, named: Iterable[Iterable[str] | str]) -> list[Group]:
+    """Return the groups that some lists of names mean, among a result's variables."""
+    spellings = variables["variable"].tolist(), variables["column"].tolist()
+    return [
+        Group(name=",".join(names), origin="user", members=find_members(names, *spellings))
+        for names in map(_NAMES.validate_python, named)
+    ]
+
+
+def weigh_groups(
+    posterior: Posterior,
+    thresholds: Thresholds,
+    variables: pd.DataFrame,
+    named: Iterable[Iterable[str] | str],
+    *,
+    converged: bool,
+) -> pd.DataFrame:
+    """Return a table like a result's `groups`, for other sets."""
+    table = groups_table(posterior, thresholds, variables, find_groups(variables, named))
+    return with_caution(table, converged=converged)

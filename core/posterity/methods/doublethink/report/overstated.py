@@ -11,8 +11,9 @@ import numpy as np
 from scipy import optimize, special
 
 from posterity.arrays import Floats
-from posterity.methods.doublethink.kernels.records import GAUSSIAN, Design
+from posterity.methods.doublethink.kernels.records import Design
 from posterity.methods.doublethink.model.design import column_values, columns_of
+from posterity.methods.doublethink.model.families import family_of
 from posterity.methods.doublethink.model.fits import Fit, Fitter
 from posterity.methods.doublethink.posterior.odds import Posterior
 
@@ -28,7 +29,7 @@ def is_overstated(
     `model` is the best one that holds any of the finding's members.
     """
     design, weighting = fitter.design, fitter.weighting
-    if design.family != GAUSSIAN:
+    if not family_of(design).is_least_squares:
         return False
     rest = [variable for variable in model if variable not in members]
     full, reduced = (fitter.fit(np.array(each, np.int16)) for each in (model, rest))

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import pandas as pd
 
 from posterity.arrays import Arrays
+from posterity.methods.doublethink.model.families import FamilyName
 from posterity.methods.doublethink.posterior.convergence import Diagnostics
 from posterity.methods.doublethink.posterior.odds import Posterior
-from posterity.methods.doublethink.prepare.options import Family
-from posterity.methods.doublethink.report.later_groups import weigh_groups
-from posterity.methods.doublethink.thresholds import Scale
+from posterity.methods.doublethink.report.evidence import weigh_groups
+from posterity.methods.doublethink.thresholds import Thresholds
 from posterity.notation import count_of, some_of
 from posterity.priors import ModelPrior
 
@@ -33,7 +33,7 @@ class DoublethinkResult:
     """What was done with each column."""
     excluded_rows: pd.DataFrame
     outcome: str
-    family: Family
+    family: FamilyName
     case: str | None
     """The value of a binomial outcome whose odds the effects raise."""
     n: int
@@ -80,8 +80,10 @@ class DoublethinkResult:
 
         The error rates hold however many sets are tried, even if the result suggested them.
         """
-        scale = Scale(self.prior, self.n, self.n_variables)
-        return weigh_groups(self.posterior, scale, self.variables, groups, converged=self.converged)
+        thresholds = Thresholds(self.prior, self.n, self.n_variables)
+        return weigh_groups(
+            self.posterior, thresholds, self.variables, groups, converged=self.converged
+        )
 
     def __repr__(self) -> str:
         return f"<DoublethinkResult: {self.headline}>"
