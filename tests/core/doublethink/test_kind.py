@@ -10,7 +10,7 @@ import pytest
 
 from posterity import InputError
 from posterity.kinds.doublethink import KIND
-from posterity.kinds.doublethink.preview import PREVIEW_LISTINGS
+from posterity.kinds.doublethink.reading import PREVIEW_LISTINGS
 from posterity.methods.doublethink import doublethink
 from posterity.methods.doublethink.posterior import enumeration
 from posterity.methods.doublethink.report import attachments

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from posterity import InputError, calibrate, doublethink
-from posterity.kinds.doublethink.preview import preview
+from posterity.kinds.doublethink.reading import preview
 from posterity.methods.doublethink.options import Options
 from tests.core.doublethink.cases import small_cohort
 

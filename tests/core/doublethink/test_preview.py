@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from posterity.kinds.doublethink import KIND
-from posterity.kinds.doublethink.preview import PREVIEW_LISTINGS, preview
+from posterity.kinds.doublethink.reading import PREVIEW_LISTINGS, preview
 from posterity.methods.doublethink.options import Options
 from posterity.stages import run_here
 from posterity.tables import Source

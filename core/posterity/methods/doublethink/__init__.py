@@ -4,15 +4,13 @@ from collections.abc import Sequence
 from typing import Any
 
 import pandas as pd
-from pydantic import ValidationError
 
-from posterity.cohorts.files import split_keywords
-from posterity.errors import InputError
 from posterity.methods.doublethink.analysis import plan_analysis
 from posterity.methods.doublethink.model.families import (
     FamilyName,
 )
 from posterity.methods.doublethink.options import Options
+from posterity.methods.doublethink.prepare.preparation import parse_call
 from posterity.methods.doublethink.report.result import DoublethinkResult
 from posterity.stages import OnProgress, run_here
 
@@ -70,10 +68,6 @@ def doublethink(
         [0.886]
     """
     named = {"family": family, "exclude": exclude, "force": force, "group": group}
-    files, options = split_keywords(table, options)
-    try:
-        checked = Options.model_validate({"outcome": outcome, **named, **options})
-    except ValidationError as error:
-        raise InputError.from_validation(error) from None
+    files, checked = parse_call(Options, table, {"outcome": outcome, **named, **options})
     earlier = extend.attachments if extend else None
     return run_here(plan_analysis(files, checked, earlier), on_progress=on_progress)

@@ -7,7 +7,6 @@ import numpy as np
 
 from posterity import progress
 from posterity.arrays import Arrays
-from posterity.cohorts.files import Files
 from posterity.errors import InputError
 from posterity.methods.doublethink.kernels.records import (
     Design,
@@ -29,6 +28,7 @@ from posterity.methods.doublethink.posterior import (
     sampling,
 )
 from posterity.methods.doublethink.posterior.convergence import diagnose
+from posterity.methods.doublethink.prepare import Files
 from posterity.methods.doublethink.prepare.design_info import DesignInfo
 from posterity.methods.doublethink.prepare.preparation import prepare, prepare_if_small
 from posterity.methods.doublethink.report import attachments

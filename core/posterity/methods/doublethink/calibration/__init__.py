@@ -3,13 +3,11 @@
 from typing import Any
 
 import pandas as pd
-from pydantic import ValidationError
 
-from posterity.cohorts.files import split_keywords
-from posterity.errors import InputError
 from posterity.methods.doublethink.calibration.rates import CalibrationResult
 from posterity.methods.doublethink.calibration.stages import plan_calibration
 from posterity.methods.doublethink.options import CalibrationOptions
+from posterity.methods.doublethink.prepare.preparation import parse_call
 from posterity.stages import OnProgress, run_here
 
 __all__ = ["CalibrationResult", "calibrate"]
@@ -47,9 +45,6 @@ def calibrate(
         >>> result.rate("power").estimate
         1.0
     """
-    files, options = split_keywords(table, options)
-    try:
-        checked = CalibrationOptions(outcome=outcome, repeats=repeats, **options)
-    except ValidationError as error:
-        raise InputError.from_validation(error) from None
+    keywords = {"outcome": outcome, "repeats": repeats, **options}
+    files, checked = parse_call(CalibrationOptions, table, keywords)
     return run_here(plan_calibration(files, checked), on_progress=on_progress)

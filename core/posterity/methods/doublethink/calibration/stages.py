@@ -9,7 +9,6 @@ import numpy as np
 
 from posterity import progress
 from posterity.arrays import Arrays, read_only
-from posterity.cohorts.files import Files
 from posterity.methods.doublethink.analysis import correlate
 from posterity.methods.doublethink.calibration import rates
 from posterity.methods.doublethink.calibration.repeats import LISTS, Trials, is_enumerated
@@ -18,6 +17,7 @@ from posterity.methods.doublethink.kernels.records import pack, unstack_sets
 from posterity.methods.doublethink.model import gram
 from posterity.methods.doublethink.options import CalibrationOptions
 from posterity.methods.doublethink.posterior import groups
+from posterity.methods.doublethink.prepare import Files
 from posterity.methods.doublethink.prepare.preparation import prepare, prepare_if_small
 from posterity.methods.doublethink.shared_state import SharedState, as_bytes
 from posterity.stages import Checkpoint, Computation, Fork, Stage

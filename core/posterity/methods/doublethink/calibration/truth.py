@@ -6,14 +6,13 @@ import numpy as np
 from scipy import optimize
 
 from posterity.arrays import Floats, read_only
-from posterity.cohorts.directory import rejoined
 from posterity.errors import InputError
 from posterity.methods.doublethink.kernels.records import Design
 from posterity.methods.doublethink.model.design import column_values, count_variables
 from posterity.methods.doublethink.model.families import family_of
 from posterity.methods.doublethink.model.forward_selection import fit_null_model
 from posterity.methods.doublethink.options import CalibrationOptions
-from posterity.methods.doublethink.prepare.design_info import DesignInfo, find_members
+from posterity.methods.doublethink.prepare.design_info import DesignInfo, find_members, rejoined
 
 
 class Truth(NamedTuple):

@@ -1,14 +1,17 @@
 """From a user's table to a design matrix, with an account of every column and row."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from typing import Any, TypeVar
+
+from pydantic import ValidationError
 
 from posterity import progress
 from posterity.cohorts.cohort import Cohort, Headers
 from posterity.cohorts.columns import Column
 from posterity.cohorts.directory import Directory, rejoined
-from posterity.cohorts.files import Files
+from posterity.cohorts.files import Files, split_keywords
 from posterity.errors import InputError
 from posterity.methods.doublethink.kernels.records import Design
 from posterity.methods.doublethink.prepare import leakage, missing_codes
@@ -20,8 +23,19 @@ from posterity.methods.doublethink.prepare.outcome import read_outcome
 from posterity.methods.doublethink.prepare.roles import assign_roles
 from posterity.notation import count_of
 
+_O = TypeVar("_O", bound=ModelOptions)
+
 MOST_VARIABLES = 10_000
 MOST_FIXED = 500
+
+
+def parse_call(model: type[_O], table: object, keywords: Mapping[str, Any]) -> tuple[Files, _O]:
+    """Return the files and the options of a call to the library."""
+    files, options = split_keywords(table, keywords)
+    try:
+        return files, model.model_validate(options)
+    except ValidationError as error:
+        raise InputError.from_validation(error) from None
 
 
 def prepare(files: Files, options: ModelOptions) -> tuple[Design, DesignInfo]:
