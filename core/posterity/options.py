@@ -1,5 +1,6 @@
 """What a kind's parameter model is made of."""
 
+from collections.abc import Iterable, Sequence
 from typing import Annotated, Literal
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
@@ -9,6 +10,23 @@ def _split_at_commas(value: object) -> object:
     if isinstance(value, str):
         return [part.strip() for part in value.split(",") if part.strip()]
     return [value] if isinstance(value, int | float) else value
+
+
+def rejoined(parts: Sequence[str], known: Iterable[str]) -> list[str]:
+    """Return a list that was cut at its commas, with known names such as `weight, kg` whole."""
+
+    def loosely(pieces: Sequence[str]) -> tuple[str, ...]:
+        return tuple(piece.strip().casefold() for piece in pieces)
+
+    wholes = {loosely(name.split(",")): name for name in known if "," in name}
+    lengths = sorted(set(map(len, wholes)), reverse=True)
+    names, start = [], 0
+    while start < len(parts):
+        runs = (loosely(parts[start : start + length]) for length in lengths)
+        run = next((run for run in runs if run in wholes), None)
+        names.append(wholes[run] if run else parts[start])
+        start += len(run) if run else 1
+    return names
 
 
 def _split_into_pairs(value: object) -> object:

@@ -1,30 +1,14 @@
 """Columns by the names that users know them by."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 from posterity.cohorts.ukbiobank import key_of_name, keys_of_column
 from posterity.errors import InputError, suggest
+from posterity.options import rejoined
 
 DIAGNOSIS = "diagnosis:"
 """Begins the name of a code's flag."""
-
-
-def rejoined(parts: Sequence[str], known: Iterable[str]) -> list[str]:
-    """Return a list that was cut at its commas, with known names such as `weight, kg` whole."""
-
-    def loosely(pieces: Sequence[str]) -> tuple[str, ...]:
-        return tuple(piece.strip().casefold() for piece in pieces)
-
-    wholes = {loosely(name.split(",")): name for name in known if "," in name}
-    lengths = sorted(set(map(len, wholes)), reverse=True)
-    names, start = [], 0
-    while start < len(parts):
-        runs = (loosely(parts[start : start + length]) for length in lengths)
-        run = next((run for run in runs if run in wholes), None)
-        names.append(wholes[run] if run else parts[start])
-        start += len(run) if run else 1
-    return names
 
 
 class Directory:

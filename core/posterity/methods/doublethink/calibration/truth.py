@@ -12,7 +12,8 @@ from posterity.methods.doublethink.model.design import column_values, count_vari
 from posterity.methods.doublethink.model.families import family_of
 from posterity.methods.doublethink.model.forward_selection import fit_null_model
 from posterity.methods.doublethink.options import CalibrationOptions
-from posterity.methods.doublethink.prepare.design_info import DesignInfo, find_members, rejoined
+from posterity.methods.doublethink.prepare.design_info import DesignInfo, find_members
+from posterity.options import rejoined
 
 
 class Truth(NamedTuple):

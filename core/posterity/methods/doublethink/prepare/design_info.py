@@ -6,11 +6,11 @@ from typing import Any
 import pandas as pd
 from pydantic import BaseModel
 
-from posterity.cohorts.directory import rejoined
 from posterity.cohorts.people import LeftOut
 from posterity.errors import InputError, suggest
 from posterity.methods.doublethink.model.families import FamilyName
 from posterity.methods.doublethink.thresholds import Thresholds
+from posterity.options import rejoined
 from posterity.priors import ModelPrior
 
 

@@ -10,7 +10,7 @@ from pydantic import ValidationError
 from posterity import progress
 from posterity.cohorts.cohort import Cohort, Headers
 from posterity.cohorts.columns import Column
-from posterity.cohorts.directory import Directory, rejoined
+from posterity.cohorts.directory import Directory
 from posterity.cohorts.files import Files, split_keywords
 from posterity.errors import InputError
 from posterity.methods.doublethink.kernels.records import Design
@@ -22,6 +22,7 @@ from posterity.methods.doublethink.prepare.options import ModelOptions
 from posterity.methods.doublethink.prepare.outcome import read_outcome
 from posterity.methods.doublethink.prepare.roles import assign_roles
 from posterity.notation import count_of
+from posterity.options import rejoined
 
 _O = TypeVar("_O", bound=ModelOptions)
 
