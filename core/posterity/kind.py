@@ -8,9 +8,11 @@ from typing import TYPE_CHECKING, Any, Generic, TypeVar
 from pydantic import ValidationError
 
 from posterity import progress
+from posterity.columns import Columns, label_of
 from posterity.errors import InputError, suggest
 from posterity.options import Parameters
 from posterity.priors import Prior
+from posterity.references import Paragraph
 from posterity.result import Result
 from posterity.stages import Computation
 from posterity.tables import Source
@@ -90,8 +92,8 @@ class Kind(ABC, Generic[P]):
     is_offered: bool = True
     """Whether the web form lists it among the questions to ask."""
     parameters: type[P]
-    method: Callable[[P, Mapping[str, Any]], str] = lambda parameters, summary: ""
-    """What was done, for a methods section, given the summary. It cites from `REFERENCES`."""
+    method: Callable[[P, Mapping[str, Any]], Paragraph | str] = lambda parameters, summary: ""
+    """What was done, for a methods section, given the summary. Text alone cites nothing."""
     files: tuple[FileSlot, ...] = ()
     prior: PriorSlot | None = None
     earlier: EarlierSlot | None = None
@@ -106,8 +108,8 @@ class Kind(ABC, Generic[P]):
     listings: tuple[Listing, ...] = ()
     quoting_tables: tuple[str, ...] = ()
     """The tables that quote rows of its files. Results are shared without these."""
-    labels: Mapping[str, str] = field(default_factory=dict)
-    """A reader's words for those columns and summary values whose names do not read well."""
+    columns: Columns = field(default_factory=dict)
+    """What its columns and summary values are, by name. A table's title may stand here too."""
     figures: Mapping[str, Callable[[Result], "Figure | None"]] = field(default_factory=dict)
     """Drawn on request from the result alone. None where a result has no such figure."""
 
@@ -116,8 +118,8 @@ class Kind(ABC, Generic[P]):
         """Return the job's computation, without starting it."""
 
     def label(self, name: str) -> str:
-        """Return what a reader sees above a column or beside a value. `log10_x` is shown as x."""
-        return self.labels.get(name) or name.replace("log10_", "").replace("_", " ")
+        """Return a reader's words for a column, a summary value or a table."""
+        return label_of(self.columns, name)
 
     def listing(self, table: str) -> Listing:
         """Return how to show one of its tables. One that it does not list has no columns."""

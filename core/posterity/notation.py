@@ -6,11 +6,6 @@ from collections.abc import Mapping, Sequence
 
 _MOST_EXACT_DIGITS = 5
 _MOST_NAMED = 5
-# Chances that are inferred, and so are 0 or 1 only because a float or a sample ran out.
-_CHANCE = re.compile(r"prob_\w+|chance_\w+|pip|idealistic|posterior_probability|power_at_alpha")
-# These can be 1 exactly.
-_NEVER_ZERO = ("lfdr", "p_heterogeneity")
-_LEAST_CHANCE_ERROR = 1e-4  # a tenth of the last digit that a chance is shown to
 
 
 def format_log10(log10_value: float, digits: int = 2) -> str:
@@ -57,56 +52,26 @@ def count_of(count: int, noun: str, plural: str | None = None) -> str:
     return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
 
 
-def format_value(name: str, value: object) -> str:
-    """Return one of a result's values, to three digits unless exact. `log10_x` is shown as x."""
+def format_value(value: object) -> str:
+    """Return a value of no particular sort, to three digits unless it is exact."""
     match value:
         case None:
             return "–"
         case bool():
             return "yes" if value else "no"
-        case float() | int() if "log10_" in name:
-            return format_log10(value)
-        case float() if value in (0, 1) and _CHANCE.fullmatch(name):
-            return ">0.999" if value else "<0.001"
-        case 0 if name in _NEVER_ZERO:
-            return "<0.001"
-        case float() if name.endswith("pip_se") and 0 < value < _LEAST_CHANCE_ERROR:
-            return f"<{_LEAST_CHANCE_ERROR}"
         case int():
             return f"{value:,}"
         case float():
             return _exactly(value) or _three_digits(value)
         case list() | tuple():
-            return ", ".join(format_value(name, item) for item in value)
+            return ", ".join(map(format_value, value))
         case Mapping():
-            return ", ".join(f"{key} = {format_value(key, item)}" for key, item in value.items())
+            return ", ".join(f"{key} = {format_value(item)}" for key, item in value.items())
     return str(value)
 
 
-def format_values(record: Mapping[str, object]) -> dict[str, str]:
-    """Return a summary's or a row's values, with the digits that its intervals call for.
-
-    If three digits would blur `x_lower` and `x_upper`, they and the numbers between them get
-    enough to show the interval's width to two.
-    """
-    texts = {name: format_value(name, value) for name, value in record.items()}
-    numbers = {
-        name: value
-        for name, value in record.items()
-        if isinstance(value, float) and "log10_" not in name
-    }
-    for name, lower in numbers.items():
-        if not name.endswith("lower"):
-            continue
-        width = numbers.get(name.removesuffix("lower") + "upper", lower) - lower
-        if 0 < width < abs(lower) / 10:
-            decimals = max(1 - math.floor(math.log10(width)), 0)
-            inside = (key for key, value in numbers.items() if 0 <= value - lower <= width)
-            texts |= {key: _to_decimals(numbers[key], decimals) for key in inside}
-    return texts
-
-
-def _to_decimals(value: float, decimals: int) -> str:
+def format_to_decimals(value: float, decimals: int) -> str:
+    """Return a number down to this decimal place, with an exponent if it is tiny or huge."""
     if 0.001 <= abs(value) < 1e9:
         return f"{value:,.{decimals}f}"
     return _with_exponent(value, decimals + math.floor(math.log10(abs(value))) + 1)

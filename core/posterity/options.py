@@ -1,7 +1,8 @@
 """What a kind's parameter model is made of."""
 
 from collections.abc import Iterable, Sequence
-from typing import Annotated, Literal
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
@@ -47,7 +48,11 @@ COMMA_SEPARATED = BeforeValidator(_split_at_commas)
 RARE = Field(json_schema_extra={"rare": True})
 """Marks an option that most users never need: help lists it last, and a form folds it away."""
 
+NAMES_COLUMNS = Field(json_schema_extra={"names_columns": True})
+"""Marks an option that names a column of the main file, or several. A form offers them."""
+
 Names = Annotated[tuple[str, ...], COMMA_SEPARATED]
+ColumnNames = Annotated[Names, NAMES_COLUMNS]
 Groups = Annotated[tuple[Names, ...], BeforeValidator(lambda g: [g] if isinstance(g, str) else g)]
 """Sets of names. One text alone is one set."""
 Pairs = Annotated[dict[str, str], BeforeValidator(_split_into_pairs)]
@@ -59,7 +64,7 @@ Seed = Annotated[int, Field(ge=0, lt=2**53)]  # the whole numbers that survive a
 
 
 class Parameters(BaseModel):
-    """A kind's options. Each field's docstring is its help, in a researcher's words."""
+    """A kind's options. A field's docstring is its help, and its title its label in a form."""
 
     model_config = ConfigDict(
         frozen=True, extra="forbid", allow_inf_nan=False, use_attribute_docstrings=True
@@ -83,3 +88,42 @@ class TestsParameters(FileParameters):
     log10_p, z, t, df, effect, odds_ratio, se, ci_lower, ci_upper and n. A bare p= means none."""
     test: Annotated[str | None, RARE] = None
     """Which rows to use, by their TEST column. By default the variant's own, such as ADD."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Option:
+    """What a model declares of one option, which is all that the command and the forms go by."""
+
+    name: str
+    label: str
+    help: str
+    type: str | None
+    """As JSON Schema names it."""
+    choices: tuple[Any, ...]
+    default: Any
+    required: bool
+    rare: bool
+    names_columns: bool
+    is_repeated: bool
+    """Whether it is typed an item at a time: one KEY=VALUE, or one list of several."""
+
+
+def options_of(model: type[BaseModel]) -> dict[str, Option]:
+    """Return a model's options, by name."""
+    options = {}
+    for name, schema in model.model_json_schema()["properties"].items():
+        field, shape = model.model_fields[name], schema.get("anyOf", [schema])[0]
+        json_type = shape.get("type")
+        options[name] = Option(
+            name=name,
+            label=field.title or name.replace("_", " ").capitalize(),
+            help=schema.get("description", ""),
+            type=json_type,
+            choices=(True, False) if json_type == "boolean" else tuple(shape.get("enum", ())),
+            default=schema.get("default"),
+            required=field.is_required(),
+            rare=schema.get("rare", False),
+            names_columns=schema.get("names_columns", False),
+            is_repeated=json_type == "object" or shape.get("items", {}).get("type") == "array",
+        )
+    return options

@@ -1,5 +1,16 @@
 """The methods' sources, under the names by which a methods paragraph cites them."""
 
+from collections.abc import Sequence
+from typing import NamedTuple
+
+
+class Paragraph(NamedTuple):
+    """Sentences for a methods section, and the names in `REFERENCES` that they cite."""
+
+    text: str
+    cites: Sequence[str] = ()
+
+
 REFERENCES = {
     "Alea Deum 2013": "Alea Deum (2013). Blog posts on the science-wise false discovery rate.",
     "Arning et al. 2026": "Arning N, Fryer HR, Wilson DJ (2026). Identifying direct risk factors "

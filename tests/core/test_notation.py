@@ -2,7 +2,8 @@ import math
 
 import pytest
 
-from posterity.notation import format_log10, format_percent, format_value, format_values
+from posterity.columns import Chance, ChanceError, LowerEnd, NeverZero, format_row
+from posterity.notation import format_log10, format_percent, format_value
 
 
 @pytest.mark.parametrize(
@@ -53,7 +54,7 @@ def test_a_percentage_never_rounds_to_none_or_all(share, text):
     ],
 )
 def test_a_value_is_shown_to_three_digits_unless_it_is_exact(value, text):
-    assert format_value("x", value) == text
+    assert format_value(value) == text
 
 
 @pytest.mark.parametrize(
@@ -69,23 +70,29 @@ def test_a_value_is_shown_to_three_digits_unless_it_is_exact(value, text):
 )
 def test_an_interval_keeps_the_digits_that_tell_its_ends_apart(values, texts):
     record = dict(zip(("estimate", "x_lower", "x_upper"), values, strict=True)) | {"level": 0.95}
-    assert list(format_values(record).values()) == [*texts, "0.95"]
+    assert list(format_row({"x_lower": LowerEnd(upper="x_upper")}, record).values()) == [
+        *texts,
+        "0.95",
+    ]
 
 
 @pytest.mark.parametrize(
-    ("name", "value", "text"),
+    ("column", "value", "text"),
     [
-        ("prob_significant", 1.0, ">0.999"),
-        ("prob_wrong_sign", 0.0, "<0.001"),
-        ("prob_wrong_sign", 3.21456e-9, "3.21e-9"),
-        ("pip", 1.0, ">0.999"),
-        ("pip_se", 7.48e-30, "<0.0001"),
-        ("pip_se", 0.0, "0"),
-        ("pi0", 1.0, "1"),
-        ("lfdr", 0.0, "<0.001"),
-        ("lfdr", 1.0, "1"),
-        ("p_heterogeneity", 0.0, "<0.001"),
+        (Chance(), 1.0, ">0.999"),
+        (Chance(), 0.0, "<0.001"),
+        (Chance(), 3.21456e-9, "3.21e-9"),
+        (ChanceError(), 7.48e-30, "<0.0001"),
+        (ChanceError(), 0.0, "0"),
+        ("a share", 1.0, "1"),
+        (NeverZero(), 0.0, "<0.001"),
+        (NeverZero(), 1.0, "1"),
     ],
 )
-def test_an_inferred_chance_is_never_shown_as_certain(name, value, text):
-    assert format_value(name, value) == text
+def test_an_inferred_chance_is_never_shown_as_certain(column, value, text):
+    assert format_row({"x": column}, {"x": value}) == {"x": text}
+
+
+def test_a_name_alone_changes_nothing():
+    row = {"log10_p": -2.0, "prob_a": 1.0, "lower": 1198.736032, "upper": 1202.263968}
+    assert list(format_row({}, row).values()) == ["-2", "1", "1,199", "1,202"]

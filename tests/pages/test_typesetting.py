@@ -1,5 +1,6 @@
 import pytest
 
+from posterity.columns import Log10
 from posterity_service.pages.display.typesetting import (
     duration,
     paddings,
@@ -14,20 +15,20 @@ def spaced(text):
 
 
 @pytest.mark.parametrize(
-    ("item", "name", "text"),
+    ("item", "column", "text"),
     [
-        (-5.4815, "log10_p", "3.3 × 10⁻⁶"),
-        (-640.1549, "log10_p", "7.0 × 10⁻⁶⁴¹"),
-        (2.114, "log10_odds", "130"),
-        (11.04, "log10_odds", "1.1 × 10¹¹"),
+        (-5.4815, Log10(), "3.3 × 10⁻⁶"),
+        (-640.1549, Log10(), "7.0 × 10⁻⁶⁴¹"),
+        (2.114, Log10(), "130"),
+        (11.04, Log10(), "1.1 × 10¹¹"),
         (-0.4841239, "effect", "−0.484"),
         (-1.2341239e-5, "effect", "−1.23 × 10⁻⁵"),
         ("3.3e-6", "id", "3.3e-6"),
         (None, "q", "–"),
     ],
 )
-def test_values(item, name, text):
-    assert spaced(value(item, name)) == text
+def test_values(item, column, text):
+    assert spaced(value(item, column)) == text
 
 
 def test_a_sentence_keeps_names_that_look_like_numbers():

@@ -8,8 +8,10 @@ from click.testing import CliRunner
 from lxml import html
 
 import posterity_migrations
+from posterity.kinds import get_kind
 from posterity_cli.main import main
 from tests.release.frozen import FORMATS, PASSWORD, answer, browser, send_form
+from tests.support.kinds import check_declarations
 from tests.support.processes import Server
 
 
@@ -48,6 +50,8 @@ def test_a_frozen_lab_opens_whole_and_takes_new_work(old_settings, frozen):
             page = html.fromstring(pages.get(f"/runs/{run.id}").raise_for_status().text)
             if not old_settings.database_url:  # figures come from files, which are the same on both
                 drawn += [pages.get(path).status_code for path in page.xpath("//main//img/@src")]
+            kind = get_kind(run.kind)
+            check_declarations(kind, kind.parse(run.parameters), analyst.result(run.id))
             reruns.append(analyst.rerun(run.id, same_versions=True))
             assert reruns[-1].version > run.version
         assert {analyst.wait(run.id).state for run in reruns} == {"succeeded"}

@@ -171,7 +171,7 @@ class Attempt:
                 head=head,
                 methods=asdict(methods),
                 table_sizes={name: len(table) for name, table in result.tables.items()},
-                strongest=Strongest.of(SavedResult(folder), kind.listings),
+                strongest=Strongest.of(SavedResult(folder), kind),
             )
         return Outcome(record=record)
 

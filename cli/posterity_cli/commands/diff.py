@@ -5,9 +5,9 @@ from typing import Any
 
 import click
 
+from posterity.columns import Columns, Log10, format_cell, plain_name
 from posterity.kind import Kind
 from posterity.kinds import get_kind
-from posterity.notation import format_value
 from posterity.saved.changes import Change, RowChange, TableChanges
 from posterity_cli.connecting import connect
 from posterity_cli.options import output
@@ -32,24 +32,23 @@ def command(first: str, second: str | None, as_json: bool) -> None:
     with connect() as client:
         sides = [run_or_prior(text) for text in (first, second) if text is not None]
         diff = client.diff(*sides)
-        kind = get_kind(client.run(int(sides[-1])).kind) if diff.findings else None
+        kinds = [get_kind(client.run(side).kind) for side in sides if isinstance(side, int)]
     if as_json:
         tables = {name: getattr(diff, name) for name in (*_SECTIONS, "findings")}
         summary = {"before": diff.before, "after": diff.after}
         print_listing(tables, summary=summary, warnings=diff.notes)
         return
-    _print_changes(diff)
+    _print_changes(diff, {name: it for kind in kinds for name, it in kind.columns.items()})
     for changed in diff.findings:
-        assert kind is not None
         say()
-        _print_findings(kind, changed)
+        _print_findings(kinds[-1], changed)
     for note in diff.notes:
         say(f"Note: {note}", "yellow")
 
 
-def _print_changes(diff: Diff) -> None:
+def _print_changes(diff: Diff, columns: Columns) -> None:
     rows = [
-        [section, change.name.replace("log10_", ""), *both_sides(change)]
+        [section, plain_name(columns, change.name), *_both_sides(columns, change)]
         for section in _SECTIONS
         for change in getattr(diff, section)
     ]
@@ -59,13 +58,13 @@ def _print_changes(diff: Diff) -> None:
         say(f"No input, setting or summary value differs between {diff.before} and {diff.after}.")
 
 
-def both_sides(change: Change) -> list[str]:
+def _both_sides(columns: Columns, change: Change) -> list[str]:
     """Return a change's values as a reader sees them, or in full if they would look the same."""
     values = (change.before, change.after)
-    short = [format_value(change.name, value) for value in values]
+    short = [format_cell(columns, change.name, value) for value in values]
     if short[0] != short[1]:
         return short
-    is_logarithm = "log10_" in change.name
+    is_logarithm = isinstance(columns.get(change.name), Log10)
     return [f"10^{value}" if is_logarithm else str(value) for value in values]
 
 
@@ -83,7 +82,7 @@ def _print_findings(kind: Kind[Any], changed: TableChanges) -> None:
         columns = (differing or filled)[:_MOST_COLUMNS]
         print_table(
             ["", "finding", *map(kind.label, columns)],
-            ([how, row.name, *_cells(row, columns)] for how, row in rows),
+            ([how, row.name, *_cells(kind, row, columns)] for how, row in rows),
             n_keys=2,
         )
 
@@ -97,6 +96,8 @@ def _differs(row: RowChange, column: str) -> bool:
     return bool(before != after)
 
 
-def _cells(row: RowChange, columns: Sequence[str]) -> list[str]:
-    texts = ([format_value(name, value) for value in _values(row, name)] for name in columns)
+def _cells(kind: Kind[Any], row: RowChange, columns: Sequence[str]) -> list[str]:
+    texts = (
+        [format_cell(kind.columns, name, value) for value in _values(row, name)] for name in columns
+    )
     return [" → ".join(dict.fromkeys(pair)) for pair in texts]

@@ -160,5 +160,5 @@ def _print_record(record: TrackRecord) -> None:
 def _score_cells(row: Scored) -> list[str]:
     shares = (row.level, row.coverage, row.flat_coverage)
     level, *covered = ("–" if share is None else format_percent(share) for share in shares)
-    scores = (format_value("", score) for score in (row.interval_score, row.flat_interval_score))
+    scores = (format_value(score) for score in (row.interval_score, row.flat_interval_score))
     return [level, f"{row.n_scored:,}", *covered, *scores]

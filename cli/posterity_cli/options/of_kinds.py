@@ -1,7 +1,7 @@
 """A kind's options, made from its parameter model and its slots."""
 
 import inspect
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -10,6 +10,7 @@ import click
 
 from posterity.errors import InputError
 from posterity.kinds import get_kind, kind_names
+from posterity.options import Option, options_of
 from posterity_cli.options.arguments import one_file, run_id
 
 if TYPE_CHECKING:
@@ -53,7 +54,8 @@ def kind_command(
         except InputError as error:
             raise _with_option_names(error, kind) from None
 
-    options = [*_slot_options(kind), *_parameter_options(kind), *own_options]
+    common_first = sorted(options_of(kind.parameters).values(), key=lambda option: option.rare)
+    options = [*_slot_options(kind), *map(_parameter_option, common_first), *own_options]
     return click.Command(kind.name, callback=callback, params=options, help=kind.question)
 
 
@@ -119,28 +121,19 @@ def _slot_options(kind: "Kind[Any]") -> list[click.Parameter]:
     return options
 
 
-def _parameter_options(kind: "Kind[Any]") -> list[click.Parameter]:
-    schemas = kind.parameters.model_json_schema()["properties"]
-    common_first = sorted(schemas, key=lambda name: schemas[name].get("rare", False))
-    return [_parameter_option(name, schemas[name]) for name in common_first]
-
-
-def _parameter_option(name: str, schema: Mapping[str, Any]) -> click.Option:
+def _parameter_option(option: Option) -> click.Option:
     """Return an option that passes its text on, so that the model alone judges it."""
-    shape = schema.get("anyOf", [schema])[0]
-    flag, help_text, default = _flag(name), schema.get("description", ""), schema.get("default")
-    if shape.get("type") == "boolean":
+    name, flag, help_text = option.name, _flag(option.name), option.help
+    if option.type == "boolean":
         return click.Option([f"{flag}/--no-{flag[2:]}", name], default=None, help=help_text)
-    is_repeated = shape.get("type") == "object" or shape.get("items", {}).get("type") == "array"
-    if is_repeated:
+    if option.is_repeated:
         help_text += " May be repeated."
-    if default not in (None, [], {}):
-        help_text += f"  [default: {default}]"
-    choices = "|".join(map(str, shape.get("enum", ())))
-    metavar = choices or _METAVARS.get(shape.get("type"), "TEXT")
+    if option.default not in (None, [], {}):
+        help_text += f"  [default: {option.default}]"
+    metavar = "|".join(map(str, option.choices)) or _METAVARS.get(option.type or "", "TEXT")
     # A second `--exclude` must add to the first, not silently replace it.
-    is_list = shape.get("type") in ("array", "object")
-    callback = _joined if is_list and not is_repeated else None
+    is_list = option.type in ("array", "object")
+    callback = _joined if is_list and not option.is_repeated else None
     return click.Option(
         [flag, name], multiple=is_list, callback=callback, metavar=metavar, help=help_text
     )

@@ -7,8 +7,8 @@ from typing import Any
 
 import pyarrow as pa
 
+from posterity.columns import format_row
 from posterity.kind import Kind, Listing
-from posterity.notation import format_values
 from posterity.result import Result, as_arrow, as_rows
 from posterity.saved.ordering import first_in_order
 from posterity_cli.printing.terminal import print_fields, print_table, say
@@ -54,7 +54,7 @@ def print_report(
 
 def _print_summary(kind: Kind[Any], summary: Mapping[str, Any]) -> None:
     """Print a line for each answer, and one for all the options that are at their defaults."""
-    texts, options = format_values(summary), kind.parameters.model_fields
+    texts, options = format_row(kind.columns, summary), kind.parameters.model_fields
     known = [name for name, value in summary.items() if value not in (None, [], {})]
     usual = [name for name in known if name in options and summary[name] == options[name].default]
     fields = {kind.label(name): texts[name] for name in known if name not in usual}
@@ -89,7 +89,10 @@ def print_rows(
     columns = [name for name in wanted if any(row.get(name) is not None for row in rows)]
     print_table(
         [kind.label(name) for name in columns],
-        (list(format_values({name: row.get(name) for name in columns}).values()) for row in rows),
+        (
+            list(format_row(kind.columns, {name: row.get(name) for name in columns}).values())
+            for row in rows
+        ),
         numeric=[_is_numeric([row.get(name) for row in rows]) for name in columns],
         title=title,
         n_keys=n_keys,

@@ -154,7 +154,7 @@ def _inputs(run: Run) -> dict[str, str]:
         described = run.prior.describe()
         inputs["prior"] = f"{run.prior_name} ({described})" if run.prior_name else described
     if run.earlier:
-        inputs["builds on"] = format_value("runs", run.earlier)
+        inputs["builds on"] = format_value(run.earlier)
     if run.learned_prior_name:
         inputs["saved as prior"] = run.learned_prior_name
     if run.withheld_tables:

@@ -5,8 +5,8 @@ from typing import Any
 
 import pandas as pd
 
+from posterity.columns import format_cell
 from posterity.kind import Kind
-from posterity.notation import format_value
 from posterity.result import Result
 from posterity_cli.printing.results import print_rows, title_of
 from posterity_cli.printing.terminal import print_table, say
@@ -19,7 +19,7 @@ def print_side_by_side(kind: Kind[Any], answers: Mapping[str, Any]) -> None:
     labels = answers["labels"]
     if summary := answers["summary"]:
         rows = (
-            [kind.label(name), *(format_value(name, value) for value in values)]
+            [kind.label(name), *(format_cell(kind.columns, name, value) for value in values)]
             for name, values in summary.items()
         )
         print_table(["", *labels], rows)

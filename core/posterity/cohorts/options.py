@@ -5,8 +5,10 @@ from typing import Annotated
 
 from pydantic import BeforeValidator, Field
 
-from posterity.options import RARE, FileParameters, Names, Pairs
+from posterity.options import NAMES_COLUMNS, RARE, ColumnNames, FileParameters, Pairs
 from posterity.tables.dates import DateOrder
+
+_DAY_AS_TEXT = BeforeValidator(lambda day: day and str(day))
 
 
 def _with_codes_joined(value: object) -> object:
@@ -28,11 +30,11 @@ def _with_codes_joined(value: object) -> object:
 class ReadingOptions(FileParameters):
     """The options that say what a cohort's cells mean."""
 
-    factor: Names = ()
+    factor: ColumnNames = ()
     """Columns whose numbers are codes for categories."""
     missing: Annotated[Pairs, BeforeValidator(_with_codes_joined)] = Field(default={})
     """A column's codes for a missing value, as in diabetes=2 or weight=0,999. *=-9 is for all."""
-    before: Annotated[str | None, BeforeValidator(lambda day: day and str(day))] = None
+    before: Annotated[str | None, _DAY_AS_TEXT, NAMES_COLUMNS] = None
     """Diagnoses count if recorded before this: a date, or a column with each person's own."""
     negative_missing: Annotated[bool, RARE] = False
     """Take a factor's negative levels as missing, as are UK Biobank's -1 and -3."""

@@ -3,12 +3,14 @@
 from collections.abc import Mapping
 from typing import Any
 
+from posterity.columns import LowerEnd
 from posterity.kind import Listing, LongKind
 from posterity.kinds import doublethink
 from posterity.methods.doublethink.calibration import stages
 from posterity.methods.doublethink.calibration.rates import CalibrationResult
 from posterity.methods.doublethink.model.families import FAMILIES
 from posterity.methods.doublethink.options import CalibrationOptions
+from posterity.references import Paragraph
 from posterity.result import Result
 
 
@@ -38,16 +40,17 @@ def _as_result(found: CalibrationResult) -> Result:
     )
 
 
-def _method(options: CalibrationOptions, summary: Mapping[str, Any]) -> str:
+def _method(options: CalibrationOptions, summary: Mapping[str, Any]) -> Paragraph:
     how = "fitting every model" if summary["method"] == "exact" else "short Markov chains"
-    return (
+    return Paragraph(
         "The error rates of Doublethink (Fryer et al. 2023) were measured on "
         f"{summary['n_repeats']:,} outcomes, simulated for the {summary['n']:,} rows from "
         f"a {FAMILIES[summary['family']].regression} model, in which {summary['n_real']:,} of the "
         f"{summary['n_variables']:,} variables had an effect. "
         f"Each was analysed by {how}, with mu = {summary['mu']:.3g}, h = {summary['h']:.3g} and a "
         f"threshold of {summary['tau']:.3g} on the posterior odds. A discovery counted as false if "
-        "none of its members had an effect. Intervals are 95% Clopper-Pearson intervals."
+        "none of its members had an effect. Intervals are 95% Clopper-Pearson intervals.",
+        cites=("Fryer et al. 2023",),
     )
 
 
@@ -73,7 +76,7 @@ KIND = LongKind(
             strongest_first=("-in_a_discovery", "-alone"),
         ),
     ),
-    labels={
+    columns={
         "n": "rows used",
         "n_variables": "variables",
         "n_real": "with a real effect",
@@ -85,5 +88,6 @@ KIND = LongKind(
         "estimate": "real",
         "effect": "true effect",
         "alone": "significant alone",
+        "lower": LowerEnd(upper="upper"),
     },
 )

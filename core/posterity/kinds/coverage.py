@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import pandas as pd
 from pydantic import Field
 
+from posterity.columns import Log10, LowerEnd
 from posterity.drawing import BLUE, GREY, ORANGE, new_figure
 from posterity.errors import InputError
 from posterity.kind import FileSlot, Job, Listing, PriorSlot, ShortKind
@@ -26,6 +27,7 @@ from posterity.numerics import DistributionName
 from posterity.numerics.levels import HIGHEST_LEVEL
 from posterity.options import RARE, Parameters, Seed, Sides
 from posterity.priors import as_effect_prior
+from posterity.references import Paragraph
 from posterity.result import Result
 from posterity.tables import read_prior
 
@@ -41,7 +43,7 @@ _TITLES = {
 
 
 class _SelectionParameters(Parameters):
-    p_max: float = Field(default=1.0, gt=0, le=1)
+    p_max: float = Field(default=1.0, gt=0, le=1, title="Largest P")
     """Replicate only the findings with P below this, such as 0.05 or 5e-8."""
     best_of: int = Field(default=1, ge=1, le=MOST_TESTS)
     """Each study makes this many independent tests, and replicates the one with the smallest P."""
@@ -49,7 +51,7 @@ class _SelectionParameters(Parameters):
     """A prior that the analyst wrongly believes, such as normal:0,0.02. Flat is always tried."""
     level: float = Field(default=0.95, gt=0, le=HIGHEST_LEVEL)
     """The coverage that the intervals claim."""
-    p_min: float = Field(default=0.0, ge=0, lt=1)
+    p_min: float = Field(default=0.0, ge=0, lt=1, title="Smallest P")
     """Replicate only the findings with P above this."""
     sides: Sides | None = None
     """Whether the P-values selected on are one- or two-sided. The default is 2 for z and t."""
@@ -108,13 +110,14 @@ def _compute(job: Job[CoverageParameters]) -> Result:
     )
 
 
-def _method(options: CoverageParameters, summary: Mapping[str, Any]) -> str:
+def _method(options: CoverageParameters, summary: Mapping[str, Any]) -> Paragraph:
     draws = summary["draws"]
     how = f"estimated from {draws:,} simulated studies" if draws else "computed exactly"
-    return (
+    return Paragraph(
         f"The coverage of {100 * options.level:g}% prediction intervals for a replication "
         f"(Cumming 2008; Vsevolozhskaya et al. 2017) was {how}, for {options.family} statistics "
-        f"and this selection: {summary['selection']}. True effects followed the prior."
+        f"and this selection: {summary['selection']}. True effects followed the prior.",
+        cites=("Cumming 2008", "Vsevolozhskaya et al. 2017"),
     )
 
 
@@ -203,13 +206,14 @@ KIND = ShortKind(
             ),
         ),
     ),
-    labels={
+    columns={
         "selection": "replicated",
-        "log10_share_selected": "share of studies selected",
+        "log10_share_selected": Log10("share of studies selected"),
         "coverage_se": "Monte Carlo SE",
         "missed_weaker": "replication too weak",
         "missed_stronger": "too strong",
         "z_width": "width in z",
+        "z_lower": LowerEnd(upper="z_upper"),
     },
     figures={"hundred": _draw_hundred},
 )

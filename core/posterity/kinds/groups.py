@@ -11,8 +11,8 @@ from posterity.errors import InputError
 from posterity.kind import EarlierSlot, Job, Listing, ShortKind
 from posterity.methods.doublethink.report.attachments import posterior_in
 from posterity.methods.doublethink.report.evidence import (
+    COLUMNS,
     COLUMNS_SHOWN,
-    LABELS,
     STRONGEST_FIRST,
     find_groups,
     weigh_groups,
@@ -20,6 +20,7 @@ from posterity.methods.doublethink.report.evidence import (
 from posterity.methods.doublethink.thresholds import Thresholds
 from posterity.notation import count_of, some_of
 from posterity.options import Groups, Parameters
+from posterity.references import Paragraph
 from posterity.result import Result
 
 _MOST_GROUPS = 10_000
@@ -79,13 +80,14 @@ def _headline(table: pd.DataFrame, significant: list[str], summary: Mapping[str,
     )
 
 
-def _method(options: GroupsParameters, summary: Mapping[str, Any]) -> str:
+def _method(options: GroupsParameters, summary: Mapping[str, Any]) -> Paragraph:
     caveat = "" if summary["converged"] else ", whose chains had NOT converged"
-    return (
+    return Paragraph(
         f"The posterior of a Doublethink analysis of {summary['outcome']} (Fryer et al. 2023; "
         f"Arning et al. 2026){caveat} was used to test {count_of(summary['n_groups'], 'group')} "
         f"of variables, at posterior odds of {summary['tau']:.3g}. The test is closed, so its "
-        "error rates hold however many groups are tried."
+        "error rates hold however many groups are tried.",
+        cites=("Fryer et al. 2023", "Arning et al. 2026"),
     )
 
 
@@ -105,8 +107,8 @@ KIND = ShortKind(
             finding="members",
         ),
     ),
-    labels={
-        **LABELS,
+    columns={
+        **COLUMNS,
         "n": "rows used",
         "n_variables": "variables",
         "n_groups": "groups",

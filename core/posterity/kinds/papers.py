@@ -56,7 +56,7 @@ KIND = ShortKind(
     check=_journals,
     compute=_compute,
     listings=tuple(Listing(table=name, columns=SHOWN) for name in TITLES),
-    labels={
+    columns={
         "n_agree": "results that agree",
         "n_differ": "results that differ",
         "n_need_data": "results that need data",

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from pydantic import Field
 
+from posterity.columns import Chance, Log10
 from posterity.drawing import BLUE, GREY, ORANGE, new_figure
 from posterity.errors import InputError
 from posterity.kind import FileSlot, Job, Listing, PriorSlot, ShortKind
@@ -28,6 +29,7 @@ from posterity.notation import format_chance, format_value
 from posterity.numerics import LN10
 from posterity.previews import COLUMNS_LISTING, NO_FILE
 from posterity.priors import EFFECT_FORMS, FlatPrior
+from posterity.references import Paragraph
 from posterity.result import Result
 
 if TYPE_CHECKING:
@@ -131,7 +133,7 @@ def _headline(found: PlanResult, used: pd.DataFrame, reachable: pd.DataFrame) ->
         return (
             f"No size gives {goal}: however large it is, {whose} stops at {format_chance(limit)}."
         )
-    ratio = format_value("", float(reachable["size_ratio"].median()))
+    ratio = format_value(float(reachable["size_ratio"].median()))
     if len(used) > 1:
         rest = "" if len(reachable) == len(used) else "; for the rest no size is enough"
         return (
@@ -144,11 +146,12 @@ def _headline(found: PlanResult, used: pd.DataFrame, reachable: pd.DataFrame) ->
     return f"For {goal}, a replication needs {size}{ratio} times the study's size."
 
 
-def _method(options: PlanParameters, summary: Mapping[str, Any]) -> str:
-    return (
+def _method(options: PlanParameters, summary: Mapping[str, Any]) -> Paragraph:
+    return Paragraph(
         f"The replication's size was chosen to give a {100 * options.chance:g}% chance of a "
         f"one-sided P-value of at most {options.alpha:g}, averaged over the posterior distribution "
-        "of the effect (Vsevolozhskaya et al. 2017)."
+        "of the effect (Vsevolozhskaya et al. 2017).",
+        cites=("Vsevolozhskaya et al. 2017",),
     )
 
 
@@ -197,17 +200,18 @@ KIND = ShortKind(
             follows_input=True,
         ),
     ),
-    labels={
+    columns={
         "chance": "chance wanted",
         "n_used": "rows used",
         "n_left_out": "rows left out",
         "n_reachable": "rows for which a size is enough",
-        "log10_p": "P",
+        "log10_p": Log10("P"),
         "n_rep": "n needed",
         "n1_rep": "n1 needed",
         "n2_rep": "n2 needed",
         "size_ratio": "times the study's size",
-        "chance_limit": "chance at any size, at most",
+        "chance_limit": Chance("chance at any size, at most"),
+        "chance_at_same_size": Chance(),
     },
     figures={"curve": _draw_curve},
 )

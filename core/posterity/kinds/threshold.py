@@ -8,6 +8,7 @@ import pandas as pd
 from pydantic import Field
 
 from posterity.arrays import Floats
+from posterity.columns import Chance
 from posterity.drawing import BLUE, GREY, ORANGE, new_figure
 from posterity.errors import InputError
 from posterity.kind import EarlierSlot, Job, Listing, PriorSlot, ShortKind
@@ -24,6 +25,7 @@ from posterity.notation import format_alpha, format_chance, format_percent
 from posterity.numerics import DistributionName
 from posterity.options import RARE, Df, Parameters, Sides
 from posterity.priors import as_effect_prior
+from posterity.references import Paragraph
 from posterity.result import Result
 
 if TYPE_CHECKING:
@@ -34,7 +36,7 @@ _CURVE_POINTS = 121
 
 
 class _FormulaParameters(Parameters):
-    alpha: float | None = None
+    alpha: float | None = Field(default=None, title="Threshold")
     """The P-value below which a test counts as a finding. Leave it out to solve for it."""
     power: float | None = None
     """The chance that a real effect gives a finding. Or give a prior and n, or solve for it."""
@@ -52,7 +54,9 @@ class ThresholdParameters(SizeParameters, _FormulaParameters):
     family: Annotated[DistributionName, RARE] = "z"
     """The test statistic, for power that comes from a prior."""
     df: Annotated[Df | None, RARE] = Field(
-        default=None, description=SizeParameters.model_fields["df"].description
+        default=None,
+        description=SizeParameters.model_fields["df"].description,
+        title="Degrees of freedom",
     )
     sides: Annotated[Sides | None, RARE] = None
     """Whether alpha is one- or two-sided. The default is 2 for z and t."""
@@ -130,12 +134,13 @@ def _at(result: ThresholdResult, alphas: Floats) -> pd.DataFrame:
     )
 
 
-def _method(options: ThresholdParameters, summary: Mapping[str, Any]) -> str:
-    return (
+def _method(options: ThresholdParameters, summary: Mapping[str, Any]) -> Paragraph:
+    return Paragraph(
         "The odds that a finding with P below alpha is real were taken to be the prior odds times "
         f"power over alpha (WTCCC 2007). With alpha = {summary['alpha']:.3g}, a power of "
         f"{summary['power']:.3g} and a prior probability of {summary['prior_probability']:.3g}, "
-        f"they are {summary['posterior_odds']:.3g}."
+        f"they are {summary['posterior_odds']:.3g}.",
+        cites=("WTCCC 2007",),
     )
 
 
@@ -220,9 +225,9 @@ KIND = ShortKind(
     check=_solve,
     compute=_compute,
     listings=(Listing(table="thresholds", columns=("alpha", "power", "posterior_probability")),),
-    labels={
+    columns={
         "thresholds": "at the usual thresholds",
-        "posterior_probability": "chance a finding is real",
+        "posterior_probability": Chance("chance a finding is real"),
         "pfdr": "chance it is false (pFDR)",
         "prior": "real effects",
     },

@@ -34,13 +34,13 @@ def write_readable(
 ) -> None:
     """Write each table, as CSV if it is too long for Excel, and each figure as SVG."""
     for name in saved.table_names:
-        table, own = (
-            saved.table(name),
-            open_table(data) if data and kind.follows_input(name) else None,
-        )
+        table = saved.table(name, kind.columns)
+        own = open_table(data) if data and kind.follows_input(name) else None
         too_long = table_format == "xlsx" and len(table) > MOST_EXCEL_ROWS
         chosen = "csv" if too_long else table_format
-        write_table(table, folder / f"{name}.{chosen}", chosen, own=own)
+        write_table(
+            table, folder / f"{name}.{chosen}", chosen, own=own, logarithms=table.logarithms
+        )
     result = saved.open()
     for name, draw in kind.figures.items() if with_figures else ():
         if figure := render(draw, result, "svg"):

@@ -23,10 +23,10 @@ _MOST_MOVED = 20
 
 def finding_changes(kind: Kind[Any], before: SavedResult, after: SavedResult) -> list[TableChanges]:
     """Return the findings that came and went between two results of one kind."""
-    old = {table.listing: table for table in named_tables(before, kind.listings)}
+    old = {table.listing: table for table in named_tables(before, kind)}
     return [
         _table_changes(_Found.of(old[new.listing], before), _Found.of(new, after))
-        for new in named_tables(after, kind.listings)
+        for new in named_tables(after, kind)
         if new.listing in old
     ]
 
@@ -50,7 +50,7 @@ def side_by_side(kind: Kind[Any], results: Mapping[str, SavedResult], rows: int)
         "headlines": [head["headline"] for head in heads],
         "warnings": [head["warnings"] for head in heads],
         "summary": {name: row for name, row in values.items() if row.count(row[0]) < len(row)},
-        "tables": {shown.table: list(_interleaved(shown, results, rows)) for shown in shared},
+        "tables": {shown.table: list(_interleaved(kind, shown, results, rows)) for shown in shared},
     }
 
 
@@ -73,7 +73,7 @@ class _Found:
             return cls(table, rule, page.rows.append_column(OFFSET, pa.array(page.offsets)))
         condition = Condition.parse(listing.standing_out.format_map(result.head["summary"]))
         none = saved.schema.empty_table().select(columns).append_column(OFFSET, pa.arange(0, 0))
-        groups = saved.groups(columns, [meeting(condition, saved.schema)])
+        groups = saved.groups(columns, [meeting(condition, saved)])
         return cls(table, str(condition), pa.concat_tables([none, *groups]))
 
     @property
@@ -122,12 +122,16 @@ def _row_change(before: NamedRow | None, after: NamedRow | None) -> RowChange:
 
 
 def _interleaved(
-    listing: Listing, results: Mapping[str, SavedResult], count: int
+    kind: Kind[Any], listing: Listing, results: Mapping[str, SavedResult], count: int
 ) -> Iterator[dict[str, Any]]:
-    named = {label: named_tables(result, [listing]) for label, result in results.items()}
+    named = {
+        label: [table for table in named_tables(result, kind) if table.listing == listing]
+        for label, result in results.items()
+    }
     if not all(named.values()):
         for label, result in results.items():
-            page = result.table(listing.table).page(limit=count, order=listing.strongest_first)
+            saved = result.table(listing.table, kind.columns)
+            page = saved.page(limit=count, order=listing.strongest_first)
             yield from ({"under": label} | row for row in as_rows(page.rows))
         return
     tables = {label: table for label, (table,) in named.items()}

@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 
 from posterity.errors import suggest
 from posterity.saved.conditions import Condition
-from posterity.saved.table import RowFilter, as_text, bound_of, is_numeric
+from posterity.saved.table import RowFilter, SavedTable, as_text, is_numeric
 
 _KERNELS = {
     "<": pc.less,
@@ -32,12 +32,16 @@ def containing(text: str, columns: Sequence[str]) -> RowFilter:
     return RowFilter(tuple(columns), passes)
 
 
-def meeting(condition: Condition, schema: pa.Schema) -> RowFilter:
-    """Pass the rows that meet a condition. One on x is applied to `log10_x` where it must be."""
-    name, compare = condition.name, _KERNELS[condition.sign]
+def meeting(condition: Condition, table: SavedTable) -> RowFilter:
+    """Pass the rows that meet a condition. It is applied to a logarithm where it must be."""
+    name, compare, schema = condition.name, _KERNELS[condition.sign], table.schema
     value: float | bool | str | None
-    if f"log10_{name}" in schema.names and _needs_logarithm(condition, schema):
-        name, value, needs = f"log10_{name}", condition.log10, "a number that is not negative"
+    if name in table.logarithms and _needs_logarithm(condition, schema):
+        name, value, needs = (
+            table.logarithms[name],
+            condition.log10,
+            "a number that is not negative",
+        )
     elif name not in schema.names:
         hint = suggest(name, schema.names).removesuffix(".")
         raise condition.complaint(f"there is no such column. {hint}")
@@ -53,7 +57,7 @@ def meeting(condition: Condition, schema: pa.Schema) -> RowFilter:
         return RowFilter((name,), lambda group: compare(as_text(group[name]), condition.value))
     if value is None:
         raise condition.complaint(f"it needs {needs}")
-    if condition.is_bound and (bound := bound_of(name, schema)):
+    if condition.is_bound and (bound := table.bound_of(name)):
         # Odds too large to count are the strongest, so a row passes unless its bound rules it out.
         is_open = pc.greater if condition.sign.startswith(">") else pc.less
 

@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from posterity.arrays import Ints
-from posterity.kind import Listing
+from posterity.kind import Kind, Listing
 from posterity.result import as_rows
 from posterity.saved.ordering import OFFSET
 from posterity.saved.result import SavedResult
@@ -117,11 +117,11 @@ class NamedTable:
         ]
 
 
-def named_tables(result: SavedResult, listings: Iterable[Listing]) -> list[NamedTable]:
+def named_tables(result: SavedResult, kind: Kind[Any]) -> list[NamedTable]:
     """Return those of a result's tables whose rows are findings."""
     tables = [
-        NamedTable(result.table(listing.table), listing, listing.finding)
-        for listing in listings
+        NamedTable(result.table(listing.table, kind.columns), listing, listing.finding)
+        for listing in kind.listings
         if listing.finding and listing.table in result.table_names
     ]
     return [table for table in tables if table.column in table.saved.column_names]

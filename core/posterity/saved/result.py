@@ -12,6 +12,7 @@ import pandas as pd
 import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
+from posterity.columns import UNDECLARED, Columns
 from posterity.priors import build_prior
 from posterity.result import HEAD_FILE, Result, as_frame, attachments_path, table_path
 from posterity.saved.table import SavedTable
@@ -35,8 +36,8 @@ class SavedResult:
     def table_names(self) -> list[str]:
         return list(self.head["tables"])
 
-    def table(self, name: str) -> SavedTable:
-        return SavedTable(table_path(self.folder, name))
+    def table(self, name: str, columns: Columns = UNDECLARED) -> SavedTable:
+        return SavedTable(table_path(self.folder, name), columns)
 
     def open(self) -> Result:
         """Return the result. Each table and array is read on first use."""

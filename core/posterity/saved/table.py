@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from posterity.arrays import Bools, Ints
+from posterity.columns import UNDECLARED, Columns, Log10, logarithms_in
 from posterity.saved.ordering import OFFSET, window_in_order
 
 
@@ -36,8 +37,8 @@ class TablePage:
 class SavedTable:
     """A Parquet file. Only a sorted page takes memory for its rows: those that come before it."""
 
-    def __init__(self, path: Path) -> None:
-        self.path = path
+    def __init__(self, path: Path, columns: Columns = UNDECLARED) -> None:
+        self.path, self._columns = path, columns
         with pq.ParquetFile(path) as file:
             self.schema: pa.Schema = file.schema_arrow
             sizes = [file.metadata.row_group(i).num_rows for i in range(file.num_row_groups)]
@@ -49,6 +50,18 @@ class SavedTable:
     @property
     def column_names(self) -> list[str]:
         return list(self.schema.names)
+
+    @property
+    def logarithms(self) -> dict[str, str]:
+        """Its columns that are logarithms, under the names of what they measure."""
+        declared = logarithms_in(self._columns).items()
+        return {plain: name for plain, name in declared if name in self.schema.names}
+
+    def bound_of(self, name: str) -> str | None:
+        """Return the column that bounds this one where it is empty, if there is one."""
+        column = self._columns.get(name)
+        bound = column.bound if isinstance(column, Log10) else None
+        return bound if bound in self.schema.names else None
 
     def groups(
         self, columns: Sequence[str] | None = None, filters: Filters = ()
@@ -78,7 +91,7 @@ class SavedTable:
         """Return some of the rows that pass the filters. `order` is as in `first_in_order`."""
         order = [key for key in order if key.removeprefix("-") in self.schema.names]
         columns = [key.removeprefix("-") for key in order]
-        bounds = {name: bound for name in columns if (bound := bound_of(name, self.schema))}
+        bounds = {name: bound for name in columns if (bound := self.bound_of(name))}
         if order or filters:
             groups = self.groups([*columns, *bounds.values()], filters)
             offsets, n_matching = window_in_order(
@@ -118,11 +131,6 @@ def as_text(column: pa.ChunkedArray) -> pa.ChunkedArray:
     if pa.types.is_list(column.type):
         return pc.binary_join(column.cast(pa.list_(pa.string())), ", ")
     return column.cast(pa.string())
-
-
-def bound_of(name: str, schema: pa.Schema) -> str | None:
-    """Return the column that says, where this one is empty, what it lies further from 0 than."""
-    return f"{name}_bound" if f"{name}_bound" in schema.names else None
 
 
 def _comparable(group: pa.Table, bounds: Mapping[str, str]) -> pa.Table:

@@ -6,7 +6,7 @@ from typing import Any
 
 from posterity.kind import Kind
 from posterity.priors import Prior
-from posterity.references import REFERENCES
+from posterity.references import REFERENCES, Paragraph
 
 
 @dataclass(frozen=True)
@@ -25,8 +25,8 @@ def write_up(
 ) -> Writeup:
     """Return what was done, from a run's record, with the references that the text cites."""
     method = kind.method(kind.parse(parameters), summary)
+    text, cites = Paragraph(method) if isinstance(method, str) else method
     belief = f" The prior was {prior.describe()}." if prior else ""
     program = f"Posterity {software.get('posterity', '')}".strip()
-    paragraph = f"{method}{belief} The analysis was computed with {program}."
-    cited = (reference for label, reference in REFERENCES.items() if label in paragraph)
-    return Writeup(paragraph, tuple(cited))
+    paragraph = f"{text}{belief} The analysis was computed with {program}."
+    return Writeup(paragraph, tuple(REFERENCES[name] for name in sorted(cites)))

@@ -2,7 +2,7 @@
 
 import math
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from itertools import chain
 from pathlib import Path
 from typing import Literal, Protocol, TypeAlias
@@ -50,17 +50,18 @@ def write_table(
     *,
     own: Table | None = None,
     only: Bools | None = None,
+    logarithms: Mapping[str, str] | None = None,
 ) -> None:
     """Write a table. `own` is the input whose rows it follows, and whose columns come after it.
 
-    `only` marks the rows to write. Beside each `log10_x` stands x itself, as text, so that 7e-641
-    is kept.
+    `only` marks the rows to write. `logarithms` are its columns of that sort, by what they measure.
+    Beside each stands that number itself, as text, so that 7e-641 is kept.
     """
     wanted = np.broadcast_to(True, len(table)) if only is None else only
     if file_format == "xlsx" and (n_rows := np.count_nonzero(wanted)) > MOST_EXCEL_ROWS:
         message = f"Excel holds {MOST_EXCEL_ROWS:,} rows, and this table has {n_rows:,}."
         raise InputError(f"{message} Choose CSV or Parquet.", field="format")
-    batches = _batches(table, own, wanted)
+    batches = _batches(table, own, wanted, logarithms or {})
     if file_format != "parquet":
         batches = map(_flattened, batches)
     first = next(batches)
@@ -78,12 +79,14 @@ def write_table(
                 writer.write_table(_inert(batch))
 
 
-def _batches(table: Rows, own: Table | None, wanted: Bools) -> Iterator[pa.Table]:
+def _batches(
+    table: Rows, own: Table | None, wanted: Bools, logarithms: Mapping[str, str]
+) -> Iterator[pa.Table]:
     taken = {name.casefold() for name in chain(table.column_names, own.columns if own else ())}
 
     def ours(start: int, length: int) -> pa.Table:
         rows = table.slice(start, length).filter(wanted[start : start + length])
-        return _with_plain_numbers(rows, taken)
+        return _with_plain_numbers(rows, logarithms, taken)
 
     if own is None:
         for start in range(0, max(len(table), 1), _ROWS_PER_BATCH):
@@ -131,9 +134,10 @@ def _holds_floats(cells: Cells, column: str) -> bool:
     return are_plain_numbers(numerals) and not pc.any(matches(numerals, _NOT_FOR_A_FLOAT)).as_py()
 
 
-def _with_plain_numbers(batch: pa.Table, taken: set[str]) -> pa.Table:
-    for name in batch.column_names:
-        plain = name.replace("log10_", "")
+def _with_plain_numbers(
+    batch: pa.Table, logarithms: Mapping[str, str], taken: set[str]
+) -> pa.Table:
+    for plain, name in logarithms.items():
         if plain.casefold() not in taken:
             batch = batch.add_column(batch.column_names.index(name), plain, _as_text(batch[name]))
     return batch

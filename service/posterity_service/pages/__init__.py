@@ -1,11 +1,13 @@
 """The web application. A view reads its request, calls operations, and fills a template."""
 
 from base64 import b64encode
+from functools import partial
 
 from flask import Blueprint, Flask, Response, render_template
 from flask_bootstrap import Bootstrap5
 from jinja2 import Environment
 
+from posterity.columns import Log10
 from posterity.notation import count_of, format_chance, format_percent
 from posterity_service.pages import addresses, guards
 from posterity_service.pages.display import typesetting
@@ -70,6 +72,7 @@ def _set_up_templates(templates: Environment) -> None:
         "count_of": count_of,
         "duration": typesetting.duration,
         "embedded": _embedded,
+        "from_log10": partial(typesetting.value, column=Log10()),
         "percent": format_percent,
         "prose": typesetting.prose,
         "upper_first": typesetting.upper_first,

@@ -1,6 +1,6 @@
 """The index of results' strongest rows, by which a name is found across all history."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any
@@ -9,7 +9,7 @@ from pydantic_core import to_jsonable_python
 from sqlalchemy import Select, insert, select
 from sqlalchemy.orm import Session
 
-from posterity.kind import Listing
+from posterity.kind import Kind
 from posterity.saved.findings import STRONGEST, NamedRow, named_tables, spaced, words_in
 from posterity.saved.result import SavedResult
 from posterity_store.columns import clean, probe
@@ -29,8 +29,8 @@ class Strongest:
     """Whether the result names other rows too."""
 
     @classmethod
-    def of(cls, result: SavedResult, listings: Iterable[Listing]) -> "Strongest":
-        tables = named_tables(result, listings)
+    def of(cls, result: SavedResult, kind: Kind[Any]) -> "Strongest":
+        tables = named_tables(result, kind)
         rows = [
             (rank, row)
             for table in tables

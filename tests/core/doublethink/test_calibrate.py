@@ -92,7 +92,7 @@ def test_a_wide_table_is_sampled_and_pauses_change_nothing(tmp_path, monkeypatch
     expected = {"method": "mcmc", "power": 1, "fwer": 0, "verdict": "too few repeats"}
     assert expected.items() <= result.summary.items()
     assert result.tables["rates"].query("measure == 'fwer'")["stated"].iloc[-1] == 0.02
-    assert "14 outcomes" in KIND.method(job.parameters, result.summary)
+    assert "14 outcomes" in KIND.method(job.parameters, result.summary).text
 
 
 @pytest.mark.parametrize("hits", [0, 3, 50])

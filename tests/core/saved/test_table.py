@@ -7,18 +7,20 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from posterity.columns import Log10
 from posterity.errors import InputError
 from posterity.result import as_arrow
 from posterity.saved import filters
 from posterity.saved.conditions import Condition
 from posterity.saved.table import SavedTable
 
+_COLUMNS = {"log10_p": Log10(), "log10_q": Log10(), "log10_odds": Log10(bound="log10_odds_bound")}
 _CELLS = st.sampled_from([None, -1.0, 0.5, 2.0])
 
 
 def save(folder, frame, rows_per_group=4):
     pq.write_table(as_arrow(frame), folder / "table.parquet", row_group_size=rows_per_group)
-    return SavedTable(folder / "table.parquet")
+    return SavedTable(folder / "table.parquet", _COLUMNS)
 
 
 def sorted_by_pandas(frame, order):
@@ -27,7 +29,7 @@ def sorted_by_pandas(frame, order):
 
 
 def passing(table, text):
-    test = filters.meeting(Condition.parse(text), table.schema)
+    test = filters.meeting(Condition.parse(text), table)
     return table.page(limit=10, filters=[test]).offsets.tolist()
 
 
@@ -41,7 +43,7 @@ def passing(table, text):
 def test_a_page_is_a_slice_of_a_stable_sort(tmp_path_factory, rows, order, where, offset, limit):
     frame = pd.DataFrame(rows, columns=["a", "b"], dtype=float).assign(row=range(len(rows)))
     table = save(tmp_path_factory.mktemp("page"), frame)
-    tests = [filters.meeting(Condition.parse(where), table.schema)] if where else []
+    tests = [filters.meeting(Condition.parse(where), table)] if where else []
     expected = sorted_by_pandas(frame.query(where) if where else frame, order)
 
     page = table.page(offset=offset, limit=limit, order=order, filters=tests)

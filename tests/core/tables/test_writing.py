@@ -14,6 +14,7 @@ from posterity.tables.writing import write_table
 
 LOG10_P = [math.log10(7.01647) - 641, math.log10(0.03), None]
 RESULT = pa.table({"id": ["=1+1", "rs2", "rs3"], "log10_p": LOG10_P, "q": [0.0, 0.045, None]})
+LOGARITHMS = {"p": "log10_p"}
 OWN = "ID;P;beta;code;note\n=1+1;7,01647e-641;-0,5;007;@x\nrs2;0,03;1,25;008;\nrs3;NA;NA;009;+-?\n"
 
 
@@ -23,7 +24,9 @@ def test_a_p_value_below_any_float_survives_the_round_trip(
     tmp_path, table_of, file_format, with_own
 ):
     path = tmp_path / "out"
-    write_table(RESULT, path, file_format, own=table_of(OWN) if with_own else None)
+    write_table(
+        RESULT, path, file_format, own=table_of(OWN) if with_own else None, logarithms=LOGARITHMS
+    )
     for role in ("p", "log10_p"):
         again = read_p_values(open_table(Source.at(path)), chosen={role: role})
         np.testing.assert_allclose(again.log_p / math.log(10), np.array(LOG10_P, float), rtol=1e-9)
@@ -32,7 +35,7 @@ def test_a_p_value_below_any_float_survives_the_round_trip(
 def test_the_users_columns_follow_ours_as_numbers_unless_a_float_would_change_them(
     tmp_path, table_of
 ):
-    write_table(RESULT, tmp_path / "out", "parquet", own=table_of(OWN))
+    write_table(RESULT, tmp_path / "out", "parquet", own=table_of(OWN), logarithms=LOGARITHMS)
     written = pq.read_table(tmp_path / "out").to_pydict()
     assert list(written) == ["id", "log10_p", "q", "P", "beta", "code", "note"]
     assert written["beta"] == [-0.5, 1.25, None]
@@ -48,13 +51,13 @@ def test_text_is_never_a_formula_in_csv(tmp_path, table_of):
 
 
 def test_text_is_never_a_formula_in_a_workbook(tmp_path):
-    write_table(RESULT, tmp_path / "out.xlsx", "xlsx")
+    write_table(RESULT, tmp_path / "out.xlsx", "xlsx", logarithms=LOGARITHMS)
     cell = openpyxl.load_workbook(tmp_path / "out.xlsx").active["A2"]
     assert (cell.value, cell.data_type) == ("=1+1", "s")
 
 
 def test_a_table_with_no_rows_keeps_its_header(tmp_path):
-    write_table(RESULT.slice(0, 0), tmp_path / "out", "csv")
+    write_table(RESULT.slice(0, 0), tmp_path / "out", "csv", logarithms=LOGARITHMS)
     assert (tmp_path / "out").read_text() == '"id","p","log10_p","q"\n'
 
 

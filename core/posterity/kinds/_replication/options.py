@@ -28,40 +28,42 @@ Threshold = Annotated[float, Field(gt=0, le=1)]
 class SampleSizeParameters(Parameters):
     """A study's size, as one number or as two. A model lists its last base's options first."""
 
-    n: Size | None = None
+    n: Size | None = Field(default=None, title="Sample size")
     """The effective sample size; with a prior on odds ratios, the total of cases and controls."""
-    n1: Size | None = None
+    n1: Size | None = Field(default=None, title="First group's size")
     """The size of the first of two groups (the cases), in place of n."""
-    n2: Size | None = None
+    n2: Size | None = Field(default=None, title="Second group's size")
     """The size of the second group (the controls)."""
 
 
 class SizeParameters(SampleSizeParameters):
     """All that `Sizes` takes of an original study."""
 
-    se: Annotated[Size | None, RARE] = None
+    se: Annotated[Size | None, RARE] = Field(default=None, title="Standard error")
     """The estimate's standard error, in place of n, for a prior on raw effects."""
-    df: Df | None = None
+    df: Df | None = Field(default=None, title="Degrees of freedom")
     """The degrees of freedom: one number, or for F two, as in 3,44. Two groups have n1 + n2 − 2."""
 
 
 class ReplicationSizeParameters(Parameters):
     """All that `Sizes` takes of its replication."""
 
-    n_rep: Size | None = None
+    n_rep: Size | None = Field(default=None, title="Replication's size")
     """The replication's size, on the scale of n. By default it is the study's."""
-    n1_rep: Annotated[Size | None, RARE] = None
+    n1_rep: Annotated[Size | None, RARE] = Field(default=None, title="Replication's first group")
     """The size of the replication's first group, if the study has n1 and n2."""
-    n2_rep: Annotated[Size | None, RARE] = None
+    n2_rep: Annotated[Size | None, RARE] = Field(default=None, title="Replication's second group")
     """The size of the replication's second group."""
-    se_rep: Annotated[Size | None, RARE] = None
+    se_rep: Annotated[Size | None, RARE] = Field(default=None, title="Replication's standard error")
     """The standard error that the replication will have, in place of its size."""
-    df_rep: Annotated[Df | None, RARE] = None
+    df_rep: Annotated[Df | None, RARE] = Field(
+        default=None, title="Replication's degrees of freedom"
+    )
     """The replication's degrees of freedom. By default the study's, grown with its size."""
 
 
 class _PValueParameters(TestsParameters):
-    p: PText | None = None
+    p: PText | None = Field(default=None, title="P-value, or reported test")
     """In place of a file: one P-value, however small, or a result as a paper prints it, such as
     t(28) = 2.2 or OR 1.14 (95% CI 1.00 to 1.30)."""
     family: DistributionName = "z"
@@ -82,5 +84,5 @@ class _PValueParameters(TestsParameters):
 class StudyParameters(SizeParameters, _PValueParameters):
     """The options that describe the studies whose replications are in question."""
 
-    alpha: float = Field(default=0.05, gt=0, lt=1)
+    alpha: float = Field(default=0.05, gt=0, lt=1, title="Threshold")
     """The one-sided P-value at which a replication counts as significant."""

@@ -2,6 +2,7 @@
 
 from posterity.arrays import Arrays
 from posterity.cohorts.files import MORE_FILES
+from posterity.columns import ChanceError, Log10
 from posterity.errors import InputError
 from posterity.kind import EarlierSlot, FileSlot, Job, Listing, LongKind, PriorSlot
 from posterity.kinds.doublethink import report
@@ -9,7 +10,7 @@ from posterity.kinds.doublethink.figures import FIGURES
 from posterity.kinds.doublethink.reading import PREVIEW_LABELS, PREVIEW_LISTINGS, preview
 from posterity.methods.doublethink import analysis
 from posterity.methods.doublethink.options import Options
-from posterity.methods.doublethink.report.evidence import COLUMNS_SHOWN, LABELS, STRONGEST_FIRST
+from posterity.methods.doublethink.report.evidence import COLUMNS, COLUMNS_SHOWN, STRONGEST_FIRST
 from posterity.result import Result
 from posterity.stages import Computation
 
@@ -85,9 +86,9 @@ KIND = LongKind(
         *PREVIEW_LISTINGS,
     ),
     quoting_tables=("preparation", "excluded_rows"),
-    labels={
+    columns={
         **PREVIEW_LABELS,
-        **LABELS,
+        **COLUMNS,
         "n": "rows used",
         "n_cases": "cases",
         "n_left_out": "rows left out",
@@ -97,11 +98,11 @@ KIND = LongKind(
         "n_draws": "draws",
         "r_hat": "R-hat",
         "ess": "effective sample size",
-        "max_pip_se": "largest SE",
+        "max_pip_se": ChanceError("largest SE"),
         "target_se": "target SE",
         "models": "best models",
         "sizes": "model sizes",
-        "log10_odds_to_best": "weight beside the best",
+        "log10_odds_to_best": Log10("weight beside the best"),
         "effect_sd": "SD",
     },
     figures=FIGURES,

@@ -8,6 +8,7 @@ from posterity.methods.doublethink.model.families import FAMILIES
 from posterity.methods.doublethink.options import Options
 from posterity.methods.doublethink.report.result import DoublethinkResult
 from posterity.notation import count_of
+from posterity.references import Paragraph
 from posterity.result import Result
 
 _TABLES = (
@@ -45,7 +46,7 @@ def as_result(found: DoublethinkResult) -> Result:
     )
 
 
-def method(options: Options, summary: Mapping[str, Any]) -> str:
+def method(options: Options, summary: Mapping[str, Any]) -> Paragraph:
     how = "every model was fitted"
     if summary["method"] == "mcmc":
         how = (
@@ -58,11 +59,12 @@ def method(options: Options, summary: Mapping[str, Any]) -> str:
     forced = f", adjusted for {', '.join(options.force)}" if options.force else ""
     fwer = summary["fwer"]
     familywise = f" and, asymptotically, the familywise error rate at {fwer:.2g}" if fwer else ""
-    return (
+    return Paragraph(
         f"Direct effects of {count_of(summary['n_variables'], 'variable')} on {summary['outcome']} "
         f"(n = {summary['n']:,}{forced}) were tested with Doublethink (Fryer et al. 2023; "
         f"Arning et al. 2026), averaging over {regression} regressions with "
         f"mu = {summary['mu']:.3g} and h = {summary['h']:g}; {how}. Posterior odds above "
         f"{summary['tau']:.3g} were significant, which holds the Bayesian false discovery rate "
-        f"at {summary['fdr']:.2g}{familywise}."
+        f"at {summary['fdr']:.2g}{familywise}.",
+        cites=("Fryer et al. 2023", "Arning et al. 2026"),
     )

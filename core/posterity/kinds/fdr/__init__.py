@@ -5,6 +5,7 @@ from typing import Annotated, Self
 import numpy as np
 from pydantic import Field, model_validator
 
+from posterity.columns import Chance, Log10, NeverZero
 from posterity.kind import FileSlot, Job, Listing, ShortKind
 from posterity.kinds.fdr import figures, reading, report
 from posterity.methods.fdr import at_most, fdr_of_log_p
@@ -17,17 +18,17 @@ from posterity.tables import open_table
 
 
 class FdrParameters(TestsParameters):
-    pi0_method: Pi0Method = "smoother"
+    pi0_method: Pi0Method = Field(default="smoother", title="Estimate of pi0")
     """How to estimate pi0, the share of tests with no real effect."""
-    pi0_lambda: Annotated[float, RARE] = Field(default=DEFAULT_LAMBDA, gt=0, lt=1)
+    pi0_lambda: Annotated[float, RARE] = Field(default=DEFAULT_LAMBDA, gt=0, lt=1, title="Lambda")
     """The P-value above which the method `fixed` takes all tests to be null."""
     total_tests: int | None = Field(default=None, ge=1, lt=2**53)
     """How many tests were made, if the file lists only the smallest P-values."""
-    fdr_level: float = Field(default=0.05, gt=0, lt=1)
+    fdr_level: float = Field(default=0.05, gt=0, lt=1, title="FDR level")
     """The q-value up to which a test is a discovery."""
-    alpha: float = Field(default=0.05, gt=0, le=1)
+    alpha: float = Field(default=0.05, gt=0, le=1, title="Threshold")
     """A threshold on P, at which to report the FDR and the power."""
-    pfdr: Annotated[bool, RARE] = False
+    pfdr: Annotated[bool, RARE] = Field(default=False, title="Positive FDR")
     """Give the positive FDR, which is conditional on making at least one discovery."""
 
     @model_validator(mode="after")
@@ -99,7 +100,7 @@ KIND = ShortKind(
             follows_input=True,
         ),
     ),
-    labels={
+    columns={
         "pi0": "pi0, the share with no effect",
         "share_real": "share with a real effect",
         "n_tests": "tests",
@@ -108,12 +109,17 @@ KIND = ShortKind(
         "fdr_level": "FDR level",
         "n_discoveries": "discoveries",
         "n_discoveries_bh": "by Benjamini–Hochberg",
-        "log10_p_threshold": "largest P among discoveries",
+        "log10_p_threshold": Log10("largest P among discoveries"),
         "n_significant": "tests with P ≤ alpha",
         "fdr_at_alpha": "FDR at alpha",
-        "log10_p": "P",
-        "lfdr": "local FDR",
-        "log10_p_bh": "BH-adjusted P",
+        "log10_p": Log10("P"),
+        "lfdr": NeverZero("local FDR"),
+        "log10_p_bh": Log10("BH-adjusted P"),
+        "log10_q": Log10(),
+        "log10_p_null": Log10(),
+        "log10_p_null_lower": Log10(),
+        "log10_p_null_upper": Log10(),
+        "power_at_alpha": Chance(),
     },
     figures={
         "histogram": figures.histogram,

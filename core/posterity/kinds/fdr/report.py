@@ -21,6 +21,7 @@ from posterity.notation import count_of, format_log10, format_percent
 from posterity.numerics import LN10
 from posterity.numerics.blocks import spans
 from posterity.numerics.tails import beta_quantile
+from posterity.references import Paragraph
 from posterity.scans import PValues
 
 _STRONGEST_KEPT = 1000
@@ -60,23 +61,25 @@ def cautions(result: FdrResult, level: float) -> Iterator[str]:
         )
 
 
-def method(summary: Mapping[str, Any], *, pi0_lambda: float, pfdr: bool) -> str:
+def method(summary: Mapping[str, Any], *, pi0_lambda: float, pfdr: bool) -> Paragraph:
     """Return the paragraph for a methods section."""
     how = {
         "smoother": "by a smoothing spline",
         "bootstrap": "by the bootstrap rule",
         "fixed": f"from the P-values above {pi0_lambda:g}",
     }[summary["pi0_method"]]
-    pi0 = (
-        f"The share of true null hypotheses was estimated {how} as {summary['pi0']:.3f}"
-        if summary["pi0_estimated"]
-        else "The share of true null hypotheses was taken to be 1 (Benjamini and Hochberg 1995)"
-    )
+    cites = ["Storey 2002", "Storey and Tibshirani 2003"]
+    if summary["pi0_estimated"]:
+        pi0 = f"The share of true null hypotheses was estimated {how} as {summary['pi0']:.3f}"
+    else:
+        pi0 = "The share of true null hypotheses was taken to be 1 (Benjamini and Hochberg 1995)"
+        cites.append("Benjamini and Hochberg 1995")
     rate = "positive false discovery rate" if pfdr else "false discovery rate"
-    return (
+    return Paragraph(
         f"We computed q-values for the {rate} over {summary['n_tests']:,} tests (Storey 2002; "
         f"Storey and Tibshirani 2003). {pi0}. A test with q ≤ {summary['fdr_level']:g} was "
-        "called a discovery."
+        "called a discovery.",
+        cites=cites,
     )
 
 

@@ -4,6 +4,7 @@ from typing import Annotated
 
 from pydantic import Field
 
+from posterity.columns import Chance, Log10, LowerEnd
 from posterity.errors import InputError
 from posterity.kind import FileSlot, Job, Listing, PriorSlot, ShortKind
 from posterity.kinds._replication import stored
@@ -163,20 +164,24 @@ KIND = ShortKind(
             follows_input=True,
         ),
     ),
-    labels={
+    columns={
         "n_used": "rows used",
         "n_left_out": "rows left out",
         "expected_significant": "expected to replicate",
-        "log10_p": "P",
-        "log10_p_lower": "replication P from",
-        "log10_p_upper": "to",
-        "prob_significant": "chance significant",
+        "log10_p": Log10("P"),
+        "log10_p_lower": Log10("replication P from"),
+        "log10_p_upper": Log10("to"),
+        "prob_significant": Chance("chance significant"),
         "posterior_mean": "effect on prior's scale",
-        "prob_effect_le_0": "chance effect≤0",
+        "prob_effect_le_0": Chance("chance effect≤0"),
         "effect_corrected": "corrected",
-        "prob_wrong_sign": "chance wrong sign",
-        "log10_flat_p_lower": "flat prior from",
-        "log10_flat_p_upper": "to",
+        "prob_wrong_sign": Chance("chance wrong sign"),
+        "log10_flat_p_lower": Log10("flat prior from"),
+        "log10_flat_p_upper": Log10("to"),
+        "log10_two_sided_p_lower": Log10(),
+        "log10_two_sided_p_upper": Log10(),
+        "selected_log10_p": Log10(),
+        "stat_lower": LowerEnd(upper="stat_upper"),
     },
     figures={
         "forest": figures.forest,

@@ -16,14 +16,21 @@ if TYPE_CHECKING:
 
 _MOST_ROWS = 30
 _LONGEST_LABEL = 32
-_DRAWN = ("log10_p", "log10_flat_p")
+_DRAWN = (
+    "id",
+    "log10_p",
+    "log10_p_lower",
+    "log10_p_upper",
+    "log10_flat_p_lower",
+    "log10_flat_p_upper",
+)
 
 
 def forest_table(table: pd.DataFrame) -> dict[str, pd.DataFrame]:
     """Return, of a table too long to draw, the rows with the smallest P-values."""
     if len(table) <= _MOST_ROWS:
         return {}
-    drawn = [name for name in table.columns if name == "id" or name.startswith(_DRAWN)]
+    drawn = [name for name in table.columns if name in _DRAWN]
     rows = table["log10_p"].dropna().nsmallest(_MOST_ROWS).index
     return {"forest": table[drawn].loc[rows].reset_index(drop=True)}
 

@@ -10,6 +10,7 @@ from posterity.kinds._replication.report import a_percent
 from posterity.methods.intervals import IntervalsResult
 from posterity.methods.replication.model import ReplicationModel
 from posterity.notation import format_chance, format_log10
+from posterity.references import Paragraph
 from posterity.scans import PValues
 
 COLUMNS_READ = ("id", "log10_p", "log10_p_lower", "log10_p_upper", "prob_significant")
@@ -54,11 +55,12 @@ def effect_columns(tests: PValues, answer: IntervalsResult) -> dict[str, Any]:
     return columns
 
 
-def method(options: object, summary: Mapping[str, Any]) -> str:
+def method(options: object, summary: Mapping[str, Any]) -> Paragraph:
     """Return the sentence for a methods section."""
     source = "Cumming 2008" if summary["prior"] == "flat" else "Vsevolozhskaya et al. 2017"
-    return (
+    return Paragraph(
         f"We computed {100 * summary['level']:g}% prediction intervals for the one-sided P-value "
         f"of a replication ({source}), from {('one', 'two')[summary['sides'] - 1]}-sided P-values "
-        f"of {summary['family']} tests, and the chance that it is at most {summary['alpha']:g}."
+        f"of {summary['family']} tests, and the chance that it is at most {summary['alpha']:g}.",
+        cites=(source,),
     )

@@ -4,6 +4,7 @@ from typing import Annotated
 
 from pydantic import Field
 
+from posterity.columns import Chance, Log10, LowerEnd
 from posterity.errors import InputError
 from posterity.kind import EarlierSlot, FileSlot, Job, Listing, ShortKind
 from posterity.kinds._replication.options import SampleSizeParameters, Threshold
@@ -14,7 +15,7 @@ from posterity.kinds.score.figures import calibration
 from posterity.methods.learning import learn
 from posterity.methods.learning.gathering import gather
 from posterity.numerics.distributions import Z
-from posterity.options import RARE, Sides, Size, TestsParameters
+from posterity.options import NAMES_COLUMNS, RARE, Sides, Size, TestsParameters
 from posterity.previews import COLUMNS_LISTING, NO_FILE, preview_columns
 from posterity.priors import LearnFromData, Scale
 from posterity.result import Result
@@ -30,7 +31,7 @@ class _LearningParameters(TestsParameters):
     scale: Scale | None = None
     """What the prior is on. For tests it is standardized effects if there are sizes, else raw
     effects if there are standard errors, else z. For pairs it is z."""
-    hold_out: str | None = None
+    hold_out: Annotated[str | None, NAMES_COLUMNS] = None
     """For pairs: a column, such as the project, each of whose groups is forecast from the others
     as a check. By default each fifth of the pairs is."""
     sides: Sides = 2
@@ -38,7 +39,7 @@ class _LearningParameters(TestsParameters):
 
 
 class LearnPriorParameters(SampleSizeParameters, _LearningParameters):
-    n: Size | None = None
+    n: Size | None = Field(default=None, title="Sample size")
     """The effective sample size of every test, if the file has no column for it."""
     rho: Annotated[float | None, RARE] = Field(default=None, ge=0, le=1)
     """The correlation to assume between the true effects of a study and its replication. By
@@ -143,13 +144,13 @@ KIND = ShortKind(
         Listing(table="prior", columns=("mean", "sd", "weight")),
         Listing(table="calibration", columns=("level", "coverage", "flat_coverage")),
     ),
-    labels={
+    columns={
         "n_used": "rows used",
         "n_left_out": "rows left out",
         "share_null": "share with no effect",
         "is_skewed": "skewed",
         "rho": "rho, between true effects",
-        "rho_lower": "rho at least (95%)",
+        "rho_lower": LowerEnd("rho at least (95%)", upper="rho_upper"),
         "rho_upper": "rho at most (95%)",
         "fits": "passed its check",
         "largest_gap": "largest gap in fit",
@@ -157,8 +158,9 @@ KIND = ShortKind(
         "held_out_interval_score": "interval score, held out",
         "flat_coverage": "coverage by flat",
         "flat_interval_score": "interval score by flat",
-        "selected_log10_p": "selected at P",
+        "selected_log10_p": Log10("selected at P"),
         "sd": "SD",
+        "prob_wrong_sign": Chance(),
     },
     figures={"prior": figures.prior, "fit": figures.fit, "calibration": calibration},
 )

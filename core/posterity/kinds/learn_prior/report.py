@@ -14,6 +14,7 @@ from posterity.notation import format_percent
 from posterity.numerics import LN10
 from posterity.numerics.log_p import two_sided_log_p
 from posterity.priors import MixturePrior
+from posterity.references import Paragraph
 
 _POINTS = 61
 
@@ -101,11 +102,12 @@ def _shrinkage(prior: MixturePrior, precision: float, ends: tuple[float, float])
     )
 
 
-def method(options: object, summary: Mapping[str, Any]) -> str:
+def method(options: object, summary: Mapping[str, Any]) -> Paragraph:
     """Return the sentences for a methods section."""
-    return (
+    return Paragraph(
         "A prior on the true effects was fitted as a mixture of normal distributions, by maximum "
         f"marginal likelihood (Stephens 2017), to {summary['n_used']:,} results. A result selected "
         "on its P-value entered conditionally on that selection, and a replication conditionally "
-        "on its original."
+        "on its original.",
+        cites=("Stephens 2017",),
     )

@@ -7,6 +7,7 @@ from typing import Annotated
 import pandas as pd
 from pydantic import Field
 
+from posterity.columns import Chance, Log10, LowerEnd, NeverZero
 from posterity.kind import EarlierSlot, FileSlot, Job, Listing, ShortKind
 from posterity.kinds.posterior import figures, report
 from posterity.kinds.posterior.reading import all_studies, studies_in
@@ -20,27 +21,27 @@ _Numbers = Annotated[tuple[float, ...], COMMA_SEPARATED]
 
 
 class PosteriorParameters(FileParameters):
-    k: _Numbers | None = None
+    k: _Numbers | None = Field(default=None, title="Successes")
     """How many successes (or events) were seen. To pool studies, give one for each, as in 50,31."""
-    n: _Numbers | None = None
+    n: _Numbers | None = Field(default=None, title="Sample size")
     """How many trials (or people) there were, in each study."""
     mean: _Numbers | None = None
     """In place of k and n: a mean, a difference or any other estimate, for each study."""
-    se: _Numbers | None = None
+    se: _Numbers | None = Field(default=None, title="Standard error")
     """The standard error of each mean."""
-    lower: float | None = None
+    lower: float | None = Field(default=None, title="Range from")
     """The least true value that you would count as a replication. Leave it out for no limit."""
-    upper: float | None = None
+    upper: float | None = Field(default=None, title="Range to")
     """The greatest such value. With neither limit, the range is the credible interval."""
     level: float = Field(default=0.95, gt=0, le=HIGHEST_LEVEL)
     """The chance that the credible interval holds the true value."""
     null: float | None = None
     """The null value for P. By default a range's only limit; else 0.5 for k of n, or 0."""
-    df: _Numbers | None = None
+    df: _Numbers | None = Field(default=None, title="Degrees of freedom")
     """The degrees of freedom of each SE, for a small study. Without them it is taken as known."""
-    n_rep: int | None = None
+    n_rep: int | None = Field(default=None, title="Replication's size")
     """The replication's number of trials. By default it is that of all the studies together."""
-    se_rep: float | None = None
+    se_rep: float | None = Field(default=None, title="Replication's standard error")
     """For a mean, the replication's standard error. Four times the size halves it."""
     reproducibility: float | None = Field(default=None, ge=0, le=1)
     """The chance that the study was done and reported well enough to be repeated exactly."""
@@ -104,21 +105,21 @@ KIND = ShortKind(
     check=lambda job: _question(job.parameters, all_studies(job)),
     compute=_compute,
     listings=(Listing(table="credible", columns=("level", "credible_lower", "credible_upper")),),
-    labels={
+    columns={
         "n_studies": "studies",
         "credible": "credible intervals",
-        "credible_lower": "credible from",
+        "credible_lower": LowerEnd("credible from", upper="credible_upper"),
         "credible_upper": "credible to",
-        "lower": "range from",
+        "lower": LowerEnd("range from", upper="upper"),
         "upper": "range to",
-        "idealistic": "chance true value in range (idealistic)",
-        "prob_replication": "chance replication in range",
+        "idealistic": Chance("chance true value in range (idealistic)"),
+        "prob_replication": Chance("chance replication in range"),
         "n_rep": "replication's trials",
         "se_rep": "replication's SE",
-        "log10_p": "one-sided P",
-        "log10_prob_beyond_null": "chance true value beyond null",
-        "p_heterogeneity": "P for heterogeneity",
-        "realistic_lower": "realistic chance, at least",
+        "log10_p": Log10("one-sided P"),
+        "log10_prob_beyond_null": Log10("chance true value beyond null"),
+        "p_heterogeneity": NeverZero("P for heterogeneity"),
+        "realistic_lower": LowerEnd("realistic chance, at least", upper="realistic_upper"),
         "realistic_upper": "realistic chance, at most",
         "ir_index": "I/R index",
         "ir_index_finite": "I/R index at the replication's size",

@@ -11,6 +11,7 @@ from posterity.kinds.posterior.reading import studies_in
 from posterity.methods.posterior import PosteriorResult, Question
 from posterity.methods.posterior.studies import Counts
 from posterity.notation import count_of, format_chance
+from posterity.references import Paragraph
 
 _HETEROGENEITY_ALPHA = 0.05
 _LEAST_POINTS_IN_INTERVAL = 10
@@ -71,16 +72,17 @@ def cautions(question: Question, result: PosteriorResult) -> Iterator[str]:
             )
 
 
-def method(summary: Mapping[str, Any], *, level: float) -> str:
+def method(summary: Mapping[str, Any], *, level: float) -> Paragraph:
     """Return the paragraph for a methods section."""
     pooled = summary["n_studies"] > 1
-    return (
+    return Paragraph(
         f"The posterior distribution of the true {summary['quantity']} was computed under a flat "
         "prior (Llewelyn 2019)"
         + (f", pooling {summary['n_studies']} studies by their likelihoods" if pooled else "")
         + (f", on a grid of {summary['grid']} points" if summary["grid"] else "")
         + f". We report its {100 * level:g}% credible interval, and its mass in the range "
-        "of interest as the idealistic probability of replication."
+        "of interest as the idealistic probability of replication.",
+        cites=("Llewelyn 2019",),
     )
 
 

@@ -2,6 +2,7 @@
 
 from typing import Annotated
 
+from posterity.columns import Chance, LowerEnd
 from posterity.errors import InputError
 from posterity.kind import EarlierSlot, FileSlot, Job, Listing, ShortKind
 from posterity.kinds.score import figures, report
@@ -135,7 +136,7 @@ KIND = ShortKind(
             ),
         ),
     ),
-    labels={
+    columns={
         **{
             f"{part}{prior}{name}": f"{label}{by}{among}"
             for name, label in _TOTALS.items()
@@ -147,11 +148,12 @@ KIND = ShortKind(
         "n_left_out": "forecasts not scored",
         "n_unforecast": "replications not forecast",
         "z": "original z",
-        "z_lower": "forecast from",
+        "z_lower": LowerEnd("forecast from", upper="z_upper"),
         "z_upper": "to",
         "z_rep": "replication z",
         "n_significant": "significant",
         "brier_score": "Brier score",
+        "prob_significant": Chance(),
     },
     figures={
         "calibration": figures.calibration,

@@ -10,6 +10,7 @@ import pandas as pd
 from posterity.kinds.score.reading import Outcomes
 from posterity.methods.scoring import ScoreResult, Scores
 from posterity.notation import count_of, format_percent
+from posterity.references import Paragraph
 from posterity.result import Result
 from posterity.scans.matching import NO_FORECAST, NOT_REPLICATED
 
@@ -169,7 +170,7 @@ def track_record(results: Iterable[Result]) -> list[dict[str, Any]]:
 
 def _row(was_training: bool, level: float, sums: Counter[str]) -> dict[str, Any]:
     # A flat prior that was scored on only some of the forecasts would be no comparison.
-    known = {name for name in _MEASURES if sums["n_flat"] == sums["n"] or "flat" not in name}
+    known = _MEASURES if sums["n_flat"] == sums["n"] else ("coverage", "interval_score")
     return {
         "replications": "training" if was_training else "new",
         "level": level,
@@ -182,10 +183,11 @@ def _row(was_training: bool, level: float, sums: Counter[str]) -> dict[str, Any]
     }
 
 
-def method(options: object, summary: Mapping[str, Any]) -> str:
+def method(options: object, summary: Mapping[str, Any]) -> Paragraph:
     """Return the sentences for a methods section."""
-    return (
+    return Paragraph(
         f"The {100 * summary['level']:g}% prediction intervals were compared with the "
         "replications' results by their coverage and their interval score on the z scale (Gneiting "
-        "and Raftery 2007), beside those of a flat prior (Cumming 2008)."
+        "and Raftery 2007), beside those of a flat prior (Cumming 2008).",
+        cites=("Gneiting and Raftery 2007", "Cumming 2008"),
     )

@@ -7,6 +7,7 @@ import pandas as pd
 from pydantic import Field, model_validator
 
 from posterity.abstracts.formats import Export
+from posterity.columns import Log10, LowerEnd
 from posterity.kind import FileSlot, Job, Listing, ShortKind
 from posterity.kinds.swfdr import figures, reading, report
 from posterity.kinds.swfdr.report import Fit
@@ -15,7 +16,7 @@ from posterity.methods.swfdr.mixture import Likelihood
 from posterity.methods.swfdr.normal import NormalSwfdrResult
 from posterity.methods.swfdr.reports import Reports, TooFewReportsError
 from posterity.methods.swfdr.resampling import DEFAULT_RESAMPLES, FEWEST_RESAMPLES, count_papers
-from posterity.options import COMMA_SEPARATED, RARE, FileParameters, Pairs, Seed
+from posterity.options import COMMA_SEPARATED, NAMES_COLUMNS, RARE, FileParameters, Pairs, Seed
 from posterity.result import Result
 
 _UNKNOWN_GROUP = "(not given)"
@@ -27,7 +28,7 @@ class SwfdrParameters(FileParameters):
     model: Literal["beta-uniform", "normal"] = "beta-uniform"
     """What counts as false: `beta-uniform` counts results with no effect at all, and `normal`
     those from studies with power below 50%."""
-    by: str | None = None
+    by: Annotated[str | None, NAMES_COLUMNS] = Field(default=None, title="Split by")
     """Also give an estimate for each `journal` or `year`, or each value of a table's column."""
     likelihood: Likelihood = "conditioned"
     """For `beta-uniform`. `published` reproduces Jager and Leek's, which rounding biases low."""
@@ -178,11 +179,11 @@ KIND = ShortKind(
         ),
     ),
     quoting_tables=("reports", "skipped"),
-    labels={
+    columns={
         "swfdr": "share false",
-        "swfdr_lower": "lower",
+        "swfdr_lower": LowerEnd("lower", upper="swfdr_upper"),
         "swfdr_upper": "upper",
-        "worst_case_lower": "worst case, lower",
+        "worst_case_lower": LowerEnd("worst case, lower", upper="worst_case_upper"),
         "worst_case_upper": "worst case, upper",
         "n_used": "reports usable",
         "n_papers": "their papers",
@@ -196,7 +197,7 @@ KIND = ShortKind(
         "n_without_abstract": "records with no abstract",
         "n_duplicates": "duplicate records",
         "id": "paper",
-        "log10_p": "P",
+        "log10_p": Log10("P"),
         "reasons": "reports left out",
     },
     figures={"fit": figures.fit, "groups": figures.groups},

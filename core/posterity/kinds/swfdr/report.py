@@ -12,6 +12,7 @@ from posterity.methods.swfdr.mixture import A_RANGE, B_RANGE, Likelihood
 from posterity.methods.swfdr.normal import MU_RANGE, SIGMA_RANGE, NormalSwfdrResult
 from posterity.methods.swfdr.resampling import FEWEST_PAPERS
 from posterity.notation import count_of
+from posterity.references import Paragraph
 
 _WIDE_INTERVAL = 0.3
 
@@ -80,7 +81,7 @@ def method(
     likelihood: Likelihood,
     window: tuple[float, float],
     resamples: int,
-) -> str:
+) -> Paragraph:
     """Return the paragraph for a methods section."""
     is_normal = summary["model"] == "normal"
     if is_normal:
@@ -103,9 +104,10 @@ def method(
         resampled = f"{resamples:,} resamples of {drawn}{'' if is_normal else widened}"
         source = "the profile likelihood" if how == "profile likelihood" else resampled
         model += f" The {100 * summary['level']:g}% interval is from {source}."
-    if "n_abstracts" not in summary:
-        return model
-    return f"P-values were extracted from {count_of(summary['n_abstracts'], 'abstract')}. {model}"
+    if "n_abstracts" in summary:
+        abstracts = count_of(summary["n_abstracts"], "abstract")
+        model = f"P-values were extracted from {abstracts}. {model}"
+    return Paragraph(model, cites=("Alea Deum 2013" if is_normal else "Jager and Leek 2014",))
 
 
 def _of_mixture(fit: SwfdrResult) -> list[str]:

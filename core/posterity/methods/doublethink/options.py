@@ -6,7 +6,7 @@ from pydantic import Field, model_validator
 
 from posterity.methods.doublethink.prepare.options import ModelOptions
 from posterity.methods.doublethink.thresholds import LARGEST_P, Thresholds
-from posterity.options import RARE, Names, Pairs, Parameters, Seed
+from posterity.options import NAMES_COLUMNS, RARE, Names, Pairs, Parameters, Seed
 
 _, _AS_PAIRS = get_args(Pairs)
 
@@ -14,11 +14,11 @@ _, _AS_PAIRS = get_args(Pairs)
 class DiscoveryOptions(ModelOptions):
     """The options that decide what is discovered, which `calibrate` takes too."""
 
-    tau: float | None = Field(default=None, gt=0, le=1e100)
+    tau: float | None = Field(default=None, gt=0, le=1e100, title="Odds for a discovery")
     """The posterior odds that make a discovery. By default 10."""
-    fdr: float | None = Field(default=None, ge=1e-100, lt=1)
+    fdr: float | None = Field(default=None, ge=1e-100, lt=1, title="False discovery rate")
     """The Bayesian false discovery rate to hold, in place of tau."""
-    fwer: float | None = Field(default=None, ge=1e-100)
+    fwer: float | None = Field(default=None, ge=1e-100, title="Familywise error rate")
     """The familywise error rate to hold, in place of tau. At most 0.02."""
 
     @model_validator(mode="after")
@@ -44,7 +44,7 @@ class Options(DiscoveryOptions):
 
     method: Literal["auto", "exact", "mcmc"] = "auto"
     """Fit every model (exact), sample them (mcmc), or do whichever is cheaper."""
-    target_se: float = Field(default=0.005, gt=0, lt=0.5)
+    target_se: float = Field(default=0.005, gt=0, lt=0.5, title="Target standard error")
     """Sample until every inclusion probability has at most this Monte Carlo standard error."""
     max_draws: Annotated[int, RARE] = Field(default=200_000, ge=256, le=5_000_000)
     """Stop after this many new draws, and say so if the chains have not converged."""
@@ -55,7 +55,7 @@ class Options(DiscoveryOptions):
 
 
 class _SimulationOptions(Parameters):
-    outcome: str
+    outcome: Annotated[str, NAMES_COLUMNS]
     """The column that the simulated outcomes stand in for. It sets their family and baseline."""
     real: Names = ()
     """Variables to give an effect of strength z. By default none has an effect."""

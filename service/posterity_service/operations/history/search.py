@@ -110,7 +110,7 @@ class _Reading:
 
     def mentions(self, run: Run) -> Iterator[records.Finding]:
         saved = StoredResult.of(run).saved(self.caller.storage)
-        for table in named_tables(saved, kind_named(run.analysis.kind).listings):
+        for table in named_tables(saved, kind_named(run.analysis.kind)):
             self.tables += 1
             self.rows += len(table.saved)
             rows = table.mentioning(self.text, _MOST_MATCHES_IN_A_TABLE + 1)

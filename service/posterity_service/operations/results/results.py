@@ -64,8 +64,8 @@ class TableDownload(RowChoice):
 def read_rows(caller: Caller, run_id: int, table: str, wanted: RowRange) -> records.Rows:
     """Return part of a table. One that its kind does not rank has no strongest rows."""
     result = _result_with_table(caller, run_id, table)
-    saved = result.saved(caller.storage).table(table)
-    listing = kind_named(result.kind).listing(table)
+    kind = kind_named(result.kind)
+    saved, listing = result.saved(caller.storage).table(table, kind.columns), kind.listing(table)
     tests, order = _filters(saved, listing, wanted), _order(saved, listing, wanted)
     page = saved.page(offset=wanted.offset, limit=wanted.limit, order=order, filters=tests)
     return records.Rows(
@@ -80,14 +80,17 @@ def read_rows(caller: Caller, run_id: int, table: str, wanted: RowRange) -> reco
 
 def download_table(caller: Caller, run_id: int, table: str, wanted: TableDownload) -> Download:
     """Return the rows that are wanted. The user's own columns are joined now, and kept nowhere."""
-    saved, run = SavedTable(_table_file(caller, run_id, table)), get_run(caller, run_id)
-    tests = _filters(saved, kind_named(run.kind).listing(table), wanted)
+    file, run = _table_file(caller, run_id, table), get_run(caller, run_id)
+    kind = kind_named(run.kind)
+    saved = SavedTable(file, kind.columns)
+    tests = _filters(saved, kind.listing(table), wanted)
     only = saved.passing(tests) if tests else None
-    joins = wanted.own_columns and kind_named(run.kind).follows_input(table)
+    joins = wanted.own_columns and kind.follows_input(table)
     data = readable_files(caller, run).get("data") if joins else None
     with caller.storage.scratch() as folder:
         path = folder / f"run-{run_id}-{table}.{wanted.format}"
-        write_table(saved, path, wanted.format, own=open_table(data) if data else None, only=only)
+        own = open_table(data) if data else None
+        write_table(saved, path, wanted.format, own=own, only=only, logarithms=saved.logarithms)
         joined = [run.files["data"].id] if data else []
         audit.note_result_download(caller, run_id, f"table {table}", with_datasets=joined)
         return Download.of(path)
@@ -131,7 +134,7 @@ def _table_file(caller: Caller, run_id: int, table: str) -> Path:
 
 
 def _filters(table: SavedTable, listing: Listing, wanted: RowChoice) -> Filters:
-    tests = [filters.meeting(Condition.parse(text), table.schema) for text in wanted.where]
+    tests = [filters.meeting(Condition.parse(text), table) for text in wanted.where]
     if wanted.search:
         tests.append(filters.containing(wanted.search, _searched_columns(table, listing)))
     return tests
@@ -145,7 +148,9 @@ def _order(table: SavedTable, listing: Listing, wanted: RowRange) -> tuple[str, 
         message = f"There is no column {column!r}. {suggest(column, table.column_names)}"
         raise InputError(message, field="sort")
     # Where x may be beyond a float it is 0 or text, and only its logarithm has the true order.
-    return wanted.sort.replace(column, f"log10_{column}"), wanted.sort
+    if logarithm := table.logarithms.get(column):
+        return wanted.sort.replace(column, logarithm), wanted.sort
+    return (wanted.sort,)
 
 
 def _searched_columns(table: SavedTable, listing: Listing) -> list[str]:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from posterity.columns import UNDECLARED, Columns, label_of
 from posterity.kind import Kind
 from posterity.saved.changes import Change, TableChanges
 from posterity_client.records import Diff
@@ -29,14 +30,16 @@ class ChangedFindings:
     """Under each heading, rows in pairs of before and after, and how many pairs are not shown."""
 
 
-def changed_values(diff: Diff, kind: Kind[Any] | None = None) -> dict[str, list[ChangedValue]]:
+def changed_values(diff: Diff, columns: Columns = UNDECLARED) -> dict[str, list[ChangedValue]]:
     """Return the values that differ, under their headings."""
     parts = {
         "Inputs": [_given(change) for change in diff.inputs],
         "Prior": [_measured(change) for change in diff.prior],
         "Settings": [_given(change) for change in diff.settings],
         "Software": [_given(change) for change in diff.software],
-        "Summary": [_measured(change, kind) for change in diff.summary if change.name != "prior"],
+        "Summary": [
+            _measured(change, columns) for change in diff.summary if change.name != "prior"
+        ],
     }
     return {heading: values for heading, values in parts.items() if values}
 
@@ -70,8 +73,8 @@ def _given(change: Change) -> ChangedValue:
     return ChangedValue(typesetting.upper_first(change.name.replace("_", " ")), before, after)
 
 
-def _measured(change: Change, kind: Kind[Any] | None = None) -> ChangedValue:
-    label = kind.label(change.name) if kind else change.name.replace("_", " ")
+def _measured(change: Change, columns: Columns = UNDECLARED) -> ChangedValue:
+    label, column = label_of(columns, change.name), columns.get(change.name, "")
     sides = (change.before, change.after)
-    before, after = (typesetting.prose(typesetting.value(side, change.name)) for side in sides)
+    before, after = (typesetting.prose(typesetting.value(side, column)) for side in sides)
     return ChangedValue(typesetting.upper_first(label), before, after)

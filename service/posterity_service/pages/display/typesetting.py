@@ -4,7 +4,8 @@ import re
 from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
 
-from posterity.notation import count_of, format_values
+from posterity.columns import Column, Columns, format_row
+from posterity.notation import count_of
 
 _EXPONENT = re.compile(r"(?<![\w.:,-])(-?\d(?:\.\d+)?)e([-+]?)0*(\d+)(?!\w)")
 _SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹", "+")
@@ -18,16 +19,16 @@ def prose(text: str) -> str:
     return _EXPONENT.sub(lambda it: _power(it) if it[2] or "." in it[1] else it[0], text)
 
 
-def value(item: object, name: str = "") -> str:
-    """Return one of a result's values."""
-    return values({name: item})[name]
+def value(item: object, column: Column | str = "") -> str:
+    """Return a value that stands alone."""
+    return values({"": column}, {"": item})[""]
 
 
-def values(record: Mapping[str, object]) -> dict[str, str]:
+def values(columns: Columns, record: Mapping[str, object]) -> dict[str, str]:
     """Return the values of a row or a summary. Text is never touched."""
     return {
         name: number(text) if isinstance(record[name], float | int) else text
-        for name, text in format_values(record).items()
+        for name, text in format_row(columns, record).items()
     }
 
 

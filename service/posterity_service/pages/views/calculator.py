@@ -12,7 +12,7 @@ from flask.typing import ResponseReturnValue
 from posterity.drawing import MEDIA_TYPES, FigureFormat, render
 from posterity.errors import InputError
 from posterity.kind import Kind, PriorSlot
-from posterity.options import TestsParameters
+from posterity.options import Option, TestsParameters
 from posterity.priors import FlatPrior, LearnFromData
 from posterity.result import Result, as_arrow, as_rows
 from posterity_service.context import caller
@@ -24,7 +24,7 @@ from posterity_service.operations.runs.requests import Submission
 from posterity_service.operations.runs.submitting import submit
 from posterity_service.pages.display.tables import Grid, facts_of
 from posterity_service.pages.forms import choosing
-from posterity_service.pages.forms.fields import Field, complaints, fields_of, parameters_in
+from posterity_service.pages.forms.fields import complaints, fields_of, parameters_in
 
 STUDY = "Calculations"
 
@@ -112,7 +112,7 @@ def figure(name: InstantKind, file_format: FigureFormat) -> Response:
     return Response(file, mimetype=MEDIA_TYPES[file_format])
 
 
-def _fields(kind: Kind[Any], calculator: _Calculator) -> dict[str, Field]:
+def _fields(kind: Kind[Any], calculator: _Calculator) -> dict[str, Option]:
     return {
         name: replace(it, help=calculator.help.get(name, it.help))
         for name, it in fields_of(kind.parameters).items()

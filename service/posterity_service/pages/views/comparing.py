@@ -36,7 +36,7 @@ def compare() -> ResponseReturnValue:
         "history/compare.html",
         both=both,
         notes=diff.notes,
-        values=changed_values(diff, kind),
+        values=changed_values(diff, {**kind_named(both[0].kind).columns, **kind.columns}),
         findings=[changed_findings(changes, kind, ids) for changes in diff.findings],
         figure=_figure_in_common(both),
     )

@@ -136,6 +136,6 @@ def _numbers(prior: Prior) -> Grid | None:
     if not lists:
         return None
     rows = [dict(zip(lists, row, strict=True)) for row in zip(*lists.values(), strict=True)]
-    columns = columns_of(rows, {name: name.replace("_", " ") for name in lists})
+    columns = columns_of(rows, lists)
     title = "Its numbers" if len(rows) < _ROWS_SHOWN else f"Its first {_ROWS_SHOWN} rows"
     return Grid(title=title, columns=columns, rows=rows)

@@ -5,6 +5,7 @@ from typing import Any
 
 from flask import Blueprint, render_template, request, url_for
 
+from posterity.columns import Columns, plain_name
 from posterity.errors import InputError
 from posterity_client.records import Run
 from posterity_service.context import caller
@@ -56,7 +57,8 @@ class TableView:
 @pages.get("/runs/<id:run_id>/tables/<name>")
 def show(run_id: int, name: str) -> str:
     run = runs.get_run(caller(), run_id)
-    kind, query, error = kind_named(run.kind), _query(), None
+    kind = kind_named(run.kind)
+    query, error = _query(kind.columns), None
     try:
         wanted = checked(RowRange, limit=_ROWS_ON_A_PAGE, order="strongest", **query)
         rows = results.read_rows(caller(), run_id, name, wanted)
@@ -78,7 +80,7 @@ def show(run_id: int, name: str) -> str:
     )
 
 
-def _query() -> dict[str, Any]:
+def _query(columns: Columns) -> dict[str, Any]:
     """Return what the address asks for, with the filter that has just been filled in."""
     asked = request.args
     query: dict[str, Any] = {
@@ -86,6 +88,6 @@ def _query() -> dict[str, Any]:
     }
     query["where"] = [*filter(None, asked.getlist("where"))]
     if value := asked.get("value", "").strip():
-        column = asked.get("column", "").removeprefix("log10_")
+        column = plain_name(columns, asked.get("column", ""))
         query["where"].append(f"{column}{asked.get('sign', '=')}{value}")
     return {key: given for key, given in query.items() if given}

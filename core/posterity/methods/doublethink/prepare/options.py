@@ -7,22 +7,22 @@ from pydantic import Field, model_validator
 from posterity.cohorts.options import ReadingOptions
 from posterity.errors import InputError
 from posterity.methods.doublethink.model.families import FamilyName
-from posterity.options import RARE, Groups, Names, Parameters
+from posterity.options import NAMES_COLUMNS, RARE, ColumnNames, Groups, Parameters
 from posterity.priors import ModelPrior, Prior
 
 
 class _RoleOptions(Parameters):
-    outcome: str
+    outcome: Annotated[str, NAMES_COLUMNS]
     """The column to explain."""
-    id: str | None = None
+    id: Annotated[str | None, NAMES_COLUMNS] = Field(default=None, title="Row names")
     """The column that names the rows. It joins the files, and is not a candidate."""
-    exclude: Names = ()
+    exclude: ColumnNames = ()
     """Columns to leave out."""
-    force: Names = ()
+    force: ColumnNames = ()
     """Covariates to adjust for in every model, such as age and sex. They are not tested."""
-    allow: Annotated[Names, RARE] = ()
+    allow: Annotated[ColumnNames, RARE] = ()
     """Columns to keep although they give the outcome away."""
-    measured: Annotated[Names, RARE] = ()
+    measured: Annotated[ColumnNames, RARE] = ()
     """Columns in which a value such as -9 or 999 is real, and no code for missing."""
     family: FamilyName | None = None
     """The regression. By default binomial (logistic) for two values, and otherwise gaussian."""
@@ -39,11 +39,11 @@ class ModelOptions(ReadingOptions, _RoleOptions):  # in this order, the roles ar
 
     group: Groups = ()
     """Variables to test together. A factor's name stands for all its levels."""
-    mu: float | None = Field(default=None, gt=0, lt=1)
+    mu: float | None = Field(default=None, gt=0, lt=1, title="Prior odds")
     """The prior odds that a variable has an effect. By default 0.1, or less to expect 10."""
     expected_size: float | None = Field(default=None, gt=0)
     """The number of variables expected to have an effect, in place of mu."""
-    h: float | None = Field(default=None, gt=0)
+    h: float | None = Field(default=None, gt=0, title="Prior precision")
     """The prior's precision for effects, as a number of observations. By default 1."""
 
     @model_validator(mode="after")

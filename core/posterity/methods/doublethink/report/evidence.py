@@ -8,6 +8,7 @@ import pandas as pd
 from pydantic import TypeAdapter
 
 from posterity.arrays import Floats
+from posterity.columns import Caution, Chance, ChanceError, Columns, Log10
 from posterity.methods.doublethink.model import effects
 from posterity.methods.doublethink.posterior.odds import Odds, Posterior, Sets
 from posterity.methods.doublethink.prepare.design_info import DesignInfo, Group, find_members
@@ -20,15 +21,17 @@ NOT_CONVERGED = "not converged"
 COLUMNS_SHOWN = ("pip", "pip_se", "odds", "log10_odds_se", "p_adjusted")
 """A reader gets odds and P in words, where neither a bound nor a gap can be misread."""
 STRONGEST_FIRST = ("-pip", "-log10_odds", "-log10_odds_bound")
-LABELS = {
-    "pip": "probability",
-    "pip_se": "MCSE",
-    "log10_odds_se": "odds ×/÷",
-    "log10_odds_bound": "bound on odds",
+COLUMNS: Columns = {
+    "pip": Chance("probability"),
+    "pip_se": ChanceError("MCSE"),
+    "log10_odds": Log10(bound="log10_odds_bound"),
+    "log10_odds_se": Log10("odds ×/÷"),
+    "log10_odds_bound": Log10("bound on odds"),
     "p_adjusted": "adjusted P",
-    "log10_p_adjusted": "adjusted P",
-    "log10_p_adjusted_bound": "adjusted P below",
-    "log10_p_unadjusted": "unadjusted P",
+    "log10_p_adjusted": Log10("adjusted P", bound="log10_p_adjusted_bound"),
+    "log10_p_adjusted_bound": Log10("adjusted P below"),
+    "log10_p_unadjusted": Log10("unadjusted P"),
+    "caution": Caution(),
     "fdr": "Bayesian FDR",
     "fwer": "familywise error rate",
 }
