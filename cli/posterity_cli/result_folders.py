@@ -17,7 +17,7 @@ from posterity.saved.bundle import EXACT_COPY, RECORD, as_file_name, write_reada
 from posterity.saved.result import SavedResult
 from posterity.tables import Source
 from posterity.tables.writing import TableFormat
-from posterity_cli.printing.terminal import say
+from posterity_cli.terminal import say
 
 if TYPE_CHECKING:
     from posterity_client import Client

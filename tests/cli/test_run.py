@@ -6,7 +6,7 @@ import pytest
 from scipy import stats
 
 from posterity.kinds import kind_names
-from posterity_cli.printing import terminal
+from posterity_cli import terminal
 
 SCAN = "id,p,gene\nrs1,0.01,[bold]A\nrs2,NA,B\n=rs3,7e-641,C\nrs4,0.04,D\n"
 

@@ -13,7 +13,7 @@ from posterity.errors import InputError
 from posterity_cli.connecting import connect
 from posterity_cli.launch.server import running_server
 from posterity_cli.printing.runs import show
-from posterity_cli.printing.terminal import print_fields, say
+from posterity_cli.terminal import print_fields, say
 from posterity_client import Client, Run, ServerError
 from posterity_client.examples import EXAMPLES, STUDY, Example
 from posterity_store.settings import Settings

@@ -14,7 +14,7 @@ from posterity_cli.options import output
 from posterity_cli.options.arguments import run_or_prior
 from posterity_cli.printing.records import print_listing
 from posterity_cli.printing.results import ROWS_SHOWN, title_of
-from posterity_cli.printing.terminal import print_table, say
+from posterity_cli.terminal import print_table, say
 from posterity_client.records import Diff
 
 _SECTIONS = ("inputs", "prior", "settings", "software", "summary")

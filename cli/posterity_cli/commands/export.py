@@ -11,7 +11,7 @@ from posterity.errors import InputError
 from posterity_cli.connecting import connect
 from posterity_cli.options import output
 from posterity_cli.printing.records import print_listing
-from posterity_cli.printing.terminal import say
+from posterity_cli.terminal import say
 
 
 @click.command("export", params=[output.FORMAT, output.JSON])

@@ -11,7 +11,7 @@ from posterity_cli.options import output
 from posterity_cli.options.scope import SCOPE
 from posterity_cli.printing.records import print_listing
 from posterity_cli.printing.results import print_rows
-from posterity_cli.printing.terminal import say
+from posterity_cli.terminal import say
 from posterity_client import Finding
 
 

@@ -15,7 +15,7 @@ from posterity_cli.options import output
 from posterity_cli.options.arguments import PRIOR_SPELLINGS, prior_or_name
 from posterity_cli.printing.records import print_listing
 from posterity_cli.printing.runs import print_runs
-from posterity_cli.printing.terminal import print_fields, print_table, say
+from posterity_cli.terminal import print_fields, print_table, say
 from posterity_client import Client, ServerError, StoredPrior
 from posterity_client.records import Scored, TrackRecord
 

@@ -7,7 +7,7 @@ import click
 from posterity_cli.connecting import connect
 from posterity_cli.options import output
 from posterity_cli.printing.records import print_listing
-from posterity_cli.printing.terminal import print_table, say
+from posterity_cli.terminal import print_table, say
 from posterity_client.records import Queued
 
 

@@ -24,8 +24,8 @@ from posterity_cli.options.arguments import PRIOR_SPELLINGS, prior_or_name, run_
 from posterity_cli.options.of_kinds import KindGroup, Request
 from posterity_cli.printing.results import ROWS_OF_A_CHECK, ROWS_SHOWN, print_json, print_result
 from posterity_cli.printing.side_by_side import FINDINGS_SHOWN, print_side_by_side, stacked
-from posterity_cli.printing.terminal import progress_bar
 from posterity_cli.result_folders import folder_for, read_folder, write_folder
+from posterity_cli.terminal import progress_bar
 
 
 def run(

@@ -9,7 +9,7 @@ from posterity_cli.options import output
 from posterity_cli.options.scope import SCOPE
 from posterity_cli.printing.records import print_page
 from posterity_cli.printing.runs import print_runs
-from posterity_cli.printing.terminal import say
+from posterity_cli.terminal import say
 from posterity_client import State
 
 

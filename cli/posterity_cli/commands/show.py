@@ -9,7 +9,7 @@ from posterity_cli.connecting import connect
 from posterity_cli.options import output
 from posterity_cli.printing.records import print_listing
 from posterity_cli.printing.runs import show
-from posterity_cli.printing.terminal import say
+from posterity_cli.terminal import say
 from posterity_client.records import Methods
 
 

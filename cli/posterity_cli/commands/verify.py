@@ -8,7 +8,7 @@ from pydantic import BaseModel
 from posterity_cli.connecting import connect
 from posterity_cli.options import output
 from posterity_cli.printing.records import print_listing
-from posterity_cli.printing.terminal import print_table, progress_bar, say
+from posterity_cli.terminal import print_table, progress_bar, say
 from posterity_client import Client
 from posterity_client.records import Verification
 

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 import click
 from pydantic import BaseModel
 
-from posterity_cli.printing.terminal import say
+from posterity_cli.terminal import say
 from posterity_client.records import AuditEvent, Run
 
 R = TypeVar("R", AuditEvent, Run)

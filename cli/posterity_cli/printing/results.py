@@ -11,7 +11,7 @@ from posterity.columns import format_row
 from posterity.kind import Kind, Listing
 from posterity.result import Result, as_arrow, as_rows
 from posterity.saved.ordering import first_in_order
-from posterity_cli.printing.terminal import print_fields, print_table, say
+from posterity_cli.terminal import print_fields, print_table, say
 
 ROWS_SHOWN = 20
 ROWS_OF_A_CHECK = 200  # a check is read to see what becomes of every column

@@ -14,8 +14,8 @@ from posterity.result import as_arrow
 from posterity.tables.writing import TableFormat
 from posterity_cli.printing.results import ROWS_SHOWN, print_json, print_report
 from posterity_cli.printing.side_by_side import FINDINGS_SHOWN, print_side_by_side, stacked
-from posterity_cli.printing.terminal import print_fields, print_table, progress_bar, say
 from posterity_cli.result_folders import fetch_folder, folder_for
+from posterity_cli.terminal import print_fields, print_table, progress_bar, say
 from posterity_client import Client, Run
 from posterity_client.recipes import labels
 

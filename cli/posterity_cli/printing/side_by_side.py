@@ -9,7 +9,7 @@ from posterity.columns import format_cell
 from posterity.kind import Kind
 from posterity.result import Result
 from posterity_cli.printing.results import print_rows, title_of
-from posterity_cli.printing.terminal import print_table, say
+from posterity_cli.terminal import print_table, say
 
 FINDINGS_SHOWN = 10
 

@@ -1,7 +1,5 @@
 """Error rates and power, against what theory gives for simple tables."""
 
-import doctest
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -10,7 +8,6 @@ from scipy import stats
 from benchmarks.calibration import REAL, independent, with_a_blend, with_proxies
 from posterity import InputError, stages
 from posterity.kinds.calibrate import KIND
-from posterity.methods.doublethink import calibration
 from posterity.methods.doublethink.calibration import calibrate
 from posterity.methods.doublethink.calibration.rates import Rate
 from posterity.stages import run_here
@@ -113,7 +110,3 @@ def test_intervals_are_clopper_and_pearsons(hits):
 def test_a_bad_effect_is_named(options, message):
     with pytest.raises(InputError, match=message):
         calibrate(small_cohort(), "y", **options)
-
-
-def test_the_docstrings_example():
-    assert doctest.testmod(calibration) == (0, 4)

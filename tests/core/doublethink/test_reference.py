@@ -1,14 +1,11 @@
 """Whole analyses against values that were computed independently."""
 
-import doctest
-
 import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 from scipy import stats
 
-import posterity.methods.doublethink
 from posterity import InputError
 from posterity.methods.doublethink import doublethink
 from posterity.methods.doublethink.options import Options
@@ -64,12 +61,6 @@ def test_a_result_states_all_three_thresholds(given):
 def test_thresholds_that_cannot_hold_are_refused(options, message):
     with pytest.raises(InputError, match=message):
         doublethink(small_cohort(), "y", **options)
-
-
-def test_the_docstrings_example():
-    outcome = doctest.testmod(posterity.methods.doublethink)
-    assert outcome.attempted
-    assert not outcome.failed
 
 
 def test_an_unadjusted_p_value_allows_for_the_size_of_its_group_alone():

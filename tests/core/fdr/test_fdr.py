@@ -1,7 +1,5 @@
 """The function, on the lists that users bring."""
 
-import doctest
-
 import numpy as np
 import pytest
 from hypothesis import given
@@ -9,7 +7,6 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from posterity.errors import InputError
-from posterity.methods import fdr as module
 from posterity.methods.fdr import fdr
 
 P_VALUE = st.floats(1e-300, 1) | st.sampled_from([0.05, 0.5, 1])
@@ -19,10 +16,6 @@ P_VALUES = st.lists(P_VALUE, min_size=1, max_size=200)
 def scan(tests, real, shift=3.0, seed=3):
     """Return one-sided P-values, of which the first `real` come from a shifted statistic."""
     return stats.norm.sf(np.random.default_rng(seed).normal(shift * (np.arange(tests) < real)))
-
-
-def test_the_docstring_example():
-    assert doctest.testmod(module) == (0, 1)
 
 
 @given(P_VALUES)

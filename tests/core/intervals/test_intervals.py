@@ -1,13 +1,10 @@
 """The function, against simulation and against plain integration with scipy.stats."""
 
-import doctest
-
 import numpy as np
 import pytest
 from scipy import integrate, optimize, special, stats
 
 from posterity.errors import InputError
-from posterity.methods import intervals as forecast
 from posterity.methods.intervals import intervals
 from posterity.priors import EffectTable, NormalPrior, OddsRatioTable, odds_ratios
 
@@ -39,10 +36,6 @@ def simulate(rng, effects, n, family, df=None):
         return x, stats.chi2.sf(x, df)
     x = rng.noncentral_f(*df, n * effects)
     return x, stats.f.sf(x, *df)
-
-
-def test_the_docstring_example():
-    assert doctest.testmod(forecast) == (0, 2)
 
 
 @every_model

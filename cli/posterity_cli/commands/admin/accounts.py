@@ -10,7 +10,7 @@ from posterity_cli.launch.server import sign_in_link
 from posterity_cli.opening import open_database
 from posterity_cli.options import output
 from posterity_cli.printing.records import print_listing
-from posterity_cli.printing.terminal import print_table, say
+from posterity_cli.terminal import print_table, say
 from posterity_client.connection import web_address
 from posterity_client.home import ServerInfo
 from posterity_client.records import Account, Invitation, readable_size

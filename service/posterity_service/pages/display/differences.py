@@ -10,7 +10,6 @@ from posterity.saved.changes import Change, TableChanges
 from posterity_client.records import Diff
 from posterity_service.pages.display import typesetting
 from posterity_service.pages.display.tables import Grid
-from posterity_service.pages.forms.fields import as_text
 
 _ROWS_SHOWN = 15
 
@@ -69,7 +68,7 @@ def changed_findings(
 
 def _given(change: Change) -> ChangedValue:
     """An input is shown in full: two that differ must not look alike."""
-    before, after = (as_text(side) or "–" for side in (change.before, change.after))
+    before, after = (typesetting.as_text(side) or "–" for side in (change.before, change.after))
     return ChangedValue(typesetting.upper_first(change.name.replace("_", " ")), before, after)
 
 

@@ -37,6 +37,22 @@ def number(text: str) -> str:
     return _EXPONENT.sub(_power, text).replace("-", "−")
 
 
+def as_text(value: object) -> str:
+    """Return an option's value in full, as it is typed into a form."""
+    match value:
+        case None:
+            return ""
+        case bool():
+            return "yes" if value else "no"
+        case float():
+            return repr(value).removesuffix(".0")
+        case dict():
+            return "\n".join(f"{key}={as_text(item)}" for key, item in value.items())
+        case list():
+            return ("\n" if value and isinstance(value[0], list) else ",").join(map(as_text, value))
+    return str(value)
+
+
 def paddings(numbers: Sequence[str]) -> list[str]:
     """Return what to put, unseen, before each number so that their decimal points line up."""
     wholes = [_whole_part(text) for text in numbers]

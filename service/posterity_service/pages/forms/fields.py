@@ -9,6 +9,7 @@ from pydantic import BaseModel
 
 from posterity.errors import InputError
 from posterity.options import Option, options_of
+from posterity_service.pages.display.typesetting import as_text
 
 _LEFT_EMPTY = ("Field required", "String should have at least 1 character")
 _COMPLAINT = re.compile(r"(?:^|; )(\w+)(?:\.\w+)*: ")
@@ -55,21 +56,6 @@ def complaints(error: InputError | None) -> dict[str, str]:
         name: "This is needed." if reason in _LEFT_EMPTY else _sentence(reason)
         for name, reason in zip(pairs[::2], pairs[1::2], strict=True)
     }
-
-
-def as_text(value: object) -> str:
-    match value:
-        case None:
-            return ""
-        case bool():
-            return "yes" if value else "no"
-        case float():
-            return repr(value).removesuffix(".0")
-        case dict():
-            return "\n".join(f"{key}={as_text(item)}" for key, item in value.items())
-        case list():
-            return ("\n" if value and isinstance(value[0], list) else ",").join(map(as_text, value))
-    return str(value)
 
 
 def _sentence(reason: str) -> str:
