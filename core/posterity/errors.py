@@ -14,11 +14,13 @@ class InputError(ValueError):
     def __init__(self, message: str, *, field: str | None = None) -> None:
         super().__init__(message)
         self.field = field
+        self.reasons: dict[str, str | None] = {}
+        """What a model said of each field at fault, or None of one that was left empty."""
 
     @classmethod
     def from_validation(cls, error: ValidationError) -> "InputError":
         """Return pydantic's complaints in a user's words."""
-        complaints = []
+        complaints, reasons = [], dict[str, str | None]()
         for problem in error.errors(include_url=False):
             place = ".".join(str(part) for part in problem["loc"])
             reason = problem["msg"].removeprefix("Value error, ").partition(", unable to parse")[0]
@@ -26,8 +28,11 @@ class InputError(ValueError):
                 reason += ", written as 2500 or 0.05, with no comma"
             reason = reason.replace("valid tuple", "list").replace("Tuple", "The list")
             complaints.append(f"{place}: {reason}" if place else reason)
-        first_place = error.errors()[0]["loc"]
-        return cls("; ".join(complaints), field=str(first_place[0]) if first_place else None)
+            is_empty = problem["type"] == "missing" or problem.get("ctx") == {"min_length": 1}
+            reasons[str(problem["loc"][0]) if place else ""] = None if is_empty else reason
+        refusal = cls("; ".join(complaints), field=next(iter(reasons)) or None)
+        refusal.reasons = reasons
+        return refusal
 
 
 def suggest(wanted: str, known: Iterable[str]) -> str:

@@ -72,9 +72,7 @@ class Listing:
     strongest_first: tuple[str, ...] = ()
     """The columns that rank the rows, with `-` before one that descends."""
     finding: str | None = None
-    """The column that names a row, if the rows are findings."""
-    members: str = "members"
-    """The column, if the table has it, that lists the names in a finding that is a group."""
+    """The column that names a row, if the rows are findings. A group lists its `members`."""
     standing_out: str | None = None
     """The rows that count as found, such as `q<={fdr_level}`, with names from the summary in
     braces. Two runs are compared by them, or without this by their strongest rows."""
@@ -125,10 +123,6 @@ class Kind(ABC, Generic[P]):
         """Return how to show one of its tables. One that it does not list has no columns."""
         listed = (listing for listing in self.listings if listing.table == table)
         return next(listed, Listing(table=table, columns=()))
-
-    def follows_input(self, table: str) -> bool:
-        """Return whether one of its tables has a row for each row of its main file."""
-        return self.listing(table).follows_input
 
     def parse(self, options: Mapping[str, Any]) -> P:
         """Return the parameters that these options give, with the defaults filled in."""

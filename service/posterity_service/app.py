@@ -7,7 +7,6 @@ from posterity_service.api.bodies import StrictRequest
 from posterity_service.api.description import DescribedApp
 from posterity_service.api.errors import handle_errors
 from posterity_service.cleanup import start_cleanup
-from posterity_service.context import attach_lab
 from posterity_service.middleware import refuse_once_migrated, trust_proxies
 from posterity_service.operations.lab import Lab
 from posterity_service.pages import add_pages
@@ -18,8 +17,7 @@ from posterity_store.settings import Settings
 def create_app(settings: Settings) -> Flask:
     app = DescribedApp()
     app.request_class = StrictRequest
-    lab = Lab.open(settings)
-    attach_lab(app, lab)
+    lab = app.extensions["lab"] = Lab.open(settings)
     trust_proxies(app, settings)
     watch_requests(app)
     handle_errors(app)

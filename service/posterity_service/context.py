@@ -1,13 +1,9 @@
 """Who is asking, and of which lab: what the API's routes and the pages both start from."""
 
-from flask import Flask, Response, current_app, g
+from flask import Response, current_app, g
 
 from posterity_service.operations.accounts.accounts import Admin
 from posterity_service.operations.lab import Caller, Lab
-
-
-def attach_lab(app: Flask, lab: Lab) -> None:
-    app.extensions["lab"] = lab
 
 
 def lab() -> Lab:

@@ -141,7 +141,11 @@ def _headline(found: PlanResult, used: pd.DataFrame, reachable: pd.DataFrame) ->
             f"{ratio} times the study's size{rest}."
         )
     row = reachable.iloc[0]
-    sizes = [f"{name[:-4]} = {row[name]:,.0f}" for name in REPLICATION_SIZES if name in row]
+    sizes = [
+        f"{name.removesuffix('_rep')} = {row[name]:,.0f}"
+        for name in REPLICATION_SIZES
+        if name in row
+    ]
     size = f"{' and '.join(sizes)}, which is " if sizes else ""
     return f"For {goal}, a replication needs {size}{ratio} times the study's size."
 

@@ -35,7 +35,7 @@ def write_readable(
     """Write each table, as CSV if it is too long for Excel, and each figure as SVG."""
     for name in saved.table_names:
         table = saved.table(name, kind.columns)
-        own = open_table(data) if data and kind.follows_input(name) else None
+        own = open_table(data) if data and kind.listing(name).follows_input else None
         too_long = table_format == "xlsx" and len(table) > MOST_EXCEL_ROWS
         chosen = "csv" if too_long else table_format
         write_table(

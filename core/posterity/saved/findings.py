@@ -21,6 +21,7 @@ from posterity.saved.table import RowFilter, SavedTable, as_text
 STRONGEST = 100
 """How many of a table's rows count as its strongest."""
 
+_MEMBERS = "members"  # the column that lists the names in a finding that is a group
 _WORD = re.compile(r"[^\W_]+")
 _BETWEEN_WORDS = r"[^\pL\pN]"  # the same, as Arrow's regular expressions spell it
 
@@ -90,7 +91,7 @@ class NamedTable:
     def _mentions(self, text: str) -> Iterator[NamedRow]:
         inside = f"{_BETWEEN_WORDS}+".join(_WORD.findall(text))
         pattern = f"(?:^|{_BETWEEN_WORDS}){inside}(?:$|{_BETWEEN_WORDS})"
-        columns = {self.column, self.listing.members}.intersection(self.saved.column_names)
+        columns = {self.column, _MEMBERS}.intersection(self.saved.column_names)
 
         def passes(rows: pa.Table) -> pa.ChunkedArray:
             texts = (as_text(rows[column]) for column in columns)
@@ -110,7 +111,7 @@ class NamedTable:
                 table=self.listing.table,
                 offset=offset,
                 name=name or "",
-                members=[str(member) for member in row.get(self.listing.members) or ()],
+                members=[str(member) for member in row.get(_MEMBERS) or ()],
                 evidence={column: value for column, value in row.items() if column != self.column},
             )
             for offset, name, row in zip(offsets.tolist(), names, as_rows(rows), strict=True)

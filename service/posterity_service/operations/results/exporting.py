@@ -80,7 +80,7 @@ def export_run(caller: Caller, run_id: int, wanted: Export) -> Download:
         (folder / "README.txt").write_text(text, "utf-8")
         bundle.pack(members | bundle.files_under(folder), archive := scratch / f"run-{run.id}.zip")
 
-        is_joined = data and any(map(kind.follows_input, saved.table_names))
+        is_joined = data and any(kind.listing(name).follows_input for name in saved.table_names)
         slots = [*files] if wanted.inputs else ["data"] if is_joined else []
         sent = [run.files[slot].id for slot in slots]
         audit.note_result_download(caller, run.id, "export", with_datasets=sent)

@@ -85,7 +85,7 @@ def download_table(caller: Caller, run_id: int, table: str, wanted: TableDownloa
     saved = SavedTable(file, kind.columns)
     tests = _filters(saved, kind.listing(table), wanted)
     only = saved.passing(tests) if tests else None
-    joins = wanted.own_columns and kind.follows_input(table)
+    joins = wanted.own_columns and kind.listing(table).follows_input
     data = readable_files(caller, run).get("data") if joins else None
     with caller.storage.scratch() as folder:
         path = folder / f"run-{run_id}-{table}.{wanted.format}"

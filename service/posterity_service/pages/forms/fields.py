@@ -1,6 +1,5 @@
 """A form's fields, made from a parameter model. They pass text on: the model alone judges it."""
 
-import re
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
@@ -10,9 +9,6 @@ from pydantic import BaseModel
 from posterity.errors import InputError
 from posterity.options import Option, options_of
 from posterity_service.pages.display.typesetting import as_text
-
-_LEFT_EMPTY = ("Field required", "String should have at least 1 character")
-_COMPLAINT = re.compile(r"(?:^|; )(\w+)(?:\.\w+)*: ")
 
 
 def fields_of(model: type[BaseModel]) -> dict[str, Option]:
@@ -49,12 +45,11 @@ def complaints(error: InputError | None) -> dict[str, str]:
     """Return what to say beside each field. An error about no one field is under `""`."""
     if error is None:
         return {}
-    before, *pairs = _COMPLAINT.split(str(error))
-    if before or pairs[:1] != [error.field]:
+    if not (error.field and error.reasons):
         return {error.field or "": str(error)}
     return {
-        name: "This is needed." if reason in _LEFT_EMPTY else _sentence(reason)
-        for name, reason in zip(pairs[::2], pairs[1::2], strict=True)
+        name: _sentence(reason) if reason else "This is needed."
+        for name, reason in error.reasons.items()
     }
 
 
