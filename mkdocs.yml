@@ -95,6 +95,7 @@ nav:
       - storage.md
       - queue.md
   - Reference:
+      - glossary.md
       - reference/kinds.md
       - reference/commands.md
       - reference/library.md

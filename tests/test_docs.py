@@ -38,11 +38,15 @@ def test_every_kind_is_offered(page):
 
 @pytest.mark.parametrize("page", ["docs/architecture.md", "docs/contributing.md"])
 def test_every_path_that_a_contributor_is_sent_to_exists(page):
-    """A path begins at the checkout, or at the package that its row of a table names."""
-    named = set()
+    """A path begins at the checkout, or at the package that its row or its table names."""
+    named, package = set(), ROOT
     for line in (ROOT / page).read_text().splitlines():
+        if heading := re.match(r"\| In `([\w.]+)`", line):
+            package = ROOT.joinpath("core", *heading[1].split("."))
+        elif not line:
+            package = ROOT
         layer = re.match(r"\| (\w+) \|", line)
-        folder = next(ROOT.glob(f"{layer[1]}/posterity*"), ROOT) if layer else ROOT
+        folder = next(ROOT.glob(f"{layer[1]}/posterity*"), ROOT) if layer else package
         named |= {folder / path for path in re.findall(r"`([\w./]+(?:\.pyi?|/))`", line)}
     assert len(named) > 5
     made_by_the_reader = {ROOT / "site", ROOT / "core/posterity/kinds/combine.py"}
