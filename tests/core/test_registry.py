@@ -1,12 +1,15 @@
 import shutil
 import subprocess
 import sys
+from typing import Annotated
 
 import pytest
+from pydantic import Field
 
 import posterity
 from posterity.errors import InputError
 from posterity.kinds import get_kind, kind_names
+from posterity.options import NAMES_COLUMNS, RARE, ColumnNames, Parameters, options_of
 from posterity.priors import FlatPrior, ModelPrior
 from posterity.tables import Source
 
@@ -76,3 +79,18 @@ def test_one_text_is_one_group():
 def test_a_number_with_a_comma_is_not_guessed_at():
     with pytest.raises(InputError, match=r"n_rep: .* with no comma"):
         get_kind("intervals").parse({"p": "0.01", "n_rep": "2,500"})
+
+
+def test_an_option_names_columns_only_if_it_says_so():
+    class Model(Parameters):
+        n: int = Field(default=1, title="Sample size")
+        """Used if the file has no column for it."""
+        hold_out: Annotated[str | None, NAMES_COLUMNS] = None
+        force: Annotated[ColumnNames, RARE] = ()
+
+    found = [(it.label, it.names_columns, it.rare) for it in options_of(Model).values()]
+    assert found == [
+        ("Sample size", False, False),
+        ("Hold out", True, False),
+        ("Force", True, True),
+    ]
