@@ -20,7 +20,7 @@ def scan(tests, real, shift=3.0, seed=3):
 
 @given(P_VALUES)
 def test_benjamini_hochberg_equals_scipys(p):
-    expected = pytest.approx(stats.false_discovery_control(p), rel=1e-11, abs=0)
+    expected = pytest.approx(stats.false_discovery_control(np.array(p, float)), rel=1e-11, abs=0)
     assert fdr(p, total_tests=len(p)).p_bh == expected
 
 
@@ -98,6 +98,28 @@ def test_a_filtered_list_needs_its_total():
     assert fdr(hits, total_tests=len(hits)).pi0 == 1
 
 
+def two_sided_scan(rng, tests, share_real):
+    z = rng.normal(3 * (rng.random(tests) < share_real))
+    return z, 2 * stats.norm.sf(np.abs(z))
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_filtered_list_is_known_though_some_of_its_p_values_are_large(seed):
+    rng = np.random.default_rng(seed)
+    z, p = two_sided_scan(rng, 10_000, 0.1)
+    large_effects = p[np.abs(z * rng.lognormal(-1, 0.7, len(z))) > 1]
+    for kept in (p[p < 0.2], p[p < 0.5], large_effects, [*p[p < 1e-4], 0.14, 0.97]):
+        with pytest.raises(InputError, match="looks filtered"):
+            fdr(kept)
+
+
+@pytest.mark.parametrize("tests", [20, 50, 300, 5000])
+def test_a_whole_list_is_not_taken_for_a_filtered_one(tests):
+    rng = np.random.default_rng(tests)
+    for share_real in np.linspace(0, 0.6, 25):
+        assert fdr(two_sided_scan(rng, tests, share_real)[1]).n_tests == tests
+
+
 @pytest.mark.parametrize(
     ("p", "reason"),
     [
@@ -147,7 +169,7 @@ def test_refusals(p, options, message):
 
 def test_p_values_that_differ_only_in_their_last_bits_are_ranked():
     log10_p = np.random.default_rng(1).permutation([*(-1 - np.arange(500) * 1e-15), 0, np.nan])
-    ranking = fdr(log10_p=log10_p).ranking
+    ranking = fdr(log10_p=log10_p, total_tests=501).ranking
     assert list(ranking.places) == list(np.argsort(log10_p)[:-1])
 
 

@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator
 
 import numpy as np
+from scipy import special
 
 from posterity.arrays import Floats, Ints
 from posterity.errors import InputError
@@ -11,7 +12,9 @@ from posterity.methods.fdr.null_share import FEWEST_TESTS, LAMBDAS
 from posterity.methods.fdr.ranking import ROUNDING, Ranking
 
 _FEWEST_TO_LOOK_FILTERED = 20
-_FILTERED_BELOW = 0.1
+_LEAST_NULL_SHARE = 0.06
+_UNLIKELY = 0.02
+_CUTS = np.arange(1, 6) / 10
 _MIDDLE_BINS = slice(6, 16)  # 0.3 to 0.8, where real effects are rare
 _FEWEST_DISTINCT = 1000
 
@@ -22,13 +25,14 @@ def total_of(log_p: Floats, total_tests: int | None) -> int:
     if not listed:
         raise InputError("There are no P-values.", field="p")
     if total_tests is None:
-        all_small = np.nanmax(log_p) <= math.log(_FILTERED_BELOW) + ROUNDING
-        if listed >= _FEWEST_TO_LOOK_FILTERED and all_small:
+        if listed >= _FEWEST_TO_LOOK_FILTERED and (shortfall := _shortfall(log_p, listed)):
+            cut, above = shortfall
+            few = f"Only {above:,}" if above else "None"
             raise InputError(
-                f"None of these {listed:,} P-values is above {_FILTERED_BELOW}, so the list looks "
-                "filtered, and its q-values would be far too small. Give the whole list, or the "
-                f"total number of tests as total_tests (--total-tests), which is {listed} if "
-                "none was left out.",
+                f"{few} of these {listed:,} P-values {'are' if above > 1 else 'is'} above {cut:g}, "
+                "so the list looks filtered, and its q-values would be far too small. Give the "
+                "whole list, or the total number of tests as total_tests (--total-tests), which "
+                f"is {listed} if none was left out.",
                 field="total_tests",
             )
         return listed
@@ -36,6 +40,27 @@ def total_of(log_p: Floats, total_tests: int | None) -> int:
         message = f"total_tests is {total_tests:,}, but {listed:,} P-values are listed."
         raise InputError(message, field="total_tests")
     return total_tests
+
+
+def _shortfall(log_p: Floats, listed: int) -> tuple[float, int] | None:
+    """Return a P-value with too few above it for a whole list, and how many there are.
+
+    Null tests spread evenly from 0 to 1. With their share anywhere from the least to all, the
+    chance of k or fewer above a cut is the integral of a binomial's tail, which has a closed form.
+    """
+    # A list with this many large P-values has enough above every cut, and most do.
+    if np.count_nonzero(log_p > math.log(_CUTS[-1])) > _LEAST_NULL_SHARE * listed + 3:
+        return None
+    above = np.array([np.count_nonzero(log_p > math.log(cut) + ROUNDING) for cut in _CUTS])
+
+    def integral(rate: Floats) -> Floats:
+        beyond = (above + 1) / (listed + 1) * special.bdtrc(above + 1, listed + 1, rate)
+        return np.asarray(rate * special.bdtr(above, listed, rate) + beyond)
+
+    most, least = 1 - _CUTS, _LEAST_NULL_SHARE * (1 - _CUTS)
+    chances = (integral(most) - integral(least)) / (most - least)
+    at = int(np.argmax(chances < _UNLIKELY))
+    return (float(_CUTS[at]), int(above[at])) if chances[at] < _UNLIKELY else None
 
 
 def histogram(ranking: Ranking) -> Ints:
