@@ -13,6 +13,9 @@ RUN pip install --no-deps .
 
 FROM python:3.11-slim
 
+# For Chinese, Japanese and Korean labels in figures.
+RUN apt-get update && apt-get install --yes --no-install-recommends fonts-wqy-microhei \
+    && rm -rf /var/lib/apt/lists/*
 COPY --from=build /opt/posterity /opt/posterity
 RUN useradd --create-home --uid 1000 posterity \
     && install --directory --owner posterity --mode 700 /data /files /backups

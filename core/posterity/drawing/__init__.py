@@ -4,6 +4,7 @@ import io
 import threading
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from functools import cache
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias, TypeVar
 
 if TYPE_CHECKING:
@@ -33,6 +34,10 @@ _STYLE: dict[Any, Any] = {
     "savefig.dpi": 300,
     "text.parse_math": False,  # labels hold users' text, in which `$` is only a character
 }
+_EAST_ASIAN_FONTS = (
+    *("Noto Sans CJK SC", "Noto Sans CJK JP", "WenQuanYi Micro Hei", "Microsoft YaHei"),
+    *("Malgun Gothic", "PingFang SC", "Hiragino Sans GB", "Arial Unicode MS"),
+)
 _DRAWING = threading.Lock()  # matplotlib's settings are global
 
 
@@ -63,9 +68,18 @@ def drawable(figures: Mapping[str, Callable[[T], "Figure | None"]], subject: T) 
         return tuple(name for name, draw in figures.items() if draw(subject) is not None)
 
 
+@cache
+def _fonts() -> list[str]:
+    """Return matplotlib's own font, and then those installed that have the letters it lacks."""
+    from matplotlib.font_manager import fontManager
+
+    installed = {font.name for font in fontManager.ttflist}
+    return ["sans-serif", *(name for name in _EAST_ASIAN_FONTS if name in installed)]
+
+
 @contextmanager
 def _our_style() -> Iterator[None]:
     import matplotlib
 
-    with _DRAWING, matplotlib.rc_context(_STYLE):
+    with _DRAWING, matplotlib.rc_context(_STYLE | {"font.family": _fonts()}):
         yield

@@ -1,8 +1,9 @@
 """A result's table as a file for a spreadsheet or R, with the user's own columns beside it."""
 
 import math
+import re
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import chain
 from pathlib import Path
 from typing import Literal, Protocol, TypeAlias
@@ -16,7 +17,7 @@ import pyarrow.parquet as pq
 from posterity.arrays import Bools
 from posterity.errors import InputError
 from posterity.notation import format_log10
-from posterity.numerics.numerals import are_plain_numbers, matches
+from posterity.numerics.numerals import PLAIN_NUMBER, are_plain_numbers, matches
 from posterity.tables.cells import Cells
 from posterity.tables.table import Table
 
@@ -26,6 +27,7 @@ MOST_EXCEL_ROWS = 2**20 - 1
 
 _ROWS_PER_BATCH = 100_000
 _MOST_EXCEL_COLUMNS = 2**14
+_LONGEST_EXCEL_CELL = 32_767
 _SIGNS = "-=+@\t\r"
 _FORMULA = f"^[{_SIGNS}]"
 # What a float would change: a code with a leading 0, a long id, or a P-value such as 7e-641.
@@ -55,7 +57,7 @@ def write_table(
     """Write a table. `own` is the input whose rows it follows, and whose columns come after it.
 
     `only` marks the rows to write. `logarithms` are its columns of that sort, by what they measure.
-    Beside each stands that number itself, as text, so that 7e-641 is kept.
+    Beside each stands that number itself, as text where a float would lose it, as it would 7e-641.
     """
     wanted = np.broadcast_to(True, len(table)) if only is None else only
     if file_format == "xlsx" and (n_rows := np.count_nonzero(wanted)) > MOST_EXCEL_ROWS:
@@ -63,20 +65,23 @@ def write_table(
         raise InputError(f"{message} Choose CSV or Parquet.", field="format")
     batches = _batches(table, own, wanted, logarithms or {})
     if file_format != "parquet":
-        batches = map(_flattened, batches)
+        batches = (_flattened(_without_underflow(batch, logarithms or {})) for batch in batches)
     first = next(batches)
     batches = chain([first], batches)
     if file_format == "xlsx":
-        _write_workbook(first.column_names, batches, path)
+        _write_workbook(first.column_names, batches, path, logarithms or {})
     elif file_format == "parquet":
         with pq.ParquetWriter(path, first.schema) as writer:
             for batch in batches:
                 writer.write_table(batch)
     else:
-        options = pyarrow.csv.WriteOptions(delimiter="," if file_format == "csv" else "\t")
-        with pyarrow.csv.CSVWriter(path, _inert(first).schema, write_options=options) as writer:
+        delimiter = "," if file_format == "csv" else "\t"
+        with pa.OSFile(str(path), "wb") as file:
             for batch in batches:
-                writer.write_table(_inert(batch))
+                options = pyarrow.csv.WriteOptions(
+                    include_header=batch is first, delimiter=delimiter
+                )
+                pyarrow.csv.write_csv(_inert(batch), file, options)
 
 
 def _batches(
@@ -143,6 +148,17 @@ def _with_plain_numbers(
     return batch
 
 
+def _without_underflow(batch: pa.Table, logarithms: Mapping[str, str]) -> pa.Table:
+    """Return a batch in which a column such as `q` is text, if it has a value below any float."""
+    for plain, name in logarithms.items():
+        if plain in batch.column_names and pa.types.is_floating(batch[plain].type):
+            is_lost = pc.less(batch[name], math.log10(sys.float_info.min)).fill_null(False)
+            if pc.any(is_lost).as_py():
+                texts = pc.if_else(is_lost, _as_text(batch[name]), batch[plain].cast(pa.string()))
+                batch = batch.set_column(batch.column_names.index(plain), plain, texts)
+    return batch
+
+
 def _as_text(logarithms: pa.ChunkedArray) -> pa.Array:
     """Return the numbers that have these logarithms, to six digits."""
     logs = logarithms.cast(pa.float64()).to_numpy()
@@ -182,18 +198,36 @@ def _inert(batch: pa.Table) -> pa.Table:
     return pa.table(columns, guard(pa.chunked_array([batch.column_names])).to_pylist())
 
 
-def _write_workbook(names: list[str], batches: Iterator[pa.Table], path: Path) -> None:
+def _write_workbook(
+    names: list[str], batches: Iterator[pa.Table], path: Path, numeric: Iterable[str]
+) -> None:
     from xlsxwriter import Workbook
 
     if len(names) > _MOST_EXCEL_COLUMNS:
         raise InputError("The table has too many columns for Excel. Choose CSV.", field="format")
     settings = {"constant_memory": True, "nan_inf_to_errors": True, "tmpdir": str(path.parent)}
-    with Workbook(path, settings) as workbook:
+    numbers = {name.casefold() for name in numeric}
+    is_numeric = [name.casefold() in numbers for name in names]
+    with Workbook(path, settings | {"use_zip64": True}) as workbook:
         sheet = workbook.add_worksheet()
         sheet.freeze_panes(1, 0)
         rows = (row for batch in batches for row in zip(*batch.to_pydict().values(), strict=True))
         for number, row in enumerate(chain([names], rows)):
             for position, value in enumerate(row):
-                # Only `write_string` never makes a formula or a link of a text.
-                write = sheet.write_string if isinstance(value, str) else sheet.write
-                write(number, position, value)
+                if not isinstance(value, str):
+                    sheet.write(number, position, value)
+                elif is_numeric[position] and _fits_a_float(value):
+                    sheet.write_number(number, position, float(value))
+                elif len(value) <= _LONGEST_EXCEL_CELL:
+                    sheet.write_string(number, position, value)  # never a formula or a link
+                else:
+                    raise InputError(
+                        f"Excel holds {_LONGEST_EXCEL_CELL:,} characters in a cell, and row "
+                        f"{number:,} of {names[position][:100]!r} has more. Choose CSV or Parquet.",
+                        field="format",
+                    )
+
+
+def _fits_a_float(text: str) -> bool:
+    is_number = re.fullmatch(PLAIN_NUMBER, text)
+    return bool(is_number) and sys.float_info.min <= abs(float(text)) < math.inf

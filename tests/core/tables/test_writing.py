@@ -1,5 +1,7 @@
 import csv
 import math
+import zipfile
+from decimal import Decimal
 
 import numpy as np
 import openpyxl
@@ -69,3 +71,26 @@ def test_a_table_too_long_for_excel_is_refused(tmp_path):
 def test_a_lone_equals_sign_is_no_formula(tmp_path):
     write_table(pa.table({"relation": ["=", "<", "=A1"]}), tmp_path / "out", "csv")
     assert (tmp_path / "out").read_text().split() == ['"relation"', '"="', '"<"', '"\'=A1"']
+
+
+def test_a_workbook_holds_numbers_where_a_number_can_and_text_where_it_cannot(tmp_path):
+    table = pa.table({"log10_p": [-640.0, -2.0], "q": [0.0, 0.25], "log10_q": [-639.0, -0.60206]})
+    logarithms = {"p": "log10_p", "q": "log10_q"}
+    write_table(table, tmp_path / "out.xlsx", "xlsx", logarithms=logarithms)
+    _, tiny, usual = openpyxl.load_workbook(tmp_path / "out.xlsx").active.values
+    assert [Decimal(cell).adjusted() for cell in tiny[::2]] == [-640, -639]
+    assert usual[::2] == (0.01, 0.25)
+    write_table(table, tmp_path / "out", "csv", logarithms=logarithms)
+    rows = csv.DictReader((tmp_path / "out").read_text().splitlines())
+    assert [Decimal(row["q"]) for row in rows] == [Decimal("1e-639"), Decimal("0.25")]
+
+
+def test_a_cell_too_long_for_excel_is_refused_and_not_cut(tmp_path):
+    with pytest.raises(InputError, match=r"32,767 characters .* row 2 of 'note'"):
+        write_table(pa.table({"note": ["", "x" * 32_768]}), tmp_path / "out.xlsx", "xlsx")
+
+
+def test_a_sheet_may_be_larger_than_a_plain_zip_allows(tmp_path, monkeypatch):
+    monkeypatch.setattr(zipfile, "ZIP64_LIMIT", 1000)
+    write_table(pa.table({"x": range(100)}), tmp_path / "out.xlsx", "xlsx")
+    assert openpyxl.load_workbook(tmp_path / "out.xlsx").active["A101"].value == 99
