@@ -75,7 +75,11 @@ class FileParameters(Parameters):
     """The options of a kind that reads a table. The reader applies them to its main file."""
 
     sheet: Annotated[str | None, RARE] = None
-    """Which sheet to read, if the file is a workbook with several."""
+    """Which to read, if the file has several sheets, data frames or GWAS-VCF studies."""
+    separator: Annotated[Literal["tab", "comma", "semicolon", "bar", "space"] | None, RARE] = None
+    """What parts the cells of a text file, if it was misjudged. Space stands for tabs too."""
+    header_row: Annotated[Annotated[int, Field(ge=0, le=100_000)] | None, RARE] = None
+    """Which line holds the columns' names, counting from 1, if it was misjudged. 0 means none."""
     decimal: Annotated[Literal["point", "comma"] | None, RARE] = None
     """What comes before the decimals, if the file leaves 1,234 in doubt."""
 
@@ -84,8 +88,9 @@ class TestsParameters(FileParameters):
     """The options of a kind that reads a table of tests."""
 
     column: Annotated[Pairs, RARE] = {}
-    """Which column holds what, where it is not the usual, as in p=PVAL or id=Marker. Others are
-    log10_p, z, t, df, effect, odds_ratio, se, ci_lower, ci_upper and n. A bare p= means none."""
+    """Which column holds what, where it is not the usual, as in p=PVAL, or p=5 for the fifth.
+    Others are id, log10_p, ln_p, z, t, df, effect, odds_ratio, se, ci_lower, ci_upper and n. A bare
+    p= means none."""
     test: Annotated[str | None, RARE] = None
     """Which rows to use, by their TEST column. By default the variant's own, such as ADD."""
 

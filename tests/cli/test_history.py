@@ -160,3 +160,18 @@ def test_studies_are_tagged_and_runs_listed_a_page_at_a_time(connected):
 def test_built_in_priors_need_no_server(shell, stack):
     assert "builtin:giant-bmi" in shell("prior", "list").stdout
     assert "GIANT consortium" in shell("prior", "show", "builtin:giant-bmi").stdout
+
+
+def test_the_options_for_reading_reach_the_run_its_preview_and_its_download(connected, client):
+    Path("odd.csv").write_text("made,2024\n1;x,2\na;x,0.01\nb;y,0.5\n")
+    options = ("--separator", "comma", "--header-row", 2, "--column", "p=2", "--study", "s")
+
+    run = connected.json("submit", "fdr", "odd.csv", *options, "--wait")
+
+    assert list(client.table(run["id"], "tests")["id"]) == ["a;x", "b;y"]
+    top = client.first_rows(client.datasets()[0].id, separator="comma", header_row=2)
+    assert (top.columns, top.rows[0]) == (["1;x", "2"], ["a;x", "0.01"])
+    connected("export", run["id"], "--out", "export.zip")
+    with zipfile.ZipFile("export.zip") as export:
+        (name,) = (name for name in export.namelist() if name.endswith("tests.csv"))
+        assert list(pd.read_csv(export.open(name))["2"]) == [0.01, 0.5]

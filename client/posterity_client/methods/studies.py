@@ -104,10 +104,17 @@ class Studies(ClientBase):
         return self._list(Page[Dataset], "/datasets", None, study=study, archived=archived)
 
     def first_rows(
-        self, dataset_id: int, *, limit: int = 10, sheet: str | None = None
+        self,
+        dataset_id: int,
+        *,
+        limit: int = 10,
+        sheet: str | None = None,
+        separator: str | None = None,
+        header_row: int | None = None,
     ) -> FirstRows:
         """Return the top of a dataset, as the reader understands it."""
-        return self._get(FirstRows, f"/datasets/{dataset_id}/rows", limit=limit, sheet=sheet)
+        reading = {"sheet": sheet, "separator": separator, "header_row": header_row}
+        return self._get(FirstRows, f"/datasets/{dataset_id}/rows", limit=limit, **reading)
 
     def download(self, dataset_id: int, path: os.PathLike[str] | str) -> Path:
         """Save a dataset's file, as it was uploaded."""

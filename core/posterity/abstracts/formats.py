@@ -12,7 +12,7 @@ from posterity.abstracts.tabular import find_columns, read_rows, refuse_citation
 from posterity.abstracts.tagged import MEDLINE_START, RIS_START, read_medline, read_ris
 from posterity.errors import InputError
 from posterity.tables import Source, Table, open_table
-from posterity.tables.formats import OLD_EXCEL, PARQUET, ZIP
+from posterity.tables.formats import ZIP, is_binary_table
 from posterity.tables.formats.archives import files_in
 from posterity.tables.formats.text import encoding_of
 from posterity.tables.limits import SMALL_BYTES
@@ -45,7 +45,7 @@ def open_export(source: Source) -> Export | Table:
         parts = [open_export(file) for file in files]
         if any(isinstance(part, Export) for part in parts):
             return _joined(source, [as_export(part) for part in parts])
-    if not head or head.startswith((ZIP, PARQUET, OLD_EXCEL)):
+    if not head or is_binary_table(head):
         return open_table(source)
     encoding = encoding_of(source, head)
     text = head[:_HEAD_LENGTH].decode(encoding, "replace").lstrip("\ufeff \t\r\n")

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections import defaultdict
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, TypeAlias
@@ -16,7 +17,7 @@ from posterity.arrays import Bools, Floats, Ints
 from posterity.cohorts import ukbiobank
 from posterity.cohorts.lists import ColumnType
 from posterity.notation import count_of
-from posterity.numerics.numerals import are_plain_numbers, is_number
+from posterity.numerics.numerals import are_plain_numbers, is_number, matches
 from posterity.tables import Cells
 from posterity.tables.cells import AMBIGUOUS_NUMBER
 from posterity.tables.dates import readings_as_dates
@@ -27,6 +28,12 @@ Values: TypeAlias = "NDArray[Any] | pd.Categorical[Any]"
 _PROBED = 100
 _FEWEST_MEASURED, _MEASURED_SHARE, _MOST_WORDS_FOR_MISSING = 20, 0.9, 4
 _NEGATIVE = re.compile(r"-\d+(\.0*)?$")
+_LETTERED_GAP = r"^\.[a-zA-Z_]$"  # Stata's and SAS's kinds of missing
+_GENOTYPE = re.compile(r"[012]\|[012]|[ACGT]+\|[ACGT]+")
+_DATE_NAME = re.compile(r"(?<![a-z])(?i:date|datum|dob|dt|fecha)(?![a-z])|[a-z]Date|(?i:birthdate)")
+_SPAN_NAME = re.compile(r"(?i)days|since|until|between|(?<![a-z])(age|to)(?![a-z])")
+_SERIAL_DAYS = (367, 73_050)  # 1901 to 2099
+_SERIAL_ZERO = np.datetime64("1899-12-30")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -53,12 +60,29 @@ class Column:
         return np.asarray(pd.isna(self.values))
 
 
+@dataclass(frozen=True)
+class Choices(Column):
+    """Answers to "tick all that apply", such as `1|4|5`. Its values are the combinations."""
+
+    def flags(self) -> dict[str, Bools]:
+        """Return who chose each code."""
+        assert isinstance(self.values, pd.Categorical)
+        levels: dict[str, list[int]] = defaultdict(list)
+        for level, answer in enumerate(self.values.categories):
+            for code in answer.split("|"):
+                levels[code].append(level)
+        return {code: np.isin(self.values.codes, levels[code]) for code in sorted(levels)}
+
+
 def read_column(cells: Cells, reading: Reading, rows: Ints | None) -> Column:
     """Return the only column of some cells, in these rows or all. Others may hold anything."""
     (name,) = cells.values.column_names
     cells, n_coded = without_codes(only_rows(cells, rows), name, reading.missing_codes)
     notes = [f"a code for missing in {count_of(n_coded, 'row')}"] if n_coded else []
     values = _typed(cells, name, reading.type)
+    if reading.type is None and _are_serial_dates(name, values):
+        values = _SERIAL_ZERO + np.asarray(values).astype("timedelta64[D]")
+        notes.append("a spreadsheet's numbers for days")
     if isinstance(values, pd.Categorical):
         if negative := [
             level for level in values.categories.tolist() if _NEGATIVE.match(str(level))
@@ -72,7 +96,8 @@ def read_column(cells: Cells, reading: Reading, rows: Ints | None) -> Column:
     else:
         values, on_codes = ukbiobank.decoded(name, values)
         notes += on_codes
-    return Column(name, values if rows is None else values[rows], tuple(notes))
+    made = Choices if reading.type is None and _are_choices(values) else Column
+    return made(name, values if rows is None else values[rows], tuple(notes))
 
 
 def only_rows(cells: Cells, rows: Ints | None) -> Cells:
@@ -106,6 +131,8 @@ def _typed(cells: Cells, name: str, declared: ColumnType | None) -> Values:
         return np.where(cells.text(name).is_null(), np.timedelta64("NaT", "D"), np.timedelta64(0))
     if pa.types.is_boolean(stored.type):
         return np.asarray((stored.cast(pa.int8()) if stored.null_count else stored).to_numpy())
+    if declared and cells.is_text(name):
+        cells = _blanked(cells, name, matches(cells.text(name), _LETTERED_GAP).fill_null(False))
     if declared == "factor":
         return _as_factor(cells, name)
     if pa.types.is_integer(stored.type) or pa.types.is_floating(stored.type):
@@ -119,12 +146,40 @@ def _typed(cells: Cells, name: str, declared: ColumnType | None) -> Values:
     if stored.type == pa.string() and (small := _as_small_numbers(stored)) is not None:
         return small
     values = _as_cells_show(cells, name)
-    if isinstance(values, pd.Categorical) and _is_measurement(
-        cells, name, values, _MOST_WORDS_FOR_MISSING
-    ):
+    if not isinstance(values, pd.Categorical) or _are_choices(values):
+        return values
+    if (without_gaps := _without_lettered_gaps(cells, name, values)) is not None:
+        return _typed(without_gaps, name, declared)
+    if _is_measurement(cells, name, values, _MOST_WORDS_FOR_MISSING):
         advice = "Name such words in the option missing, or the column in the option factor"
         raise cells.not_a_number(name, cells.numerals(name), advice)
     return values
+
+
+def _without_lettered_gaps(cells: Cells, name: str, factor: "pd.Categorical[Any]") -> Cells | None:
+    """Return a column with `.a` and `.b` made missing, if it has any."""
+    is_gap = factor.categories.astype("str").str.match(_LETTERED_GAP)
+    return _blanked(cells, name, np.append(is_gap, False)[factor.codes]) if is_gap.any() else None
+
+
+def _are_choices(values: Values) -> bool:
+    if not isinstance(values, pd.Categorical) or values.categories.dtype != "str":
+        return False
+    answers = values.categories
+    several = answers[answers.str.contains("|", regex=False)]
+    if several.empty or (len(several) == len(answers) and all(map(_GENOTYPE.fullmatch, several))):
+        return False
+    # Codes come again in other answers, as the parts of an id do not.
+    codes = [code for answer in answers for code in answer.split("|")]
+    return 2 * len(set(codes)) <= len(codes)
+
+
+def _are_serial_dates(name: str, values: Values) -> bool:
+    """Return whether a column that is called a date holds days as a spreadsheet counts them."""
+    if values.dtype.kind not in "if" or not _DATE_NAME.search(name) or _SPAN_NAME.search(name):
+        return False
+    days = np.asarray(values)[~np.isnan(values)]
+    return bool(days.size and _SERIAL_DAYS[0] <= days.min() and days.max() <= _SERIAL_DAYS[1])
 
 
 def _as_cells_show(cells: Cells, name: str) -> Values:

@@ -38,11 +38,11 @@ def split_keywords(table: object, keywords: Mapping[str, Any]) -> tuple[Files, d
 
 
 def with_options(slot: str, file: File, options: FileParameters) -> File:
-    """Return a file as the options say to read it: `decimal` is for all, `sheet` for the first."""
+    """Return a file as the options say to read it: `decimal` is for all, the rest for the first."""
     if isinstance(file, pd.DataFrame):
         return file
     read_so = as_main_file(file, options)
-    return read_so if slot == "data" else replace(read_so, sheet=file.sheet)
+    return read_so if slot == "data" else replace(file, decimal_mark=read_so.decimal_mark)
 
 
 def open_file(files: Files, slot: str, *, has_header: bool = True) -> Table:

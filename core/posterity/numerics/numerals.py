@@ -39,8 +39,14 @@ def _proves_decimal(mark: str, other: str) -> str:
 
 
 _PROOFS: dict[DecimalMark, str] = {",": _proves_decimal(",", "."), ".": _proves_decimal(".", ",")}
+_RAISED = dict(zip("⁻⁺⁰¹²³⁴⁵⁶⁷⁸⁹", "-+0123456789", strict=True))
+_SPACES = r"[ \x{a0}\x{2009}\x{202f}]*"
 _TYPOGRAPHY = (
     ("^[−–]", "-"),
+    (
+        rf"([0-9]){_SPACES}[×xX*·\x{{22c5}}]{_SPACES}10{_SPACES}\^?[({{]?[-−–\x{{2010}}\x{{2011}}]{_SPACES}([0-9]+)[)}}]?$",
+        r"\1e-\2",
+    ),
     ("([eE])[−–]", r"\1-"),
     (r"([0-9])[ '’\x{a0}\x{2009}\x{202f}]([0-9]{3})", r"\1\2"),
     (r"([0-9])[ '’\x{a0}\x{2009}\x{202f}]([0-9]{3})", r"\1\2"),  # matches do not overlap
@@ -78,6 +84,9 @@ def respell(cells: pa.ChunkedArray, file_mark: DecimalMark | None) -> pa.Chunked
 
 
 def _respell_each(cells: pa.ChunkedArray, file_mark: DecimalMark | None) -> pa.ChunkedArray:
+    if pc.any(matches(cells, "10⁻")).as_py():
+        for raised, plain in _RAISED.items():
+            cells = pc.replace_substring(cells, raised, plain)
     for pattern, replacement in _TYPOGRAPHY:
         cells = pc.replace_substring_regex(cells, pattern, replacement)
     proven = [mark for mark, proof in _PROOFS.items() if pc.any(matches(cells, proof)).as_py()]

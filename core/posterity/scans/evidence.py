@@ -8,11 +8,11 @@ from functools import cached_property
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from scipy import special
 
 from posterity.arrays import Bools, Floats
 from posterity.numerics.log_p import (
     LARGEST_READ_STATISTIC,
+    LN10,
     OUT_OF_RANGE,
     SMALLEST_FULL_FLOAT,
     log_of_numeral,
@@ -20,18 +20,16 @@ from posterity.numerics.log_p import (
 )
 from posterity.numerics.numerals import is_number, matches
 from posterity.numerics.tails import chi2_log_sf
-from posterity.scans.roles import Roles
+from posterity.scans import printed
+from posterity.scans.estimates import is_of_the_ratio, reach
+from posterity.scans.roles import SE_ROLES, Roles
+from posterity.scans.sample import LARGEST_ZERO
 from posterity.tables.cells import Cells
 
-_Z_95 = float(special.ndtri(0.975))
-
 _BELOW = r"^(<=|<|≤) *"
+_CODES_FOR_NONE = (-9, -99, -999, -9999)
+_BASES = {"log10_p": LN10, "ln_p": 1.0}
 _ROUNDED_TO_ZERO = re.compile(r"0?\.(0{2,})")
-
-
-def se_from_interval(lower: Floats, upper: Floats, z: float = _Z_95) -> Floats:
-    """Return the standard error behind a confidence interval that spans z of them each way."""
-    return (upper - lower) / (2 * z)
 
 
 @dataclass(frozen=True)
@@ -46,13 +44,22 @@ class Evidence:
         column = self.roles.columns.get(role)
         if column is None:
             return None
-        is_needed = role in self.roles.evidence
-        return self.cells.numbers(column) if is_needed else self.cells.numbers_if_any(column)
+        cells = self._cells_of(role)
+        return (
+            cells.numbers(column) if role in self.roles.evidence else cells.numbers_if_any(column)
+        )
 
     @cached_property
     def effect(self) -> Floats | None:
         """The estimate, on a scale on which 0 is no effect."""
         effect = self._on_effect_scale(self._effect_role)
+        if effect is None and self._results:
+            return self._results["effect"]
+        if effect is not None and "ci_lower" in self.roles.columns:
+            # PHESANT writes -999 as the estimate of a test that has none, and as both its limits.
+            is_code = np.isin(effect, _CODES_FOR_NONE)
+            if is_code.any():
+                effect = np.where(is_code & (effect == self.numbers("ci_lower")), np.nan, effect)
         ratios = self.numbers("odds_ratio") if self._has_ratios_too else None
         if effect is None or ratios is None:
             return effect
@@ -61,22 +68,21 @@ class Evidence:
 
     @cached_property
     def se(self) -> Floats | None:
-        if "ci_lower" not in self.roles.evidence and (se := self.numbers("se")) is not None:
-            self._refuse("se", se < 0, "is negative")
-            return se
-        lower, upper = self._on_effect_scale("ci_lower"), self._on_effect_scale("ci_upper")
-        if self.effect is not None and lower is not None and upper is not None:
-            self._refuse("ci_lower", lower > self.effect, "is above its estimate")
-            self._refuse("ci_upper", upper < self.effect, "is below its estimate")
-            # One that misses its estimate is another's.
-            is_its_own = (lower <= self.effect) & (self.effect <= upper)
-            if self._has_ratios_too:  # and an odds ratio's may hold the beta, but is not around it
-                off_as_ratio = np.abs((_log(lower) + _log(upper)) / 2 - self.effect)
-                is_its_own &= ~(off_as_ratio < np.abs((lower + upper) / 2 - self.effect))
-            return np.where(is_its_own, se_from_interval(lower, upper), np.nan)
-        if self.effect is not None and self._statistic is not None:
+        se = None if "ci_lower" in self.roles.evidence else self._stated_se()
+        has_gaps = se is None or ("ci_lower" in self.roles.columns and np.isnan(se).any())
+        if has_gaps and (spanned := self._se_from_interval()) is not None:
+            return spanned if se is None else np.where(np.isnan(se), spanned, se)
+        if se is None and self.effect is not None and self._statistic is not None:
             return np.abs(_ratio(self.effect, self._statistic))
-        return None
+        return self._results["se"] if se is None and self._results else se
+
+    @cached_property
+    def df(self) -> Floats | None:
+        """The degrees of freedom of each row's t, if a column has them."""
+        if (df := self.numbers("df")) is None:
+            return self._results["df"] if self._results else None
+        self._refuse("df", (df < 1) | np.isinf(df), "is not a number of degrees of freedom")
+        return np.where(df >= 1, df, np.nan)
 
     @cached_property
     def has_useless_se(self) -> Bools:
@@ -86,7 +92,7 @@ class Evidence:
             return np.zeros(self.cells.n_rows, np.bool_)
         is_zero = self.se == 0
         if is_zero.any() and not self.roles.is_computed and self.cells.is_text(column):
-            is_rounded = matches(self.cells.numerals(column), r"^0?\.00+$")
+            is_rounded = matches(self._cells_of("se").numerals(column), r"^0?\.00+$")
             is_zero &= ~is_rounded.fill_null(False).to_numpy()
         return np.asarray(is_zero | np.isinf(self.se))
 
@@ -97,7 +103,7 @@ class Evidence:
         for role, values in ((self._effect_role, self.effect), ("se", self.se)):
             column = self.roles.columns.get(role)
             if column is not None and values is not None and (is_open := np.isnan(values)).any():
-                numerals = self._only(column, is_open).numerals(column)
+                numerals = self._only(role, is_open).numerals(column)
                 rows[is_open] |= ~is_number(numerals).fill_null(True).to_numpy()
         return rows
 
@@ -105,15 +111,17 @@ class Evidence:
     def direction(self) -> Floats | None:
         signed = self._statistic if self.effect is None else self.effect
         if "sign" in self.roles.columns:
-            signed = self.cells.numbers(self.roles.columns["sign"])
+            signed = self._cells_of("sign").numbers(self.roles.columns["sign"])
+        elif self._results:
+            signed = self._results["direction"]
         if signed is None:
             return None
         signs = np.sign(signed)
         # The statistic still has a sign where the effect rounds to 0, so only there is it read.
         if self.effect is not None and (is_open := ~(np.abs(signs) > 0)).any():
-            column = self.roles.columns.get("z", self.roles.columns.get("t"))
-            if column is not None:
-                signs[is_open] = np.sign(self._only(column, is_open).numbers_if_any(column))
+            role = "z" if "z" in self.roles.columns else "t"
+            if (column := self.roles.columns.get(role)) is not None:
+                signs[is_open] = np.sign(self._only(role, is_open).numbers_if_any(column))
         return np.where(signs == 0, np.nan, signs)
 
     @cached_property
@@ -127,43 +135,85 @@ class Evidence:
         total = self.roles.total_size
         return None if total is None else np.full(self.cells.n_rows, float(total))
 
-    def log_p(self) -> tuple[Floats, Bools, Bools]:
-        """Return log P, where it is only a bound, and where a bound gave way to the statistic.
+    @cached_property
+    def logarithms(self) -> Floats | None:
+        """The table's own logarithms of P, as natural ones but with the table's sign."""
+        role = next((role for role in _BASES if role in self.roles.columns), None)
+        values = self.numbers(role) if role else None
+        return None if role is None or values is None else values * _BASES[role]
 
-        From a column of logarithms it has the file's own sign, which only all rows together show.
-        """
+    def log_p(self) -> tuple[Floats, Bools, Bools]:
+        """Return log P, where it is only a bound, and where a bound gave way to the statistic."""
         nowhere = np.zeros(self.cells.n_rows, np.bool_)
         if self.roles.is_computed:
-            computed = self._computed_log_p()
+            computed = self._results["log_p"] if self._results else self._computed_log_p()
             assert computed is not None
             return computed, nowhere, nowhere
-        if "p" not in self.roles.columns and (logarithms := self.numbers("log10_p")) is not None:
-            self._refuse("log10_p", np.isinf(logarithms), "is not a finite logarithm")
-            return logarithms * math.log(10), nowhere, nowhere
-        column = self.roles.columns["p"]
-        log_p, is_bound = read_log_p(self.cells, column)
+        column = self.roles.columns[self.roles.evidence[0]]
+        if "p" not in self.roles.columns and self.logarithms is not None:
+            log_p = -np.abs(self.logarithms)
+            is_bound = np.isinf(log_p)
+        else:
+            log_p, is_bound = read_log_p(self.cells, column)
         if not is_bound.any():
             return log_p, is_bound, nowhere
         is_zero = np.isneginf(log_p)
-        log_p[is_zero] = log_of_zero(self.cells.values[column].type)
+        if "p" in self.roles.columns:
+            log_p[is_zero] = log_of_zero(self.cells.values[column].type)
         if (computed := self._log_p_of_other_columns()) is None:
             return log_p, is_bound, nowhere
-        # A bare 0 may have been rounded at any digit, so any small P agrees with it.
-        is_recovered = is_bound & (computed <= np.where(is_zero, math.log(0.01), log_p))
+        is_recovered = is_bound & (computed <= np.where(is_zero, math.log(LARGEST_ZERO), log_p))
         return np.where(is_recovered, computed, log_p), is_bound & ~is_recovered, is_recovered
 
     def disagrees(self, log_p: Floats) -> Bools:
         """Return where a P-value is far from what its estimate and SE give."""
-        wald = self._wald
-        if wald is None or self.roles.is_computed or "se" not in self.roles.columns:
+        wald, roles = self._wald, self.roles
+        if wald is None or roles.is_computed or roles.is_one_sided or "se" not in roles.columns:
             return np.zeros(self.cells.n_rows, np.bool_)
         # A t statistic is larger than the z with its P, so only P's own z gives the tolerance.
         z = _rough_z(-np.abs(log_p))
         gap, tolerance = np.abs(wald) - z, 0.5 + 0.25 * z
         return (gap < -tolerance) | ((gap > tolerance) & (z < 4))
 
-    def _only(self, column: str, rows: Bools) -> Cells:
-        return replace(self.cells, values=self.cells.values.select([column]).filter(rows))
+    def _cells_of(self, role: str) -> Cells:
+        column, pattern = self.roles.columns[role], self.roles.patterns.get(role)
+        return printed.part_of(self.cells, column, role, pattern)
+
+    def _only(self, role: str, rows: Bools) -> Cells:
+        values = self._cells_of(role).values.select([self.roles.columns[role]])
+        return replace(self.cells, values=values.filter(rows))
+
+    @cached_property
+    def _results(self) -> dict[str, Floats] | None:
+        if "result" not in self.roles.evidence:
+            return None
+        return printed.read_results(self.cells, self.roles.columns["result"])
+
+    def _stated_se(self) -> Floats | None:
+        role = next((role for role in SE_ROLES if role in self.roles.columns), None)
+        if role is None or (values := self.numbers(role)) is None:
+            return None
+        self._refuse(role, values < 0, "is negative")
+        if role == "variance":
+            return np.sqrt(np.where(values < 0, np.nan, values))
+        ratios = self.numbers("odds_ratio") if role == "ratio_se" else None
+        return values if ratios is None else _ratio(values, ratios)
+
+    def _se_from_interval(self) -> Floats | None:
+        effect = self.effect
+        lower, upper = self._on_effect_scale("ci_lower"), self._on_effect_scale("ci_upper")
+        if effect is None or lower is None or upper is None:
+            return None
+        if self._effect_role == "effect":
+            is_ratio = is_of_the_ratio(effect, lower, upper)
+            lower, upper = (np.where(is_ratio, _log(end), end) for end in (lower, upper))
+        self._refuse("ci_lower", lower > effect, "is above its estimate")
+        self._refuse("ci_upper", upper < effect, "is below its estimate")
+        df = self.df if self.roles.df is None or self.roles.is_computed else self.roles.df
+        is_of_z = df is None or "chi2" in self.roles.columns
+        dfs = np.inf if is_of_z else np.nan_to_num(np.asarray(df), nan=np.inf, posinf=np.inf)
+        se = (upper - lower) / (2 * reach(self.roles.level, dfs))
+        return np.where((lower <= effect) & (effect <= upper), se, np.nan)  # or it is another's
 
     @property
     def _effect_role(self) -> str:
@@ -184,27 +234,32 @@ class Evidence:
         return None if self.effect is None or self.se is None else _ratio(self.effect, self.se)
 
     def _log_p_of_other_columns(self) -> Floats | None:
-        computed, logarithms = self._computed_log_p(), self.numbers("log10_p")
+        computed = self._computed_log_p()
+        if computed is not None and self.roles.is_one_sided:
+            computed = computed - math.log(2)
         if computed is not None and self.effect is not None and "test" in self.roles.columns:
             # A joint test has no estimate, and PLINK puts its chi-square or F in the column of z.
             computed = np.where(np.isnan(self.effect), np.nan, computed)
-        if logarithms is None:
+        if self.logarithms is None:
             return computed
-        given = -np.abs(logarithms) * math.log(10)
+        given = -np.abs(self.logarithms)
         return np.where(np.isfinite(given), given, np.nan if computed is None else computed)
 
     def _computed_log_p(self) -> Floats | None:
-        columns, df = self.roles.columns, self.numbers("df")
-        if df is not None:
-            self._refuse("df", (df < 1) | np.isinf(df), "is not a number of degrees of freedom")
-            df = np.where(df >= 1, df, np.nan)
-        if self._statistic is not None and "z" in columns:
+        df, shown = self.df, self.roles.df
+        if self._statistic is not None and "z" in self.roles.columns:
             return two_sided_log_p(self._statistic)
         if self._statistic is not None and df is not None:
             return two_sided_log_p(self._statistic, df)
-        if self._statistic is not None and not self.roles.is_computed:
+        if self._statistic is not None and self.n is not None:
             # A regression on one variant; a few covariates make little difference.
-            return None if self.n is None else two_sided_log_p(self._statistic, self.n - 2)
+            return two_sided_log_p(self._statistic, self.n - 2)
+        if df is None and shown != math.inf:
+            t = self._wald if self._statistic is None else self._statistic
+            is_known = t is not None and shown is not None and shown >= 1
+            return two_sided_log_p(t, np.array(shown)) if is_known and t is not None else None
+        if self._statistic is not None:
+            return None
         chi2_df = df if self.roles.chi2_df is None else np.array(float(self.roles.chi2_df))
         if (chi2 := self.numbers("chi2")) is not None and chi2_df is not None:
             self._refuse("chi2", chi2 < 0, "is negative")
@@ -254,7 +309,10 @@ def read_log_p(cells: Cells, column: str) -> tuple[Floats, Bools]:
     if (outside := (p < 0) | (p > 1)).any():
         fault = OUT_OF_RANGE
         if outside.sum() > 0.2 * cells.n_rows > 1:
-            fault += f". If these are logarithms, give the option column as log10_p={column}"
+            fault += (
+                f". If these are logarithms, give the option column as log10_p={column}, or for "
+                f"natural ones as ln_p={column}"
+            )
         raise cells.complaint(column, int(outside.argmax()), fault)
 
     with np.errstate(divide="ignore"):

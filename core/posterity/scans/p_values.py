@@ -1,5 +1,7 @@
 """A table of tests, as arrays with one entry for each of its rows."""
 
+import math
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
@@ -14,8 +16,9 @@ from posterity.arrays import Bools, Floats
 from posterity.errors import InputError, suggest
 from posterity.notation import count_of, some_of
 from posterity.numerics.log_p import SMALLEST_FULL_FLOAT, bound_zeros
+from posterity.scans.assigning import assign_roles
 from posterity.scans.evidence import Evidence
-from posterity.scans.roles import Roles, assign_roles
+from posterity.scans.roles import Roles
 from posterity.tables.cells import Cells
 from posterity.tables.table import Table
 
@@ -24,11 +27,15 @@ _MAIN_TESTS = (
     *("ADD", "DOM", "REC", "HET", "GENO_2DF", "GENO", "ALLELIC"),
     *("ADD-CONDTL", "DOM-CONDTL", "REC-CONDTL"),
 )
-_FEWEST_FOR_A_MEDIAN = 20
+_ANY_SCALE = re.compile(r"(?i)effect|estimate|\bci\b")  # names that a ratio goes by too
+_FEWEST_TO_DOUBT, _FEWEST_TO_DOUBT_A_BETA = 3, 20
+_IDS_COMPARED = 1000
+_FINEST_STEP = 10**6
 
 MISSING_P = "no P-value"
 OTHER_TEST = "a covariate's row, or another test than the main one"
 USELESS_SE = "a standard error of 0 or infinity"
+NOT_TESTED = "a status other than OK"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -48,6 +55,8 @@ class PValues:
     se: Floats | None
     direction: Floats | None
     """1 or -1, or NaN where the effect is 0 or missing."""
+    df: Floats | None
+    """Of each row's t, from a column or as the P-values show. None for z, or if unknown."""
     n: Floats | None
     """The total size."""
     effect_allele: "pd.Categorical[str] | None"
@@ -79,14 +88,21 @@ def read_p_values(
     read = {r: name for r, name in roles.columns.items() if with_alleles or "allele" not in r}
     arrays, texts, cells = _gather(table, replace(roles, columns=read), list(dict.fromkeys(also)))
     log_p = arrays["log_p"]
-    if roles.evidence == ("log10_p",):
-        _settle_sign(log_p, cells, roles.columns["log10_p"])
+    if "log_sign" in arrays:
+        _refuse_both_signs(arrays["log_sign"], cells, roles.columns[roles.evidence[0]])
+    if cells.later_files and "id" in texts and "id" not in roles.chosen:
+        _refuse_separate_analyses(texts["id"], cells)
+    _bound_zeros_by_step(log_p)
     bound_zeros(log_p, SMALLEST_FULL_FLOAT)
 
     reasons = np.where(np.isnan(log_p), np.int8(0), np.int8(-1))
     reasons[arrays["has_useless_se"]] = 2
     reasons[_other_tests(texts.get("test"), test, roles, table.name)] = 1
-    left_out = pd.Categorical.from_codes(reasons, pd.Index([MISSING_P, OTHER_TEST, USELESS_SE]))
+    known = [MISSING_P, OTHER_TEST, USELESS_SE]
+    if "status" in texts:
+        reasons[np.asarray(_factor(texts["status"]) != "OK")] = len(known)
+        known.append(NOT_TESTED)
+    left_out = pd.Categorical.from_codes(reasons, pd.Index(known))
     is_used = reasons < 0
     if not is_used.any():
         column = roles.columns[roles.evidence[0]]
@@ -100,6 +116,7 @@ def read_p_values(
         left_out=left_out,
         **{name: arrays.get(name) for name in ("effect", "se", "direction", "n", "position")},
         **{name: _factor(texts.get(name)) for name in _FACTORS},
+        df=_df(arrays.get("df"), roles, cells.n_rows),
         roles=roles,
         warnings=[],
         cells=cells,
@@ -128,7 +145,8 @@ def _gather(
     texts: dict[str, list[pa.Array]] = defaultdict(list)
     kept = []
     for batch in table.batches([*roles.columns.values(), *also]):
-        for name, values in _numbers_of(Evidence(batch, roles)).items():
+        evidence = Evidence(replace(batch, has_footnotes=True), roles)
+        for name, values in _numbers_of(evidence).items():
             if values is not None:
                 numbers[name, values.dtype] += values.data
         for name, column in _texts_of(batch, roles).items():
@@ -143,8 +161,13 @@ def _gather(
 
 def _numbers_of(evidence: Evidence) -> dict[str, Any]:
     log_p, is_bound, is_recovered = evidence.log_p()
+    logarithms = None if "p" in evidence.roles.columns else evidence.logarithms
     return {
         "log_p": log_p,
+        "log_sign": None
+        if logarithms is None
+        else (logarithms > 0).astype(np.int8) - (logarithms < 0),
+        "df": None if "chi2" in evidence.roles.columns else evidence.df,
         "is_bound": is_bound,
         "is_recovered": is_recovered,
         "disagrees": evidence.disagrees(log_p) & ~is_bound,
@@ -156,6 +179,12 @@ def _numbers_of(evidence: Evidence) -> dict[str, Any]:
         "n": _finite(evidence.n),
         "position": evidence.numbers("position"),
     }
+
+
+def _df(column: Floats | None, roles: Roles, n_rows: int) -> Floats | None:
+    if column is not None or roles.df is None or not math.isfinite(roles.df):
+        return column
+    return np.broadcast_to(roles.df, n_rows)
 
 
 def _finite(values: Floats | None) -> Floats | None:
@@ -183,7 +212,9 @@ def _texts_of(batch: Cells, roles: Roles) -> dict[str, pa.ChunkedArray]:
         other = pc.if_else(pc.equal(effect, reference), alternate, reference)
 
     factors = {"effect_allele": effect, "other_allele": other, "chromosome": chromosome}
-    factors["test"] = capitals("test")
+    factors |= {"test": capitals("test"), "status": capitals("status")}
+    if roles.term_is_place and (terms := factors["test"]) is not None:
+        factors["test"] = pc.replace_substring_regex(terms, r"^\w+:[0-9]+\b.*", "ADD")
     encoded = {name: cells.dictionary_encode() for name, cells in factors.items() if cells}
     return encoded if ids is None else encoded | {"id": ids}
 
@@ -192,16 +223,51 @@ def _factor(column: pa.ChunkedArray | None) -> Any:
     return None if column is None else pd.Categorical(column.to_pandas())
 
 
-def _settle_sign(log_p: Floats, cells: Cells, column: str) -> None:
-    # Programs disagree on whether log10 P carries a minus, but its sign tells.
-    positive, negative = log_p > 0, log_p < 0
+def _refuse_both_signs(signs: Floats, cells: Cells, column: str) -> None:
+    # Programs disagree on whether log P carries a minus, but each keeps to one way.
+    positive, negative = signs > 0, signs < 0
     if positive.any() and negative.any():
         odd_one = int(min(positive, negative, key=np.count_nonzero).argmax())
         raise InputError(
             f"Column {column!r} on {cells.place(odd_one)} has the other sign than the rest of "
             "these logarithms of P."
         )
-    np.negative(log_p, out=log_p, where=positive)
+
+
+def _bound_zeros_by_step(log_p: Floats) -> None:
+    """Where P-values come in steps, as from permutations or rounding, 0 is below the first step."""
+    if not (is_zero := np.isneginf(log_p)).any():
+        return
+    others = log_p[np.isfinite(log_p)]
+    if not others.size or others.min() < -math.log(_FINEST_STEP + 1):
+        return
+    if len(values := np.unique(np.exp(others))) < _FEWEST_TO_DOUBT:
+        return
+    gap = max(np.diff(values, prepend=0).min(), 1 / _FINEST_STEP)
+    # A few values are near the steps of their own least gap by chance.
+    counts = [10**power for power in range(1, 7)] + [round(1 / gap)] * (len(values) >= 10)
+    for count in sorted(counts):
+        steps, slack = values * count, 0.02 if len(values) >= 10 else 1e-6
+        if np.abs(steps - np.maximum(steps.round(), 1)).max() < slack:
+            log_p[is_zero] = -math.log(count + 1)
+            return
+
+
+def _refuse_separate_analyses(ids: pa.ChunkedArray, cells: Cells) -> None:
+    """Refuse files that test the same things again, as contrasts do and chromosomes do not."""
+    end = cells.later_files[0][0]
+    first = ids[: min(end, _IDS_COMPARED)].drop_null().unique()
+    if first[:2].to_pylist() in (["0", "1"], ["1", "2"]):  # which only count the rows
+        return
+    is_again = pc.is_in(ids[end:], first)
+    if 2 * len(ids[end:].filter(is_again).unique()) > len(first):
+        row = end + pc.index(is_again, True).as_py()
+        raise InputError(
+            f"The files hold the same ids, such as {ids[row].as_py()!r} in {cells.name} and on "
+            f"{cells.place(row)}, so they are separate analyses. Give each its own run. To pool "
+            "their tests all the same, give the option column as id=",
+            field="column",
+        )
 
 
 def _other_tests(
@@ -251,11 +317,12 @@ def _warnings(tests: PValues, flags: Mapping[str, Bools]) -> list[str]:
         if rows.any()
     ]
     if "sign" in tests.columns and "sign" not in tests.roles.chosen:
+        how = "shrunk" if tests.roles.layout_name == "DESeq2" else "shrunk or standardized"
         flagged.append(
             f"Used only the signs of {tests.columns['sign']!r}, whose estimates have already been "
-            "shrunk. For corrected estimates, give the table from before that."
+            f"{how}. For corrected estimates, give the table from before that."
         )
-    return left_out + flagged
+    return [*tests.roles.warnings, *left_out, *flagged]
 
 
 def _without_a_doubtful_effect(tests: PValues) -> PValues:
@@ -263,14 +330,16 @@ def _without_a_doubtful_effect(tests: PValues) -> PValues:
     roles, effect = tests.roles, tests.effect
     if effect is None or "effect" in roles.chosen or "effect" not in roles.columns:
         return tests
-    if (effect <= 0).any() or np.isfinite(effect).sum() < _FEWEST_FOR_A_MEDIAN:
-        return tests
-    if not 0.8 < np.nanmedian(effect) < 1.25:
-        return tests
     column = roles.columns["effect"]
+    fewest = _FEWEST_TO_DOUBT if _ANY_SCALE.search(column) else _FEWEST_TO_DOUBT_A_BETA
+    if roles.is_scale_shown or (effect <= 0).any() or np.isfinite(effect).sum() < fewest:
+        return tests
+    if not 0.5 < np.nanmedian(effect) < 4:
+        return tests
     doubt = (
-        f"Column {column!r} is always positive and centres on 1, as odds ratios do. Say which it "
-        f"is with the option column, as odds_ratio={column} or effect={column}."
+        f"Column {column!r} is always positive and centres on 1, as ratios do, and no other "
+        "column shows its scale. Say which it is "
+        f"with the option column, as odds_ratio={column} or effect={column}."
     )
     if "effect" in roles.evidence:
         raise InputError(doubt, field="column")

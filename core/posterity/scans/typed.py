@@ -11,7 +11,6 @@ from posterity.errors import InputError
 from posterity.numerics import DistributionName
 from posterity.numerics.log_p import parse_log_p, two_sided_log_p
 from posterity.numerics.tails import chi2_log_sf, f_log_sf
-from posterity.scans.evidence import se_from_interval
 
 _LONGEST = 200
 _NUMBER = r"[-+]?(?:\d+(?:\.\d*)?|\.\d+)(?:e[-+]?\d{1,2})?"
@@ -33,7 +32,7 @@ _RATIO = re.compile(
     r"(?:adjusted |a)?(?:or|hr|rr|irr|(?:odds|hazard|risk|rate) ratio|relative risk)"
 )
 _DIFFERENCE = re.compile(r"b|β|beta|estimate|effect|d|md|smd|(?:mean )?difference")
-_TYPOGRAPHY = str.maketrans({"−": "-", "–": "-", "—": "-", "·": ".", "²": "2"})
+_TYPOGRAPHY = str.maketrans("−–—·²₀₁₂₃₄₅₆₇₈₉", "---.20123456789")
 _EXAMPLES = "0.03, 5e-8, z = 2.5, t(28) = 2.2, F(3, 44) = 4.1 or OR 1.14 (95% CI 1.00 to 1.30)"
 
 
@@ -46,21 +45,30 @@ class TypedResult:
     family: DistributionName | None = None
     df: tuple[float, ...] = ()
     is_negative: bool = False
+    effect: float = math.nan
+    se: float = math.nan
 
 
 def parse_typed(text: str) -> TypedResult:
     """Return what a P-value, a test statistic, or an estimate with its interval or SE, says."""
     typed = " ".join(text.translate(_TYPOGRAPHY).casefold().split())
-    if not re.match(r"[^\W\d]", p := re.sub(r"^p ?= ?", "", typed)):
+    if not re.match(r"[^\W\d]", p := re.sub(r"(?i)^p\s*=\s*", "", text.strip())):
         return TypedResult(log_p=parse_log_p(p))
     if len(typed) <= _LONGEST:
-        if match := _STATISTIC.fullmatch(typed):
+        if match := _STATISTIC.fullmatch(_with_plain_df(typed)):
             return _from_statistic(match, text)
         if match := _WITH_SE.fullmatch(typed):
             return _from_estimate(float(match["value"]), float(match["se"]), text)
         if match := _INTERVAL.fullmatch(typed):
             return _from_interval(match, text)
     raise _refusal(text, f"is not a P-value or a test. Write one as {_EXAMPLES}")
+
+
+def _with_plain_df(typed: str) -> str:
+    """Return `t(28)` for `t28`, whose subscript was lost, and `t(1234)` for `t(1,234)`."""
+    typed = re.sub(r"^([tf]) ?_?(\d[\d.]*(?:, ?\d[\d.,]*)?)(?= ?=)", r"\1(\2)", typed)
+    # F has two, so only a second comma can part thousands.
+    return re.sub(r"^((?:[tr] ?[(\[]|f ?[(\[]\d+, ?)\d{1,3}),(\d{3}[)\]])", r"\1\2", typed)
 
 
 def _from_statistic(match: re.Match[str], text: str) -> TypedResult:
@@ -97,7 +105,7 @@ def _from_interval(match: re.Match[str], text: str) -> TypedResult:
     elif not _DIFFERENCE.fullmatch(name):
         raise _refusal(text, "could be a ratio or a difference. Begin it with OR, or with beta")
     z = float(special.ndtri(0.5 + float(match["level"] or 95) / 200))
-    se = float(se_from_interval(values[1:2], values[2:], z)[0]) if z else 0.0
+    se = float(values[2] - values[1]) / (2 * z) if z else 0.0
     return _from_estimate(float(values[0]), se, text)
 
 
@@ -105,7 +113,7 @@ def _from_estimate(estimate: float, se: float, text: str) -> TypedResult:
     if se <= 0:
         raise _refusal(text, "has no uncertainty, so it gives no P-value")
     log_p = float(two_sided_log_p(np.array([estimate / se]))[0])
-    return TypedResult(log_p=log_p, family="z", is_negative=estimate < 0)
+    return TypedResult(log_p=log_p, family="z", is_negative=estimate < 0, effect=estimate, se=se)
 
 
 def _refusal(text: str, fault: str) -> InputError:

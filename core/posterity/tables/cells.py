@@ -25,6 +25,7 @@ from posterity.numerics.numerals import (
 from posterity.tables import dates
 
 _LONGEST_QUOTE = 40
+FOOTNOTE_MARKS = "*†‡§¶⁎∗"  # noqa: RUF001
 AMBIGUOUS_NUMBER = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
 
 
@@ -40,6 +41,8 @@ class Cells:
     """For a table in several files: the first row and the name of each after the first."""
     rows_above: int = 0
     """For a batch of a file without lines: how many rows the earlier batches had."""
+    has_footnotes: bool = False
+    """Whether stars and daggers after a number are passed over."""
 
     @classmethod
     def joined(cls, batches: Sequence["Cells"]) -> "Cells":
@@ -87,7 +90,10 @@ class Cells:
 
     def numerals(self, column: str) -> pa.ChunkedArray:
         """Return a column as strings in which numbers are spelled as Python reads them."""
-        return respell(self.values[column].cast(pa.string()), self.decimal_mark)
+        texts = self.values[column].cast(pa.string())
+        if self.has_footnotes:
+            texts = pc.utf8_rtrim(texts, FOOTNOTE_MARKS + " ")
+        return respell(texts, self.decimal_mark)
 
     def numbers(self, column: str) -> Floats:
         """Return a column as numbers, with NaN where it is missing."""

@@ -17,6 +17,7 @@ _ORDERED: dict[DateOrder, tuple[str, ...]] = {
     "day-first": ("%d %m %Y", "%d %m %y"),
     "month-first": ("%m %d %Y", "%m %d %y"),
 }
+_LAST_TWO_DIGIT_YEAR = 2029  # as in Excel. The library takes 65 for 2065
 _TIME_OF_DAY = r"[T ]\d{1,2}:\d{2}.*$"
 _DATE_LIKE = re.compile(r"\d.*\d.*\d")
 
@@ -60,6 +61,6 @@ def order_shown_by(texts: pd.Index) -> DateOrder | None:
 
 def _parse(parts: pd.Index, spelling: str) -> Days:
     dates = pd.to_datetime(parts, format=spelling, errors="coerce")
-    if "%y" in spelling:  # records are of the past, and the library takes 65 for 2065
-        dates = dates.where(dates <= pd.Timestamp.now(), dates - pd.DateOffset(years=100))
+    if "%y" in spelling:
+        dates = dates.where(dates.year <= _LAST_TWO_DIGIT_YEAR, dates - pd.DateOffset(years=100))
     return dates.to_numpy("datetime64[D]")

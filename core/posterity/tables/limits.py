@@ -17,7 +17,8 @@ MOST_ROWS = 100_000_000  # all of UK Biobank's imputed variants, for which `fdr`
 MOST_COLUMNS = 100_000
 MOST_FILES = 10_000  # in one archive
 
-# A workbook is held in memory whole, with room for every cell up to its last row and column.
+# A workbook or a file from R is held in memory whole, a sheet with room for every cell up to its
+# last row and column.
 MOST_WORKBOOK_BYTES = 2**30
 MOST_SHEET_CELLS = 20_000_000
 
@@ -65,6 +66,26 @@ class Gauge:
                         raise too_much_unpacked(self._source)
                     if n_rows > MOST_ROWS:
                         raise too_many_rows(self._source.name)
+
+
+def unpacked_size(source: Source, most: int) -> int:
+    """Return how many bytes a file unpacks to, without keeping them or counting far past `most`."""
+    size = 0
+    with unpacked(source) as stream:
+        while size <= most and (block := stream.read(_BLOCK)):
+            stop_if_asked()
+            size += len(block)
+    return size
+
+
+def too_many_columns(name: str) -> InputError:
+    """Return the refusal of a table that is too wide."""
+    return InputError(f"{name} has more than the limit of {MOST_COLUMNS:,} columns.")
+
+
+def too_large_a_workbook(source: Source) -> InputError:
+    """Return the refusal of a workbook that would take too much memory."""
+    return InputError(f"{source.name} is larger than the limit for a workbook. Save it as CSV.")
 
 
 def too_many_rows(name: str) -> InputError:

@@ -1,9 +1,9 @@
-"""A user's file, and its bytes whether or not it is gzipped."""
+"""A user's file, and its bytes whether or not it is packed."""
 
 import io
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -11,9 +11,11 @@ from typing import IO, Any
 
 from isal import igzip, isal_zlib
 
-from posterity.errors import InputError
+from posterity.errors import InputError, suggest
+from posterity.notation import some_of
 from posterity.numerics.numerals import DecimalMark
 from posterity.options import FileParameters, Parameters
+from posterity.tables.packings import DamageError, unpacking
 
 _GZIP_MARK = b"\x1f\x8b"
 # Each of bgzip's blocks is a whole gzip file, so only this empty one shows that none is missing.
@@ -25,9 +27,11 @@ _DAMAGE: tuple[Any, ...] = (
     zipfile.BadZipFile,
     zlib.error,
     NotImplementedError,
+    DamageError,
 )
 
 _DECIMAL_MARKS: dict[str | None, DecimalMark] = {"point": ".", "comma": ","}
+_SEPARATORS = {"tab": "\t", "comma": ",", "semicolon": ";", "bar": "|", "space": " "}
 
 
 @dataclass(frozen=True)
@@ -38,6 +42,9 @@ class Source:
     name: str
     sheet: str | None = None
     decimal_mark: DecimalMark | None = None
+    separator: str | None = None
+    header_row: int | None = None
+    """The line that holds the columns' names, counted from 1, or 0 if none does."""
 
     @classmethod
     def at(cls, path: Path | str) -> "Source":
@@ -59,7 +66,10 @@ def unpacked(source: Source) -> Iterator[IO[bytes]]:
             head = file.read(_BGZIP_MARK.stop)
             is_gzipped = head.startswith(_GZIP_MARK)
             file.seek(0)
-            yield igzip.open(file) if is_gzipped else file  # type: ignore[no-untyped-call]
+            if is_gzipped:
+                yield igzip.open(file)  # type: ignore[no-untyped-call]
+            else:
+                yield unpacking(head, file) or file
             # Only once it has all been read, as seeking within an archive is reading.
             if is_gzipped and head[_BGZIP_MARK] == _BGZIP_END[_BGZIP_MARK] and not file.read(1):
                 file.seek(-len(_BGZIP_END), io.SEEK_END)
@@ -72,10 +82,31 @@ def unpacked(source: Source) -> Iterator[IO[bytes]]:
         raise InputError(f"{source.name} is damaged, and cannot be unpacked.") from None
 
 
+def only_sheet(source: Source, names: Sequence[str], what: str = "sheet") -> str:
+    """Return which of a file's tables the source names, or the only one."""
+    wanted = source.sheet
+    chosen = [name for name in names if wanted is None or name.casefold() == wanted.casefold()]
+    if len(chosen) == 1:
+        return chosen[0]
+    if wanted is not None:
+        message = f"{source.name} has no {what} {wanted!r}. {suggest(wanted, names)}"
+    elif chosen:
+        listed = some_of([repr(name) for name in chosen])
+        plural = "studies" if what == "study" else f"{what}s"
+        message = f"{source.name} has the {plural} {listed}. Name one with the option sheet."
+    else:
+        message = f"{source.name} is empty."
+    raise InputError(message, field="sheet")
+
+
 def as_main_file(source: Source, parameters: Parameters) -> Source:
     """Return a file with what a job's options say about reading it."""
     if not isinstance(parameters, FileParameters):
         return source
     return replace(
-        source, sheet=parameters.sheet, decimal_mark=_DECIMAL_MARKS.get(parameters.decimal)
+        source,
+        sheet=parameters.sheet,
+        decimal_mark=_DECIMAL_MARKS.get(parameters.decimal),
+        separator=_SEPARATORS.get(parameters.separator or ""),
+        header_row=parameters.header_row,
     )

@@ -15,6 +15,8 @@ from posterity.progress import stop_if_asked
 from posterity.tables.cells import Cells
 from posterity.tables.limits import MOST_ROWS, too_many_rows
 
+_POSITION = re.compile(r"(?:#|column )?([1-9][0-9]{0,5})")
+
 
 class Table(ABC):
     """A file's columns, which are read when they are asked for."""
@@ -25,12 +27,29 @@ class Table(ABC):
     is_small: bool
     """Whether reading it all is quick enough for someone to wait."""
 
+    @property
+    def positions(self) -> Sequence[str | None]:
+        """The columns as a spreadsheet would count them, with None for an empty one."""
+        return self.columns
+
+    @cached_property
+    def plain_columns(self) -> list[str]:
+        """The columns that can be read."""
+        return [column for column, count in Counter(self.columns).items() if count == 1]
+
     def find(self, name: str, *, field: str | None = None) -> str:
-        """Return the column that a user means by a name, or raise an error about their `field`."""
+        """Return the column that a name or a position means, or raise an error about `field`."""
         if name in self.columns:
             return name
         alike = self._by_key.get(_key(name), [])
-        found = [column for column in alike if column.casefold() == name.strip().casefold()]
+        typed = name.strip().casefold()
+        found = [one for one in alike if typed in (one.casefold(), _unnumbered(one).casefold())]
+        if not found and (position := _POSITION.fullmatch(typed)):
+            found = [
+                column
+                for column in self.positions[int(position[1]) - 1 :][:1]
+                if column is not None
+            ]
         if len(found) > 1:
             raise self._ambiguity(found, field)
         if not found:
@@ -41,14 +60,19 @@ class Table(ABC):
     def first_of(self, aliases: Iterable[str], *, field: str | None = None) -> str | None:
         """Return the column that goes by the earliest alias, ignoring case and punctuation."""
         for alias in aliases:
-            found = self._by_key.get(_key(alias), [])
-            if found.count(alias) == 1:
-                return alias
-            if len(found) > 1:
+            if len(found := self.all_of([alias])) > 1:
                 raise self._ambiguity(found, field)
             if found:
                 return found[0]
         return None
+
+    def all_of(self, aliases: Iterable[str]) -> list[str]:
+        """Return each column that goes by an alias. An exact spelling outranks the others."""
+        found = []
+        for alias in aliases:
+            alike = self._by_key.get(_key(alias), [])
+            found += [alias] if alias in alike else alike
+        return list(dict.fromkeys(found))
 
     def read(self, columns: Iterable[str] | None = None) -> Cells:
         """Return these columns, or all. Every choice of columns has the same rows."""
@@ -86,7 +110,8 @@ class Table(ABC):
     def _by_key(self) -> dict[str, list[str]]:
         columns: dict[str, list[str]] = {}
         for column in self.columns:
-            columns.setdefault(_key(column), []).append(column)
+            for key in {_key(column), _key(_unnumbered(column))}:
+                columns.setdefault(key, []).append(column)
         return columns
 
     def _ambiguity(self, columns: Sequence[str], field: str | None) -> InputError:
@@ -101,6 +126,19 @@ class Table(ABC):
             raise InputError(f"{self.name} has a header but no rows.")
         if n_rows > MOST_ROWS:
             raise too_many_rows(self.name)
+
+
+def numbered(names: Sequence[str | None]) -> tuple[str | None, ...]:
+    """Return a header in which names that occur twice have their positions after them."""
+    counts = Counter(names)
+    return tuple(
+        f"{name} (column {position})" if name and counts[name] > 1 else name
+        for position, name in enumerate(names, 1)
+    )
+
+
+def _unnumbered(name: str) -> str:
+    return re.sub(r" \(column \d+\)$", "", name)
 
 
 def _key(name: str) -> str:

@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import pytest
 
 from posterity.tables import Source, open_table
@@ -13,3 +15,9 @@ def table_of(tmp_path):
         return open_table(Source(path, "scan.csv"))
 
     return save_and_open
+
+
+@pytest.fixture
+def samples():
+    """A folder of small files in other programs' layouts, with invented numbers."""
+    return Path(__file__).with_name("samples")

@@ -118,6 +118,12 @@ def test_evidence_that_makes_no_sense_is_refused(table_of, content, message):
         ("z = −2.5", "z", (), 2 * stats.norm.sf(2.5)),
         ("t(28) = 2.2", "t", (28,), 2 * stats.t.sf(2.2, 28)),
         ("T (17.4)=2.2, p = .04", "t", (17.4,), 2 * stats.t.sf(2.2, 17.4)),
+        ("t(1,234) = 2.2", "t", (1234,), 2 * stats.t.sf(2.2, 1234)),
+        ("t28 = -2.20", "t", (28,), 2 * stats.t.sf(2.2, 28)),
+        ("F2,28 = 2.20", "f", (2, 28), stats.f.sf(2.2, 2, 28)),
+        ("F(1,234) = 2.2", "f", (1, 234), stats.f.sf(2.2, 1, 234)),
+        ("F(2, 1,234) = 2.2", "f", (2, 1234), stats.f.sf(2.2, 2, 1234)),
+        ("P = 3.2 × 10⁻⁸", None, (), 3.2e-8),
         ("F(3, 44) = 4.1", "f", (3, 44), stats.f.sf(4.1, 3, 44)),
         ("χ²(2, N = 1,170) = 14.14", "chi2", (2,), stats.chi2.sf(14.14, 2)),
         ("r(48) = .30", "t", (48,), 2 * stats.beta.sf(0.3, 24, 24, loc=-1, scale=2)),
@@ -214,14 +220,15 @@ def test_a_p_value_printed_as_0_comes_from_its_logarithm(table_of):
 
 
 def test_an_estimate_that_cannot_be_read_is_not_passed_over_in_silence(table_of):
-    tests = read_p_values(table_of("p,beta,se\n0.5,NA,NA\n0.05,(0.2),0.1\n0.05,0.2,0.1*\n"))
+    tests = read_p_values(table_of("p,beta,se\n0.5,NA,NA\n0.05,(0.2),0.1\n0.05,0.2,0.1?\n"))
     (warning,) = tests.warnings
     assert "2 P-values beside an estimate or SE that is not a number" in warning
     assert "line 3" in warning
 
 
-def test_the_odds_ratios_interval_gives_no_se_for_a_beta(table_of):
-    assert np.isnan(read_p_values(table_of("p,beta,OR,L95,U95\n0.05,0.13,1.14,1,1.3\n")).se[0])
+def test_the_odds_ratios_interval_gives_the_se_of_its_logarithm(table_of):
+    tests = read_p_values(table_of("p,beta,OR,L95,U95\n0.05,0.13,1.14,1,1.3\n"))
+    assert tests.se[0] == pytest.approx(math.log(1.3) / (2 * Z_95))
 
 
 def test_covariates_are_known_in_any_letter_case(table_of):

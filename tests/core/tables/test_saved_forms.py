@@ -133,7 +133,7 @@ def test_every_choice_of_columns_has_the_same_rows(table_of):
         (FRAME.to_parquet()[:-20], "Parquet file that is cut short"),
         (b"PK\x03\x04" + bytes(range(60)), "zip archive that is cut short"),
         (b"\x89PNG\r\n\x1a\n" + bytes(range(60)), "is not a table that Posterity reads"),
-        ("id,p,p\na,0.1,0.2\n", "'p' and 'p'"),
+        ("id,p,p\na,0.1,0.2\n", r"'p \(column 2\)' and 'p \(column 3\)'"),
         ("id,p,pvalue\na,0.1,0.2\n", "has columns 'p' and 'pvalue': name the one to use"),
         ("id,padj\na,0.1\n", "no column of P-values.*its columns are 'id', 'padj'"),
         ("id,p\na,NA\n", "holds no P-values"),

@@ -167,3 +167,15 @@ def test_the_forms_work_without_javascript(new_page, token):
     press(page, "Run the analysis")
 
     assert "among 2 tests" in answer(page)
+
+
+def test_a_misjudged_table_is_put_right_in_the_form(page):
+    page.goto("/new?kind=fdr")
+    upload(page, "id;note,p\na;x,0.01\nb;y,0.5\n")
+    fill(page, separator="comma", header_row="1")
+    expect(page.get_by_role("columnheader", name="id;note")).to_be_visible()
+    expect(field(page, "column.p").locator("option:checked")).to_have_text("p (found)")
+    press(page, "Run the analysis")
+
+    assert "1 discovery among 2 tests" in answer(page)
+    assert list(pd.read_csv(io.BytesIO(download(page, "CSV")))["id;note"]) == ["a;x", "b;y"]

@@ -214,6 +214,12 @@ def rows_if_quick(studies: Rows | StudyTable) -> Rows | None:
 
 def as_sided(tests: PValues, sides: int) -> Floats:
     """Return the logarithms of P. Those that the reader computed are two-sided until asked."""
+    if sides == 2 and tests.roles.is_one_sided:
+        raise InputError(
+            f"The P-values of {tests.cells.name} are one-sided, as its other columns show. Give "
+            "the option sides as 1, or for two-sided ones give the option column as p=",
+            field="sides",
+        )
     if sides == 2 or not tests.roles.is_computed or tests.direction is None:
         return tests.log_p
     return _one_sided(tests.log_p, tests.direction)

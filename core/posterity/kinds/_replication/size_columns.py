@@ -79,6 +79,8 @@ def _looking_up(
 
     def look_up(*names: str) -> dict[str, str]:
         found = {name: known.get(name) or table.first_of([name]) for name in names}
+        if "df" in found:  # the reader knows a t test's from a term's
+            found["df"] = roles.columns.get("df")
         return {name: column for name, column in found.items() if column is not None}
 
     return look_up
@@ -119,6 +121,4 @@ def _for_f(df: str) -> tuple[str, ...]:
 def _sizes_from_reader(roles: Roles) -> set[str]:
     has = roles.columns.keys()
     has_n = roles.total_size is not None or {"n_cases", "n_controls"} <= has
-    has_estimate = bool(has & {"effect", "odds_ratio"})
-    has_se = "se" in has or (has_estimate and bool(has & {"ci_lower", "z", "t"}))
-    return {name for name, is_there in (("n", has_n), ("se", has_se)) if is_there}
+    return {name for name, is_there in (("n", has_n), ("se", roles.has_se)) if is_there}

@@ -2,20 +2,28 @@
 
 from functools import partial
 
-from posterity.errors import InputError
 from posterity.tables.formats.archives import JoinedTable, files_in
 from posterity.tables.formats.delimited import TextTable
 from posterity.tables.formats.parquet import ParquetTable
-from posterity.tables.formats.workbooks import sheet_as_text
-from posterity.tables.limits import MOST_COLUMNS, Gauge
+from posterity.tables.formats.r_frames import R_MARK, RTable
+from posterity.tables.formats.statistical import StatisticalTable, statistical_format
+from posterity.tables.formats.vcf import VcfTable
+from posterity.tables.formats.workbooks import OLD_EXCEL, sheet_as_text
+from posterity.tables.limits import MOST_COLUMNS, Gauge, too_many_columns
 from posterity.tables.source import Source, unpacked
 from posterity.tables.table import Table
 
-PARQUET, ZIP, OLD_EXCEL = b"PAR1", b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
+PARQUET, ZIP = b"PAR1", b"PK\x03\x04"
+
+
+def is_binary_table(head: bytes) -> bool:
+    """Return whether a file that begins so is a table, or an archive, and not text."""
+    is_marked = head.startswith((PARQUET, ZIP, OLD_EXCEL))
+    return bool(is_marked or statistical_format(head) or R_MARK.match(head))
 
 
 def open_table(source: Source, *, has_header: bool = True) -> Table:
-    """Open text, Parquet, a workbook, or a zip archive of any of these, as one table.
+    """Open a file in any of these formats, or a zip archive of such files, as one table.
 
     Without a header, the columns are `column 1`, `column 2` and so on.
     """
@@ -24,7 +32,8 @@ def open_table(source: Source, *, has_header: bool = True) -> Table:
 
 def _open(source: Source, *, gauge: Gauge, has_header: bool) -> Table:
     with unpacked(source) as file:
-        mark = file.read(4)
+        head = file.read(32)
+    mark = head[:4]
     table: Table
     if mark == PARQUET:
         table = ParquetTable(source)
@@ -33,8 +42,14 @@ def _open(source: Source, *, gauge: Gauge, has_header: bool) -> Table:
         table = JoinedTable(source, files, open_file)
     elif mark in (ZIP, OLD_EXCEL):
         table = TextTable(sheet_as_text(source), gauge, has_header=has_header)
+    elif file_format := statistical_format(head):
+        table = StatisticalTable(source, file_format)
+    elif R_MARK.match(head):
+        table = RTable(source, head)
     else:
         table = TextTable(source, gauge, has_header=has_header)
+        if VcfTable.fits(table):
+            table = VcfTable(table, source)
     if len(table.columns) > MOST_COLUMNS:
-        raise InputError(f"{source.name} has more than the limit of {MOST_COLUMNS:,} columns.")
+        raise too_many_columns(source.name)
     return table

@@ -4,7 +4,7 @@ import shutil
 import zipfile
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, fields, replace
 from pathlib import Path, PurePosixPath
 from typing import IO
 
@@ -69,10 +69,8 @@ def files_in(source: Source) -> list[Source] | None:
     if not names:
         raise InputError(f"{source.name} holds no table.")
     shared = zipfile.ZipFile(source.path)
-    return [
-        _Member(source.path, name, source.sheet, source.decimal_mark, archive=shared)
-        for name in dict.fromkeys(names)
-    ]
+    member = _Member(*(getattr(source, field.name) for field in fields(Source)), archive=shared)
+    return [replace(member, name=name) for name in dict.fromkeys(names)]
 
 
 def _is_companion(name: str) -> bool:
@@ -88,6 +86,10 @@ class JoinedTable(Table):
         self._files, self._open_file, self._first = files, open_file, open_file(files[0])
         self.name, self.columns = source.name, self._first.columns
         self.is_small = _are_light(files) and all(part.is_small for part in self._parts())
+
+    @property
+    def positions(self) -> Sequence[str | None]:
+        return self._first.positions
 
     def _parts(self) -> Iterator[Table]:
         yield (first := self._first)

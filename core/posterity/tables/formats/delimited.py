@@ -1,5 +1,6 @@
 """A table in delimited text."""
 
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import closing
 from functools import partial, reduce
@@ -13,7 +14,7 @@ from numpy.typing import NDArray
 from posterity.errors import InputError
 from posterity.notation import count_of
 from posterity.tables.cells import Cells
-from posterity.tables.formats.dialect import Dialect, close_gaps, find_dialect
+from posterity.tables.formats.dialect import COMMENT, Dialect, close_gaps, find_dialect
 from posterity.tables.formats.text import blocks_of_lines, encoding_of, has_open_quote
 from posterity.tables.limits import SMALL_BYTES, Gauge
 from posterity.tables.source import Source, unpacked
@@ -25,8 +26,8 @@ _TOTALS = {"total", "totals", "grand total", "sum"}
 class TextTable(Table):
     """Its cells stay strings, because every parser of numbers reads 1e-400 as 0.
 
-    Rows that hold nothing are passed over. A row with line breaks inside quotes counts as one
-    line, as in a spreadsheet.
+    Rows that hold nothing, comments and repeated headers are passed over. A row with line breaks
+    inside quotes counts as one line, as in a spreadsheet.
     """
 
     def __init__(self, source: Source, gauge: Gauge, *, has_header: bool = True) -> None:
@@ -36,13 +37,18 @@ class TextTable(Table):
         if head:
             self._encoding = encoding_of(source, head)
             with closing(blocks_of_lines(source, self._encoding)) as blocks:
-                dialect = find_dialect(next(blocks, ""), has_header=has_header)
+                header_row = source.header_row if has_header else 0
+                dialect = find_dialect(next(blocks, ""), source.separator, header_row)
         if dialect is None:
             raise InputError(f"{source.name} is empty.")
         self._source, self._dialect, self._gauge = source, dialect, gauge
         self.name = source.name
         self.columns = tuple(name for name in dialect.names if name is not None)
         self.is_small = len(head) <= SMALL_BYTES
+
+    @property
+    def positions(self) -> Sequence[str | None]:
+        return self._dialect.names
 
     def _batches(self, columns: Sequence[str]) -> Iterator[Cells]:
         position_of = {name: str(position) for position, name in enumerate(self._dialect.names)}
@@ -61,6 +67,7 @@ class TextTable(Table):
             block, to_skip = block.split("\n", to_skip)[-1], 0
             if not block:
                 continue
+            block = _without_headers(block, self._dialect.header_line)
             parse = partial(_parse, block, self._source, self._dialect, next_line, everything)
             rows, blank_lines = parse(wanted)
             all_lines = next_line + np.arange(len(rows) + len(blank_lines), dtype=np.int32)
@@ -87,6 +94,13 @@ class TextTable(Table):
             )
 
 
+def _without_headers(block: str, header: str | None) -> str:
+    """Return a block with a blank line for each header that joining files with `cat` left in it."""
+    if header is None or header not in block:
+        return block
+    return re.sub(rf"(?m)^\ufeff?{re.escape(header)}$", "", block)
+
+
 def _may_have_padding(block: str, separator: str) -> bool:
     return not block.isascii() or any(mark in block for mark in ' \t\f\v"'.replace(separator, ""))
 
@@ -108,7 +122,9 @@ def _parse(
     ragged: list[pyarrow.csv.InvalidRow] = []
 
     def on_odd_row(row: pyarrow.csv.InvalidRow) -> str:
-        if row.text.replace(dialect.separator, "").strip(' \t"\x1a'):
+        if not COMMENT.match(row.text) and row.text.replace(dialect.separator, "").strip(
+            ' \t"\x1a'
+        ):
             ragged.append(row)
             return "error"
         blank_lines.append(row.number - 1)
@@ -145,6 +161,8 @@ def _parse(
             hint = "The file may be cut short, or end in a note that is not part of the table."
         else:
             hint = "Write NA for a missing value, and remove lines that are not part of the table."
+        if first_line + row.number - 1 <= dialect.lines_above + 2:
+            hint += " Or the options separator and header_row can say how the table is laid out."
         raise InputError(
             f"Line {first_line + row.number - 1} of {source.name} has "
             f"{count_of(row.actual_columns, 'cell')}, but the table has "

@@ -3,13 +3,16 @@
 import csv
 import re
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import islice
+from itertools import accumulate, islice
 
 import numpy as np
 
 from posterity.errors import InputError
 from posterity.numerics.numerals import MISSING_NUMBERS, DecimalMark, decimal_mark_of
+from posterity.tables.formats.text import has_open_quote
+from posterity.tables.table import numbered
 
 # By preference: a semicolon file may have a comma in every row, and any file may have spaces.
 _SEPARATORS = ("\t", ";", ",", "|", " ")
@@ -19,6 +22,7 @@ _CELLS_SAMPLED = 20_000
 _MOST_HEADINGS = 4  # the header, and titles of just its width
 _NUMBER_LIKE = re.compile(r"[<>≤]? ?[-+−]?[.,]?\d[\d.,]*([eE][-+]?\d+)?%?|[-+]?[iI]nf")
 _UNIT = re.compile(r"-+|\(\D.*\)|\[\D.*\]")  # or a rule under the header
+COMMENT = re.compile(r"#(?![0-9]|N/?A\b)")  # if its line does not fit the table either
 _LINE = re.compile(r".*\n")
 _SPACE, _LINE_END = b" \n"
 
@@ -34,6 +38,8 @@ class Dialect:
     """One for each cell of a row: `""` for R's row names, None for a column of nothing."""
     decimal_mark: DecimalMark | None
     has_quoting: bool
+    header_line: str | None
+    """The header as it was written, if no row of values could be the same."""
 
 
 @dataclass(frozen=True)
@@ -48,7 +54,8 @@ class _Row:
 
     @property
     def is_units(self) -> bool:
-        return all(map(_UNIT.fullmatch, self.filled))
+        # Perseus describes its columns in rows that begin so.
+        return self.cells[0].startswith("#!{") or all(map(_UNIT.fullmatch, self.filled))
 
     @property
     def is_wordy(self) -> bool:
@@ -66,9 +73,11 @@ class _Reading:
     separator: str
     width: int
     rows: list[_Row]
+    above: _Row | None = None
+    """The row before the header."""
 
     @property
-    def merit(self) -> tuple[bool, bool, bool]:
+    def merit(self) -> tuple[bool, ...]:
         regular = sum(len(row.cells) == self.width for row in self.rows[1:])
         is_regular = regular >= 0.8 * (len(self.rows) - 1)
         # R's row names have no heading, and Web of Science ends each row but the header in a tab.
@@ -76,7 +85,13 @@ class _Reading:
         fits = n_headings == self.width or (
             is_regular and n_headings > 1 and self.separator == "\t"
         )
-        return self.width > 1, fits, is_regular
+        # Spaces may part the header's names and tabs the rows' cells.
+        has_lost_header = (
+            self.above is not None
+            and self.rows[0].has_number
+            and len(" ".join(self.above.cells).split()) == self.width
+        )
+        return self.width > 1, fits and not has_lost_header, is_regular
 
 
 def close_gaps(lines: bytes) -> bytes:
@@ -91,35 +106,77 @@ def close_gaps(lines: bytes) -> bytes:
     return (codes[1:][~is_indent] if is_indent.any() else codes[1:]).tobytes()
 
 
-def find_dialect(head: str, *, has_header: bool = True) -> Dialect | None:
-    """Return the dialect of a text that begins with these lines, or None if they hold nothing."""
+def find_dialect(head: str, separator: str | None, header_row: int | None) -> Dialect | None:
+    """Return the dialect of a text that begins with these lines, or None if they hold nothing.
+
+    What is not given is worked out. A `header_row` of 0 says that there is no header.
+    """
+    has_header = header_row != 0
     # With no header to agree with them, spaces are as likely to be inside the names of a list.
-    separators = _SEPARATORS if has_header else _SEPARATORS[:-1]
-    readings = [reading for separator in separators if (reading := _read(head, separator))]
-    if not readings:
+    tried = [separator] if separator else _SEPARATORS if has_header else _SEPARATORS[:-1]
+    found = (_read_from(head, one, header_row) if header_row else _read(head, one) for one in tried)
+    if not (readings := [reading for reading in found if reading]):
+        if header_row:
+            message = f"Line {header_row} is empty, so it cannot be the header_row."
+            raise InputError(message, field="header_row")
         return None
     best = max(readings, key=lambda reading: reading.merit)
-    if has_header and (heading := _doubtful_heading(best, head)):
+    if has_header and not separator and (heading := _doubtful_heading(best, head)):
         raise InputError(
             f"The header has a name fewer than the rows have cells, and {heading!r} could be two. "
-            "Put a tab between them if they are, or else give the first column a name."
+            "If they are, give the option separator as space. If the first column has no name, "
+            "give it as tab.",
+            field="separator",
         )
     if not has_header:
         best = _Reading(best.separator, best.width, _first_rows(head, best.separator))
     first, *rest = best.rows
-    has_header &= not all(_is_value(cell) for cell in first.filled)
-    last_above = first
-    if has_header and rest and rest[0].is_units:
+    has_header &= bool(header_row) or not all(_is_value(cell) for cell in first.filled)
+    last_above, header = first, first.cells
+    if has_header and best.above and _are_one_header(best.above, first):
+        header = _joined(best.above, first)
+    elif has_header and not header_row and _has_second_row(first, rest):
+        header = _joined(first, last_above := rest.pop(0))
+    while has_header and rest and rest[0].is_units:
+        if last_above.is_units and not rest[0].cells[0].startswith("#!{"):
+            break
         last_above = rest.pop(0)
     body = [row.cells for row in (rest if has_header else best.rows)]
     sample = list(islice((cell for cells in body for cell in cells), _CELLS_SAMPLED))
+    line = next(islice(_LINE.finditer(head), first.first_line - 1, None))[0][:-1]
     return Dialect(
         separator=best.separator,
         lines_above=last_above.last_line if has_header else first.first_line - 1,
-        names=_names(first.cells if has_header else None, body, best.width),
+        names=_names(header if has_header else None, body, best.width),
         decimal_mark=decimal_mark_of(sample, best.separator),
         has_quoting=_has_quoting(head),
+        header_line=line if has_header and best.width > 1 and not has_open_quote(line) else None,
     )
+
+
+def _has_second_row(header: _Row, below: list[_Row]) -> bool:
+    if len(below) < 2 or all(header.cells[1:]) or below[0].is_units:
+        return False
+    return below[1].has_number and _are_one_header(header, below[0])
+
+
+def _are_one_header(upper: _Row, lower: _Row) -> bool:
+    """Return whether one row's names stand over another's, which are not enough by themselves."""
+    if len(upper.cells) != len(lower.cells) or upper.last_line + 1 != lower.first_line:
+        return False
+    has_gaps = any(over and not under for over, under in zip(upper.cells, lower.cells, strict=True))
+    has_repeats = len(set(lower.filled)) < len(lower.filled)
+    return any(upper.cells[1:]) and upper.is_wordy and lower.is_wordy and (has_gaps or has_repeats)
+
+
+def _joined(upper: _Row, lower: _Row) -> list[str]:
+    """Return the lower names, each that is repeated with its group's before it."""
+    counts = Counter(lower.filled)
+    groups: Iterator[str] = accumulate(upper.cells, lambda group, cell: cell or group)
+    return [
+        f"{group} {under}".strip() if counts[under] > 1 else under or over
+        for group, over, under in zip(groups, upper.cells, lower.cells, strict=True)
+    ]
 
 
 def _doubtful_heading(reading: _Reading, head: str) -> str | None:
@@ -159,11 +216,23 @@ def _read(head: str, separator: str) -> _Reading | None:
         return (
             _Reading(separator, len(above.cells), rows[start - 1 :]) if separator != " " else None
         )
-    return _Reading(separator, width, rows[start:])
+    return _Reading(separator, width, rows[start:], above)
 
 
-def _first_rows(head: str, separator: str) -> list[_Row]:
-    lines = (line[0] for line in islice(_LINE.finditer(head), _LINES_SEARCHED))
+def _read_from(head: str, separator: str, header_row: int) -> _Reading | None:
+    """Return the rows from a line that the user says is the header."""
+    rows = _first_rows(head, separator, from_line=header_row - 1)
+    above = rows.pop(0) if rows and rows[0].first_line < header_row else None
+    if not rows or rows[0].first_line != header_row:
+        return None
+    n_names = len(rows[0].cells)
+    width = Counter(len(row.cells) for row in rows[1:] or rows).most_common(1)[0][0]
+    return _Reading(separator, width if width == n_names + 1 else n_names, rows, above)
+
+
+def _first_rows(head: str, separator: str, from_line: int = 1) -> list[_Row]:
+    skipped = max(from_line - 1, 0)
+    lines = (line[0] for line in islice(_LINE.finditer(head), skipped, skipped + _LINES_SEARCHED))
     if separator == " ":
         lines = (close_gaps(line.encode()).decode() if line.strip() else "\n" for line in lines)
     reader = csv.reader(
@@ -172,12 +241,13 @@ def _first_rows(head: str, separator: str) -> list[_Row]:
         quoting=csv.QUOTE_MINIMAL if _has_quoting(head) else csv.QUOTE_NONE,
     )
     rows: list[_Row] = []
-    lines_read = 0
+    lines_read = skipped
     try:
         for cells in reader:
-            row = _Row([cell.strip() for cell in cells], lines_read + 1, reader.line_num)
-            lines_read = reader.line_num
-            if row.filled and not row.cells[0].startswith("##"):
+            row = _Row([cell.strip() for cell in cells], lines_read + 1, skipped + reader.line_num)
+            lines_read = row.last_line
+            is_remark = rows and len(rows[-1].cells) > len(cells) == 1 and COMMENT.match(cells[0])
+            if row.filled and not (is_remark or row.cells[0].startswith("##")):
                 rows.append(row)
             if len(rows) == _ROWS_SAMPLED:
                 break
@@ -248,4 +318,4 @@ def _names(header: list[str] | None, body: list[list[str]], width: int) -> tuple
             names.append(
                 "" if header and not any(names) and "" not in names else f"column {position + 1}"
             )
-    return tuple(names)
+    return numbered(names)

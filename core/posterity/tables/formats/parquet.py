@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import pyarrow as pa
@@ -60,6 +61,11 @@ class ParquetTable(Table):
             and size <= SMALL_BYTES
             and self._room_for(stored).total <= 4 * SMALL_BYTES
         )
+
+    @cached_property
+    def plain_columns(self) -> list[str]:
+        nested = {field.name for field in self._schema if pa.types.is_nested(field.type)}
+        return [column for column in super().plain_columns if column not in nested]
 
     def _read(self, columns: Sequence[str]) -> Cells:
         stored = self._stored(columns)

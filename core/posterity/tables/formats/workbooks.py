@@ -4,22 +4,27 @@ import csv
 import io
 import re
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import lru_cache, partial, reduce
-from typing import IO, TYPE_CHECKING
+from typing import IO
 
 import numpy as np
 
-from posterity.errors import InputError, suggest
+from posterity.errors import InputError
 from posterity.progress import stop_if_asked
+from posterity.tables.formats import old_workbooks
 from posterity.tables.formats.archives import WORKBOOK_PART
-from posterity.tables.limits import MOST_SHEET_CELLS, MOST_WORKBOOK_BYTES
-from posterity.tables.source import Source, unpacked
+from posterity.tables.limits import (
+    MOST_SHEET_CELLS,
+    MOST_WORKBOOK_BYTES,
+    too_large_a_workbook,
+    unpacked_size,
+)
+from posterity.tables.source import Source, only_sheet, unpacked
 
-if TYPE_CHECKING:
-    from python_calamine import CalamineSheet
+OLD_EXCEL = b"\xd0\xcf\x11\xe0"
 
 # A cell that has content. Those that only have a style close at once, with "/>".
 _CELL_ADDRESS = re.compile(rb"""\sr=["']([A-Z]{1,7})(\d{1,10})["'][^<>/]{0,200}>""")
@@ -46,50 +51,50 @@ class _SavedSheet(Source):
 
 def sheet_as_text(source: Source) -> Source:
     """Return the sheet that the source names, or the only one that holds anything."""
+    if unpacked_size(source, MOST_WORKBOOK_BYTES) > MOST_WORKBOOK_BYTES:
+        raise too_large_a_workbook(source)
+    with unpacked(source) as file:
+        content = file.read()
+        # Within the block, which explains any damage to the archive.
+        rows = old_workbooks.rows_of if content.startswith(OLD_EXCEL) else _rows_of
+        text = _as_text(rows(content, source))
+    return _SavedSheet(
+        source.path,
+        source.name,
+        decimal_mark=".",
+        separator="\t",
+        header_row=source.header_row,
+        text=text,
+    )
+
+
+def _rows_of(content: bytes, source: Source) -> Iterator[Sequence[object]]:
     from python_calamine import CalamineError, CalamineWorkbook
 
-    with unpacked(source) as file:
-        content = io.BytesIO(file.read(MOST_WORKBOOK_BYTES))
-        if file.read(1):
-            raise _too_large(source)
-        if zipfile.is_zipfile(content):
-            _check_size(archive := zipfile.ZipFile(content), source)
-            content = _with_uncalculated_marked(archive) or content
+    _check_size(archive := zipfile.ZipFile(file := io.BytesIO(content)), source)
+    file = _with_uncalculated_marked(archive) or file
     try:
-        content.seek(0)
-        workbook = CalamineWorkbook.from_filelike(content)
+        file.seek(0)
+        workbook = CalamineWorkbook.from_filelike(file)
         names = workbook.sheet_names
         sheet = lru_cache(1)(partial(workbook.get_sheet_by_name, load_merged_cells=False))
         if source.sheet is None:
-            chosen = [name for name in names if sheet(name).height]
-        else:
-            chosen = [name for name in names if name.casefold() == source.sheet.casefold()]
-        text = _as_text(sheet(_only(chosen, names, source)))
+            names = [name for name in names if sheet(name).height]
+        chosen = sheet(only_sheet(source, names))
+        # Empty columns at the left count, as they do when a column is named by its position.
+        margin = [""] * (chosen.start or (0, 0))[1]
+        yield from ([*margin, *row] for row in (chosen.iter_rows() if chosen.height else ()))
     except CalamineError as error:
         raise InputError(f"{source.name} cannot be read as a workbook: {error}.") from None
-    return _SavedSheet(source.path, source.name, decimal_mark=".", text=text)
 
 
-def _as_text(sheet: "CalamineSheet") -> bytes:
+def _as_text(rows: Iterator[Sequence[object]]) -> bytes:
     with io.TextIOWrapper(saved := io.BytesIO(), "utf-8", newline="", write_through=True) as text:
         writer = csv.writer(text, delimiter="\t", quoting=csv.QUOTE_ALL)
-        for row in sheet.iter_rows() if sheet.height else ():
+        for row in rows:
             stop_if_asked()
             writer.writerow(map(_as_saved, row))
         return saved.getvalue()
-
-
-def _only(chosen: list[str], names: list[str], source: Source) -> str:
-    if len(chosen) == 1:
-        return chosen[0]
-    if source.sheet is not None:
-        message = f"{source.name} has no sheet {source.sheet!r}. {suggest(source.sheet, names)}"
-    elif chosen:
-        listed = ", ".join(map(repr, chosen))
-        message = f"{source.name} has the sheets {listed}. Name one with the option sheet."
-    else:
-        message = f"{source.name} is empty."
-    raise InputError(message, field="sheet")
 
 
 def _as_saved(cell: object) -> object:
@@ -117,7 +122,7 @@ def _check_size(archive: zipfile.ZipFile, source: Source) -> None:
     """Refuse a workbook that would not fit in memory, which its parser cannot recover from."""
     members = archive.infolist()
     if (size := sum(member.file_size for member in members)) > MOST_WORKBOOK_BYTES:
-        raise _too_large(source)
+        raise too_large_a_workbook(source)
     shared = (archive.read(m) for m in members if m.filename.endswith("sharedStrings.xml"))
     starts = (match.start() for xml in shared for match in _SHARED_TEXT.finditer(xml + b"<si>"))
     lengths = np.append(np.diff(np.fromiter(starts, np.int64)), 0)
@@ -130,7 +135,7 @@ def _check_size(archive: zipfile.ZipFile, source: Source) -> None:
                 last_row = max(last_row, *map(int, rows))
             size += lengths.take(list(map(int, _TEXT_NUMBER.findall(block))), mode="clip").sum()
             if last_row * last_column > MOST_SHEET_CELLS or size > MOST_WORKBOOK_BYTES:
-                raise _too_large(source)
+                raise too_large_a_workbook(source)
 
 
 def _overlapping_blocks(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> Iterator[bytes]:
@@ -140,10 +145,6 @@ def _overlapping_blocks(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> It
             stop_if_asked()
             yield carried + block
             carried = block[-256:]
-
-
-def _too_large(source: Source) -> InputError:
-    return InputError(f"{source.name} is larger than the limit for a workbook. Save it as CSV.")
 
 
 def _column_number(letters: bytes) -> int:

@@ -1,9 +1,8 @@
 """Datasets: uploaded files, kept byte for byte."""
 
-from collections import Counter
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from functools import partial
 from pathlib import Path
 
@@ -14,6 +13,7 @@ from sqlalchemy.orm import Session
 
 from posterity.abstracts.formats import Export, open_export
 from posterity.errors import InputError
+from posterity.options import FileParameters
 from posterity.scans import assign_roles
 from posterity.tables import Source, open_table
 from posterity.tables.source import as_main_file
@@ -45,7 +45,7 @@ class DatasetFilter(Paging):
     """Also list those of archived studies. A study that is named is listed anyway."""
 
 
-class FirstRowsRange(Request):
+class FirstRowsRange(Request, FileParameters):
     limit: int = Field(default=10, ge=1, le=100)
     sheet: Line | None = None
 
@@ -87,12 +87,11 @@ def download_dataset(caller: Caller, dataset_id: int) -> tuple[Path, str]:
 
 
 def first_rows(caller: Caller, dataset_id: int, wanted: FirstRowsRange) -> records.FirstRows:
-    """Return the top of a dataset. Columns that share a name cannot be read, and are left out."""
+    """Return the top of a dataset. Columns that cannot be read are left out."""
     dataset, file = _opened(caller, dataset_id)
     audit.note_first_rows(caller, dataset)
-    table = open_table(replace(file, sheet=wanted.sheet))
-    counts = Counter(table.columns)
-    columns = [column for column in table.columns if counts[column] == 1][:_MOST_COLUMNS_SHOWN]
+    table = open_table(as_main_file(file, wanted))
+    columns = table.plain_columns[:_MOST_COLUMNS_SHOWN]
     top = next(table.batches(columns or None)).values.slice(0, wanted.limit)
     rows = zip(*(top[column].to_pylist() for column in columns), strict=True)
     return records.FirstRows(
@@ -103,10 +102,10 @@ def first_rows(caller: Caller, dataset_id: int, wanted: FirstRowsRange) -> recor
 
 
 def roles_in(
-    caller: Caller, dataset_id: int, *, chosen: Mapping[str, str], sheet: str | None
+    caller: Caller, dataset_id: int, *, chosen: Mapping[str, str], reading: FileParameters
 ) -> dict[str, str]:
     """Return the column that has each role, given those that the user has chosen."""
-    table = open_table(replace(_opened(caller, dataset_id)[1], sheet=sheet))
+    table = open_table(as_main_file(_opened(caller, dataset_id)[1], reading))
     return assign_roles(table, chosen).columns
 
 

@@ -8,7 +8,7 @@ from werkzeug.datastructures import MultiDict
 
 from posterity.errors import InputError
 from posterity.kind import FileSlot, Kind
-from posterity.options import TestsParameters
+from posterity.options import FileParameters, TestsParameters
 from posterity.scans.roles import ROLES
 from posterity_client.records import Run
 from posterity_service.operations.kinds import kind_named
@@ -20,8 +20,8 @@ from posterity_service.pages.forms.fields import as_typed, parameters_in
 
 NO_COLUMN = "(none)"
 
-_ANY_TABLE = FileSlot(help="Text, Excel, Parquet or an archive, just as your program wrote it.")
-_FOR_ANY_KIND = ("kind", "study", "name", "prior", "file.data", "paste.data", "sheet", "decimal")
+_ANY_TABLE = FileSlot(help="A table or an archive of them, just as your program wrote it.")
+_FOR_ANY_KIND = ("kind", "study", "name", "prior", "file.data", "paste.data")
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ class AnalysisForm:
         """Return what a form holds, less any options of a kind that it has just been taken off."""
         if sent.get("kind_shown", sent.get("kind")) == sent.get("kind"):
             return cls(MultiDict(sent))
-        kept = (*_FOR_ANY_KIND, *(f"column.{role}" for role in ROLES))
+        kept = (*_FOR_ANY_KIND, *FileParameters.model_fields, *(f"column.{role}" for role in ROLES))
         return cls(MultiDict((name, text) for name, text in sent.items(multi=True) if name in kept))
 
     @classmethod

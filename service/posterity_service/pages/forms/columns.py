@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 from posterity.errors import InputError
+from posterity.options import FileParameters
 from posterity.scans.roles import ROLES
 from posterity_client.records import Dataset, FirstRows
 from posterity_service.context import caller
@@ -42,21 +43,22 @@ def glimpse(form: AnalysisForm, slot: str, used: _Rows | None) -> Glimpse | None
     if (dataset_id := form.dataset_id(slot)) is None:
         return None
     dataset, is_main = datasets.get_dataset(caller(), dataset_id), slot == "data"
-    sheet = (is_main and form.typed.get("sheet", "").strip()) or None
+    typed = {name: form.typed.get(name, "").strip() for name in FileParameters.model_fields}
+    reading = {name: text for name, text in typed.items() if text and is_main}
     try:
-        wanted = checked(FirstRowsRange, limit=_ROWS_SHOWN, sheet=sheet)
+        wanted = checked(FirstRowsRange, limit=_ROWS_SHOWN, **reading)
         top = datasets.first_rows(caller(), dataset_id, wanted)
     except InputError as error:
         if abstracts_format := datasets.abstracts_format(caller(), dataset_id):
             return Glimpse(dataset=dataset, abstracts_format=abstracts_format)
         return Glimpse(dataset=dataset, trouble=error)
     has_roles = is_main and (not form.kind or reads_tests(form.kind))
-    roles = _roles(form, dataset_id, sheet, used) if has_roles else ()
+    roles = _roles(form, dataset_id, wanted, used) if has_roles else ()
     return Glimpse(dataset=dataset, top=top, roles=roles)
 
 
 def _roles(
-    form: AnalysisForm, dataset_id: int, sheet: str | None, used: _Rows | None
+    form: AnalysisForm, dataset_id: int, reading: FileParameters, used: _Rows | None
 ) -> tuple[Role, ...]:
     found, meanings = form.roles, ROLES | {role: role for role in form.roles if role not in ROLES}
     if used:
@@ -64,7 +66,7 @@ def _roles(
         meanings |= {row["role"]: row["meaning"] for row in used}
     else:
         with suppress(InputError):  # if it must be a table of tests, the check says what is wrong
-            found = roles_in(caller(), dataset_id, chosen=form.roles, sheet=sheet)
+            found = roles_in(caller(), dataset_id, chosen=form.roles, reading=reading)
     in_view = {*found, *form.roles, *(_ALWAYS_IN_VIEW if found or form.kind else ())}
     return tuple(
         Role(name=name, meaning=meaning, column=found.get(name), in_view=name in in_view)
