@@ -32,6 +32,8 @@ class Reading:
     columns: list[Candidate] = field(default_factory=list)
     at_odds: list[Candidate] = field(default_factory=list)
     """Columns that should say what the others say, and do not."""
+    alternatives: list[Candidate] = field(default_factory=list)
+    """Estimates of different models, if no P-value or statistic chooses one."""
     df: float | None = math.inf
     level: float = USUAL_LEVEL
     chi2_df: int | None = None
@@ -146,6 +148,8 @@ class Account:
             if rival := self._rival_of(estimate):
                 reading.at_odds += [estimate.candidate, rival]
                 return
+        if self._estimates.judge is None and not given:
+            reading.alternatives = self._alternatives(estimate)
         reading.columns += self._with_its_twin(estimate)
         reading.is_scale_shown = self._is_scale_shown(estimate)
         has_gaps = estimate.se is None or np.isnan(estimate.se.statistic(math.inf).low).any()
@@ -193,6 +197,16 @@ class Account:
             if other.is_named and compare_signs(estimate.span, other.span).refutes:
                 return other.candidate
         return None
+
+    def _alternatives(self, estimate: Estimate) -> list[Candidate]:
+        """Return the estimates to choose from, as a crude odds ratio and an adjusted one are."""
+        own = estimate.candidate
+        others = {
+            other.candidate.column: other.candidate
+            for other in reversed(self._estimates.readings)
+            if other.fit.confirms and other.candidate.qualifier != own.qualifier
+        }
+        return [own, *others.values()] if others else []
 
     def _with_its_twin(self, estimate: Estimate) -> list[Candidate]:
         """The GWAS Catalog's files have a beta and an odds ratio, and fill the one that applies."""

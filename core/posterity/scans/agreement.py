@@ -136,7 +136,7 @@ def _as_z_or_t(log_p: Span, statistic: Statistic, column: Floats | None) -> Fit:
         return replace(compare(z, Span(*ends)), df=df if isinstance(df, float) else None)
 
     best = compare(z, statistic(math.inf))
-    if column is not None:
+    if column is not None and (column >= 1).any():
         given = on(np.where((column >= 1) & np.isfinite(column), column, np.nan))
         if given.grade > Grade.SILENT and not best.beats(given):
             best = given
@@ -157,8 +157,12 @@ def _as_z_or_t(log_p: Span, statistic: Statistic, column: Floats | None) -> Fit:
 
 
 def _likeliest_df(z: Span, statistic: Statistic) -> float | None:
-    is_usable = (z.high < 30) & np.isfinite(statistic(math.inf).middle)
-    rows = np.flatnonzero(is_usable)
+    sizes = statistic(math.inf).middle
+    rows = np.flatnonzero((z.high < 30) & np.isfinite(sizes))
+    # On any degrees of freedom t rises with z, and this spares the search where it does not.
+    ranks = [values[rows].argsort().argsort() for values in (sizes, z.middle)]
+    if len(rows) >= 10 and np.corrcoef(ranks)[0, 1] < 0.6:
+        return None
     rows = rows[np.argsort(-z.middle[rows])[:40]]
     if not rows.size:
         return None

@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -24,6 +25,7 @@ _JUDGED = (*P_ROLES, "z", "t", "chi2", "df", *_ESTIMATES, *SE_ROLES, "ci_lower",
 """The roles whose columns can be held against each other."""
 _MOST_P_COLUMNS = 6  # a table with more has several tests
 _MOST_COLUMNS_TRIED = 200
+_MOST_UNNAMED = 20  # columns of numbers from 0 to 1
 _MOST_LISTED = 15
 
 
@@ -55,6 +57,8 @@ class _Assignment:
     def roles(self) -> Roles:
         account = self._own_p_values() or self._account(None)
         reading = account.reading()
+        if reading.alternatives:
+            raise _several_tests(self._table, reading.alternatives)
         warnings = self._objections(reading, account.p)
         found = {one.role: one.column for one in reading.columns} | self._labels
         for one in self._candidates:
@@ -112,7 +116,7 @@ class _Assignment:
                 yield from (Candidate(name, role, True) for name in columns if name not in taken)
             taken |= set(columns)
         hinted = names.by_words([name for name in table.plain_columns if name not in taken])
-        wanted = [one for one in hinted if one.role not in {"other", *self._closed}]
+        wanted = [one for one in hinted if one.role not in {"mixed", "other", *self._closed}]
         p = next((self._given[role] for role in P_ROLES if self._given.get(role)), None)
         if p is not None:
             wanted.sort(key=lambda one: -one.kinship(Candidate(p, "p")))
@@ -145,7 +149,9 @@ class _Assignment:
     def _on_its_scale(self, p: Candidate) -> Account:
         """Return the account of a column as P-values, or as their logarithms if those fit."""
         best = self._account(p)
-        for role in () if p.is_given else P_ROLES:
+        # Among many rows, some logarithm would be beyond 1.
+        is_plain = p.role == "p" and self._sample.cells.n_rows > 50 and self._sample.log_p(p)
+        for role in () if p.is_given or is_plain else P_ROLES:
             if role != p.role and best.fit.grade < Grade.EXACT:
                 other = self._account(replace(p, role=role))
                 is_possible = role != "p" and self._sample.log_p(p) is None
@@ -171,7 +177,7 @@ class _Assignment:
         return next(iter(standing or accounts), None)
 
     def _hinted_p_values(self, hinted: Sequence[Candidate]) -> list[Account]:
-        hinted = [one for one in hinted if not np.isnan(self._sample.span(one).high).all()]
+        hinted = [one for one in hinted if self._may_be_p_values(one)]
         is_computable = evidence_among([role for role, name in self._given.items() if name])
         plain = [one for one in hinted if one.role == "p" and self._sample.log_p(one)]
         # A test's logarithm beside its P-value is no second test.
@@ -186,15 +192,20 @@ class _Assignment:
 
     def _unnamed_p_values(self) -> list[Account]:
         """Return the columns, whatever their names, that are the P-values of the others."""
+        unnamed = (name for name in self._unnamed if "other" not in names.roles_named_in(name))
+        candidates = filter(self._may_be_p_values, (Candidate(name, "p") for name in unnamed))
         accounts = []
-        for column in self._unnamed:
-            p = Candidate(column, "p")
-            if "other" not in names.roles_named_in(column) and self._sample.log_p(p):
-                fit = (account := self._account(p)).fit
-                is_exact = fit.grade == Grade.EXACT and fit.n_exact >= FEWEST_ROWS
-                if is_exact or (fit.n_close >= 20 and fit.n_against <= fit.n_close / 10):
-                    accounts.append(account)
+        for p in islice(filter(self._sample.log_p, candidates), _MOST_UNNAMED):
+            fit = (account := self._account(p)).fit
+            is_exact = fit.grade == Grade.EXACT and fit.n_exact >= FEWEST_ROWS
+            if is_exact or (fit.n_close >= 20 and fit.n_against <= fit.n_close / 10):
+                accounts.append(account)
         return accounts
+
+    def _may_be_p_values(self, candidate: Candidate) -> bool:
+        """A column of words, or of flags for significance, is not."""
+        values = self._sample.span(candidate).middle
+        return not np.isin(values[~np.isnan(values)], (0, 1)).all()
 
     def _has_kin(self, p: Candidate | None) -> bool:
         """Return whether other columns are named as belonging to the same test."""

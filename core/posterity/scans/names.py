@@ -8,6 +8,7 @@ from functools import cache, lru_cache
 from importlib.resources import files
 from typing import Any
 
+from posterity.scans.roles import P_ROLES
 from posterity.tables.table import Table
 
 _WORD_BREAK = re.compile(r"[\W_]+|(?<=[a-z])(?=[A-Z])|(?<=[A-Z0-9])(?=[A-Z][a-z])")
@@ -70,7 +71,10 @@ def by_words(columns: Sequence[str]) -> Iterator[Candidate]:
 def roles_named_in(column: str) -> list[str]:
     """Return each role that a name has a word for, the likeliest first."""
     words = words_of(column)
-    return [role for role, pattern in _patterns().items() if pattern.search(words)]
+    roles = [role for role, pattern in _patterns().items() if pattern.search(words)]
+    # An adjusted odds ratio is still one.
+    is_estimate = roles[:1] == ["other"] and roles[1:] and roles[1] not in P_ROLES
+    return roles[1:] if is_estimate else roles
 
 
 def words_of(name: str) -> str:

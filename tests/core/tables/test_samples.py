@@ -261,6 +261,33 @@ def test_a_reference_level_has_no_test_and_a_garbled_interval_is_refused(table_o
         read_p_values(table_of(text.replace("1.0-4.0", "1.0-")))
 
 
+def test_a_row_of_starred_numbers_is_not_taken_for_the_header(table_of):
+    rows = (
+        "smoker,0.70 (0.55-0.89),0.004**\nmale,1.52 (1.10-2.10),0.011*\nurban,1.05 (0.80-1.38),0.73"
+    )
+    tests = read_p_values(table_of("Exposure,Adjusted OR (95% CI),P\n" + rows))
+    assert np.exp([tests.log_p, tests.effect]) == pytest.approx(
+        np.array([[0.004, 0.011, 0.73], [0.7, 1.52, 1.05]])
+    )
+
+
+def test_a_crude_and_an_adjusted_ratio_are_told_apart_by_the_p_values_or_by_the_user(table_of):
+    header = "Exposure,Crude OR (95% CI),Adjusted OR (95% CI)"
+    rows = ["a,2.00 (1.60-2.50),0.70 (0.55-0.89)", "b,3.00 (2.00-4.50),1.05 (0.80-1.38)"]
+    table = table_of("\n".join([header, *rows]))
+    with pytest.raises(InputError, match="name the one to use"):
+        read_p_values(table)
+    assert read_p_values(table, chosen={"odds_ratio": "2"}).effect[0] == math.log(2)
+    with_p = table_of(f"{header},P\n{rows[0]},0.004\n{rows[1]},0.73")
+    assert read_p_values(with_p).effect[0] == math.log(0.7)
+
+
+@pytest.mark.parametrize("column", ["sig\n1\n0\n1", "PT\n0.2\n0.3\n0.9", "p.tukey\n0.2\n0.3\n0.9"])
+def test_a_column_that_only_sounds_like_p_values_is_not_taken_for_them(table_of, column):
+    with pytest.raises(InputError, match="no column of P-values"):
+        read_p_values(table_of("\n".join(f"x,{cell}" for cell in column.split())))
+
+
 def test_one_of_several_groups_of_columns_can_be_named(samples):
     with pytest.raises(InputError, match="'Cohort one P-value' and 'Meta-analysis P-value'"):
         read(samples / "two_row_header.csv")

@@ -5,7 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import accumulate, islice
+from itertools import accumulate, islice, zip_longest
 
 import numpy as np
 
@@ -21,6 +21,12 @@ _LINES_SEARCHED = 100_000  # for those rows, among blank lines and notes
 _CELLS_SAMPLED = 20_000
 _MOST_HEADINGS = 4  # the header, and titles of just its width
 _NUMBER_LIKE = re.compile(r"[<>≤]? ?[-+−]?[.,]?\d[\d.,]*([eE][-+]?\d+)?%?|[-+]?[iI]nf")
+# 0.004**, 3.2 × 10–8, 0.70 (0.55-0.89), 1 (reference) and t(28) = 2.2, none of which is a heading.
+_PRINTED = re.compile(
+    r"[<≤]? ?[-+−–]?[.,]?\d[\d.,·]*( ?[*†‡]+|\s?[×x·]\s?10.*|[*†‡]* ?[(\[±] ?[-+−–]?\d*[.,·]\d.*)"
+    r"|1[.,0]* ?\([Rr]ef.*"
+    r"|(?i:[ztfr]|chi2|χ[2²]) ?[(\[]?[\d., ]*[)\]]? ?= ?[-−–]?\d*\.\d.*"
+)
 _UNIT = re.compile(r"-+|\(\D.*\)|\[\D.*\]")  # or a rule under the header
 COMMENT = re.compile(r"#(?![0-9]|N/?A\b)")  # if its line does not fit the table either
 _LINE = re.compile(r".*\n")
@@ -59,11 +65,11 @@ class _Row:
 
     @property
     def is_wordy(self) -> bool:
-        return not any(_is_value(cell) for cell in self.filled)
+        return not any(_is_value(cell) or _PRINTED.fullmatch(cell) for cell in self.filled)
 
     @property
     def has_number(self) -> bool:
-        return any(map(_NUMBER_LIKE.fullmatch, self.filled))
+        return any(_NUMBER_LIKE.fullmatch(cell) or _PRINTED.fullmatch(cell) for cell in self.filled)
 
 
 @dataclass(frozen=True)
@@ -162,9 +168,9 @@ def _has_second_row(header: _Row, below: list[_Row]) -> bool:
 
 def _are_one_header(upper: _Row, lower: _Row) -> bool:
     """Return whether one row's names stand over another's, which are not enough by themselves."""
-    if len(upper.cells) != len(lower.cells) or upper.last_line + 1 != lower.first_line:
+    if len(upper.cells) > len(lower.cells) or upper.last_line + 1 != lower.first_line:
         return False
-    has_gaps = any(over and not under for over, under in zip(upper.cells, lower.cells, strict=True))
+    has_gaps = any(over and not under for over, under in zip_longest(upper.cells, lower.cells))
     has_repeats = len(set(lower.filled)) < len(lower.filled)
     return any(upper.cells[1:]) and upper.is_wordy and lower.is_wordy and (has_gaps or has_repeats)
 
@@ -175,7 +181,7 @@ def _joined(upper: _Row, lower: _Row) -> list[str]:
     groups: Iterator[str] = accumulate(upper.cells, lambda group, cell: cell or group)
     return [
         f"{group} {under}".strip() if counts[under] > 1 else under or over
-        for group, over, under in zip(groups, upper.cells, lower.cells, strict=True)
+        for group, over, under in zip_longest(groups, upper.cells, lower.cells, fillvalue="")
     ]
 
 
