@@ -161,7 +161,7 @@ def _likeliest_df(z: Span, statistic: Statistic) -> float | None:
     rows = np.flatnonzero((z.high < 30) & np.isfinite(sizes))
     # On any degrees of freedom t rises with z, and this spares the search where it does not.
     ranks = [values[rows].argsort().argsort() for values in (sizes, z.middle)]
-    if len(rows) >= 10 and np.corrcoef(ranks)[0, 1] < 0.6:
+    if len(rows) >= 10 and np.min(np.corrcoef(ranks)) < 0.6:
         return None
     rows = rows[np.argsort(-z.middle[rows])[:40]]
     if not rows.size:

@@ -194,8 +194,10 @@ class Evidence:
         if role is None or (values := self.numbers(role)) is None:
             return None
         self._refuse(role, values < 0, "is negative")
+        if (is_negative := values < 0).any():
+            values = np.where(is_negative, np.nan, values)
         if role == "variance":
-            return np.sqrt(np.where(values < 0, np.nan, values))
+            return np.sqrt(values)
         ratios = self.numbers("odds_ratio") if role == "ratio_se" else None
         return values if ratios is None else _ratio(values, ratios)
 

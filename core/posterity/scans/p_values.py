@@ -88,6 +88,11 @@ def read_p_values(
     read = {r: name for r, name in roles.columns.items() if with_alleles or "allele" not in r}
     arrays, texts, cells = _gather(table, replace(roles, columns=read), list(dict.fromkeys(also)))
     log_p = arrays["log_p"]
+    if "result" in roles.evidence:  # only some sorts of result have an estimate or a direction
+        lacking = [
+            n for n in ("effect", "se", "direction", "df") if np.isnan(arrays.get(n, 0)).all()
+        ]
+        arrays = {name: values for name, values in arrays.items() if name not in lacking}
     if "log_sign" in arrays:
         _refuse_both_signs(arrays["log_sign"], cells, roles.columns[roles.evidence[0]])
     if cells.later_files and "id" in texts and "id" not in roles.chosen:

@@ -44,12 +44,7 @@ class Table(ABC):
         alike = self._by_key.get(_key(name), [])
         typed = name.strip().casefold()
         found = [one for one in alike if typed in (one.casefold(), _unnumbered(one).casefold())]
-        if not found and (position := _POSITION.fullmatch(typed)):
-            found = [
-                column
-                for column in self.positions[int(position[1]) - 1 :][:1]
-                if column is not None
-            ]
+        found = found or self._at_position(typed)
         if len(found) > 1:
             raise self._ambiguity(found, field)
         if not found:
@@ -90,6 +85,15 @@ class Table(ABC):
                 self._check_length(n_rows)
                 yield batch
         self._check_length(n_rows)
+
+    def _at_position(self, typed: str) -> list[str]:
+        if not (position := _POSITION.fullmatch(typed)):
+            return []
+        # Beside a column 2443-0.0, a bare 2443 is more likely a slip for UK Biobank's field.
+        numbers = (re.findall(r"[0-9]{2,}", _unnumbered(column)) for column in self.columns)
+        if any(typed in some for some in numbers):
+            return []
+        return [one for one in self.positions[int(position[1]) - 1 :][:1] if one is not None]
 
     def _read(self, columns: Sequence[str]) -> Cells:
         return Cells.joined(list(self.batches(columns)))

@@ -211,6 +211,11 @@ def test_each_layout_gives_the_same_tests(table_of, header, row, p):
     assert (list(tests.ids), tests.warnings) == (NAMES, [])
 
 
+def test_a_negative_se_beside_a_p_value_is_missing(table_of):
+    tests = read_p_values(table_of("p,beta,se\n4e-8,-0.018,-0.003\n6e-9,0.028,0.005\n"))
+    np.testing.assert_array_equal(tests.se, [np.nan, 0.005])
+
+
 def test_the_t_of_plinks_tdt_is_a_count(table_of):
     table = table_of("CHR SNP BP A1 A2 T U OR CHISQ P\n1 rs1 9 A G 30 60 0.5 10 0.001565\n")
     tests = read_p_values(table)
@@ -244,7 +249,7 @@ def test_a_column_of_whole_results_gives_each_its_own_test(table_of):
     expected = [2 * stats.t.sf(2.2, 28), 2 * stats.norm.sf(3.1), stats.f.sf(2.2, 2, 28), np.nan]
     assert np.exp(tests.log_p) == pytest.approx(expected, nan_ok=True)
     assert tests.direction == pytest.approx([1, -1, np.nan, np.nan], nan_ok=True)
-    assert tests.df[0] == 28
+    assert (tests.df[0], tests.effect, tests.se) == (28, None, None)
 
 
 @pytest.mark.parametrize(

@@ -43,6 +43,13 @@ def test_a_sheets_rows_and_columns_are_counted_as_excel_shows_them(tmp_path):
     assert list(result.tables["tests"]["log10_p"]) == pytest.approx([-1])
 
 
+def test_a_number_in_a_heading_is_not_taken_for_a_position(table_of):
+    table = table_of(",".join(["12-0.0", *"abcdefghijk"]) + "\n" + ",".join("1" * 12))
+    assert (table.find("11"), table.find("#12")) == ("j", "k")
+    with pytest.raises(InputError, match="no column '12'"):
+        table.find("12")
+
+
 def advice_in(message):
     """Return each set of options that a message spells out."""
     advice = []

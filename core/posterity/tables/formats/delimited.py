@@ -96,7 +96,8 @@ class TextTable(Table):
 
 def _without_headers(block: str, header: str | None) -> str:
     """Return a block with a blank line for each header that joining files with `cat` left in it."""
-    if header is None or header not in block:
+    # Looking for one letter is many times quicker than looking for a line.
+    if header is None or any(letter not in block for letter in set(header)) or header not in block:
         return block
     return re.sub(rf"(?m)^\ufeff?{re.escape(header)}$", "", block)
 
