@@ -169,8 +169,8 @@ class _Assignment:
         if not sure or (not sure[0].is_given and all(one.fit.refutes for one in accounts)):
             hinted = self._hinted_p_values([one for one in found if not one.is_sure])
             accounts = [one for one in hinted if one.fit.confirms or not sure] or accounts
-        if all(one.fit.refutes for one in accounts) and not self._settled & {*P_ROLES}:
-            accounts = self._unnamed_p_values() or accounts
+        if not (any(one.fit.confirms for one in accounts) or self._settled & {*P_ROLES}):
+            accounts += self._unnamed_p_values()
         standing = [one for one in accounts if not one.fit.refutes or self._has_kin(one.p)]
         if len(standing) > 1:
             raise _several_tests(self._table, [one.p for one in standing if one.p])

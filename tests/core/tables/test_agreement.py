@@ -181,6 +181,12 @@ def test_p_values_are_not_computed_beside_a_column_that_seems_to_hold_them(table
     assert tests.roles.is_one_sided
 
 
+def test_a_column_that_fits_is_not_passed_over_for_one_that_only_has_the_name(table_of):
+    found = table_of(table(p_other=P[::-1], V3=P, Estimate_x=Z * SE, se_x=SE))
+    with pytest.raises(InputError, match="'p_other' and 'V3'"):
+        read_p_values(found)
+
+
 def test_deseq2_without_its_statistic_is_told_from_lfcshrink(table_of):
     def deseq2(shrinkage):
         estimates = {"log2FoldChange": Z * SE * shrinkage, "lfcSE": SE * shrinkage**0.5}
