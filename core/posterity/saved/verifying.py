@@ -24,8 +24,14 @@ _LONGEST_QUOTE = 200
 def differences(
     stored: SavedResult, again: SavedResult, stored_head: Mapping[str, Any]
 ) -> Iterator[Difference]:
-    """Yield a difference for each value of the head, column and attached array that has one."""
-    for change in changes(stored_head, again.head):
+    """Yield a difference for each value of the head, column and attached array that has one.
+
+    A summary value, table or column that a later release adds is none: the stored ones stand.
+    """
+    stored_names = stored_head["summary"].keys()
+    summary = {name: value for name, value in again.head["summary"].items() if name in stored_names}
+    tables = [name for name in again.table_names if name in stored.table_names]
+    for change in changes(stored_head, {**again.head, "summary": summary, "tables": tables}):
         if change.name == "headline":  # it only words the numbers, and a release may reword it
             continue
         yield Difference(
@@ -58,9 +64,8 @@ def _table_differences(name: str, old: SavedTable, new: SavedTable) -> Iterator[
         text = f"It had {count_of(len(old), 'row')}, and now has {len(new):,}."
         yield Difference(place=f"table {name}", text=text)
         return
-    for column in sorted({*old.column_names} ^ {*new.column_names}):
-        text = "It is no longer made." if column in old.column_names else "It is new."
-        yield Difference(place=f"table {name}, column {column}", text=text)
+    for column in sorted({*old.column_names} - {*new.column_names}):
+        yield Difference(place=f"table {name}, column {column}", text="It is no longer made.")
     shared = [column for column in old.column_names if column in new.column_names]
     found: dict[str, _Mismatch] = {}
     for start in range(0, len(old), _ROWS_AT_ONCE):
