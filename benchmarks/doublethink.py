@@ -31,7 +31,8 @@ T = TypeVar("T")
 
 MU = 0.0053
 REFERENCE = json.loads(Path(__file__).with_name("cohort.json").read_text("utf-8"))
-OPTIONS = ("--outcome", "pheno", "--id", "eid", "--all-levels", "--mu", str(MU), "--json")
+OPTIONS = ("--outcome", "pheno", "--id", "eid", "--json")
+AS_PUBLISHED = ("--recipe", "paper", "--all-levels", "--mu", str(MU))
 PUBLISHED_STEPS, STEPS_TIMED = 100 * 100_000, 100
 MOVES = {"add": 0.45, "remove": 0.45, "swap": 0.1}
 
@@ -103,9 +104,10 @@ class Peer:
         from posterity.tables import Source
 
         threadpool_limits(1)
-        options = Options(outcome="pheno", id="eid", all_levels=True, mu=MU)
+        options = Options(outcome="pheno", id="eid", all_levels=True, mu=MU, recipe="paper")
         self._logit = sm.Logit
-        self.design, account = prepare({"data": Source.at(cohort)}, options)
+        prepared = prepare({"data": Source.at(cohort)}, options)
+        self.design, account = prepared.design, prepared.info
         self.weighting = weighting_of(account.prior, self.design)
         self.n_variables = len(account.variables)
         good = choose_centre(self.design, self.weighting)["centre_model"].tolist()
@@ -182,9 +184,11 @@ class Bench:
 
 
 def run(bench: Bench) -> Iterator[str]:
-    """The whole command, without and with the odds that are too large to count."""
+    """The whole command by default, and as published: without and with the large odds."""
     yield f"one fit: {bench.fit:.3f} CPU s"
-    counted, whole = measure(bench.cohort, "--no-large-odds"), measure(bench.cohort)
+    yield f"by default: {measure(bench.cohort).describe(bench.fit)}"
+    counted = measure(bench.cohort, *AS_PUBLISHED, "--no-large-odds")
+    whole = measure(bench.cohort, *AS_PUBLISHED)
     yield f"without large odds: {counted.describe(bench.fit)}"
     yield f"with large odds: {whole.describe(bench.fit)}"
     n_sets = len(_with_odds(whole) - _with_odds(counted))

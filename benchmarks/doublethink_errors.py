@@ -8,17 +8,16 @@ import argparse
 import numpy as np
 import pandas as pd
 
-from posterity.methods.doublethink import doublethink
-from tests.core.doublethink.cases import odds_by_set, strong_effects
+from tests.core.doublethink.cases import as_published, odds_by_set, strong_effects
 
 
 def compare(family: str, n_rows: int, n_seeds: int) -> pd.DataFrame:
     """Return a row for each seed and set, with its error and the one that was reported."""
     table = strong_effects(family, n=n_rows)
-    exact = doublethink(table, "y", family=family, method="exact")
+    exact = as_published(table, "y", family=family, method="exact")
     runs = []
     for seed in range(n_seeds):
-        found = odds_by_set(doublethink(table, "y", family=family, method="mcmc", seed=seed))
+        found = odds_by_set(as_published(table, "y", family=family, method="mcmc", seed=seed))
         truth = exact.test_groups(*found.index).set_index(found.index)
         errors = found[["pip", "log10_odds"]] - truth[["pip", "log10_odds"]]
         runs.append(found.join(errors.add_suffix("_error")).join(truth.add_prefix("exact_")))

@@ -4,12 +4,14 @@ import json
 from contextlib import closing
 from pathlib import Path
 
+import pandas as pd
+import pytest
 from click.testing import CliRunner
 from lxml import html
 
-import posterity_migrations
 from posterity.kinds import get_kind
 from posterity_cli.main import main
+from posterity_migrations import schema
 from tests.release.frozen import FORMATS, PASSWORD, answer, browser, send_form
 from tests.support.kinds import check_declarations
 from tests.support.processes import Server
@@ -29,9 +31,24 @@ def admin(settings, *arguments):
     assert done.exit_code == 0, done.output
 
 
-def test_the_latest_format_is_frozen():
-    migrations = Path(posterity_migrations.__file__).with_name("versions").glob("[0-9]*.py")
-    assert max(migrations).name.partition("_")[0] in FORMATS
+def test_a_released_format_is_frozen():
+    changes = Path(__file__).parents[2].joinpath("CHANGELOG.md").read_text()
+    unreleased = changes.partition("## Unreleased")[2].partition("\n## ")[0]
+    latest = schema.latest_revision()
+    assert (latest in FORMATS) != (f"storage format is `{latest}`" in unreleased)
+
+
+@pytest.mark.parametrize("frozen", ["0001"], indirect=True)
+def test_an_old_doublethink_is_of_the_papers_recipe_and_its_variables_verify(old_settings):
+    with closing(Server(old_settings, workers=1)) as server:
+        analyst = server.client("analyst")
+        run, *_ = analyst.runs(study="Étude", kind="doublethink")
+        assert run.parameters["recipe"] == "paper"
+        kind, summary = get_kind(run.kind), analyst.result(run.id).head()["summary"]
+        assert "confirmed" not in kind.method(kind.parse(run.parameters), summary).text
+        again = analyst.wait(analyst.rerun(run.id, same_versions=True).id)
+        then, now = (analyst.result(it.id).tables["variables"] for it in (run, again))
+        pd.testing.assert_frame_equal(now[then.columns], then)
 
 
 def test_a_frozen_lab_opens_whole_and_takes_new_work(old_settings, frozen):

@@ -25,7 +25,7 @@ def scan_with(bench, p_of_target):
 
 def test_the_index_and_the_files_match_by_the_same_whole_words(bench):
     filler = [f"other{row}" for row in range(100)]
-    for p_values in ([1e-9] * len(NAMES) + [0.5] * 100, [0.9] * len(NAMES) + [0.5] * 100):
+    for p_values in ([1e-9] * len(NAMES) + [0.7] * 100, [0.9] * len(NAMES) + [0.7] * 100):
         bench.run("fdr", csv(id=NAMES + filler, p=p_values))
     wanted = {
         "RS2535629": [NAMES[0]],
@@ -93,7 +93,7 @@ def test_pages_hold_each_row_once_and_only_the_callers(bench):
 
 @pytest.mark.parametrize("stack", ["embedded"])
 def test_a_name_in_too_many_rows_is_cut_short_and_says_so(bench):
-    run = bench.run("fdr", csv(id=[f"chr1 {row}" for row in range(150)], p=[0.5] * 150))
+    run = bench.run("fdr", csv(id=[f"chr1 {row}" for row in range(150)], p=[0.7] * 150))
 
     found = find(bench, "chr1")
 
@@ -114,4 +114,5 @@ def test_a_level_is_found_by_its_column_and_a_group_by_its_member(bench):
         ("variables", "smoking status:past", 1),
         ("variables", "smoking status:now", 1),
     }
-    assert found("bmi") >= {("variables", "bmi", 1), ("groups", "age, bmi", 2)}
+    group = "age, age:curve, bmi, bmi:curve"
+    assert found("bmi") >= {("variables", "bmi", 1), ("groups", group, 4)}

@@ -107,8 +107,6 @@ class Cohort:
         if (is_missing := self.outcome.is_missing).any() and not is_missing.all():
             self.people.leave_out(is_missing, "no outcome")
             self.outcome = Column(headers.outcome, self.outcome.values[~is_missing])
-        if headers.id:
-            self.people.refuse_repeats()
 
         self.diagnoses = Diagnoses({}, 0, {})
         self.columns = headers.columns
@@ -116,8 +114,8 @@ class Cohort:
             self.diagnoses = headers.diagnoses.read(self.people.index, deadlines)
             self.columns += self.diagnoses.rows
             self.directory = Directory(self.columns, headers.main.name)
-        self._types = self._listed("types", lists.read_types)
-        self._types |= dict.fromkeys(self.directory.find(self._options.factor, "factor"), "factor")
+        self.types = self._listed("types", lists.read_types)
+        self.types |= dict.fromkeys(self.directory.find(self._options.factor, "factor"), "factor")
         self.labels = self._listed("labels", lists.read_labels)
         self.excluded = list(self._listed("exclude_columns", self._read_excluded_columns))
         self.warnings += self._warnings_about_rows()
@@ -131,7 +129,7 @@ class Cohort:
             for cells in each_column(table, list(some), self.people.n_read):
                 (name,) = cells.values.column_names
                 reading = Reading(
-                    type=self._types.get(name),
+                    type=self.types.get(name),
                     missing_codes=self._codes_of(name),
                     negative_missing=self._options.negative_missing,
                 )

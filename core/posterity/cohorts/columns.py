@@ -52,6 +52,8 @@ class Column:
     name: str
     values: Values
     notes: tuple[str, ...] = ()
+    is_recoded: bool = False
+    """Whether any code was taken as missing, or as another number."""
 
     @cached_property
     def is_missing(self) -> Bools:
@@ -79,7 +81,7 @@ def read_column(cells: Cells, reading: Reading, rows: Ints | None) -> Column:
     (name,) = cells.values.column_names
     cells, n_coded = without_codes(only_rows(cells, rows), name, reading.missing_codes)
     notes = [f"a code for missing in {count_of(n_coded, 'row')}"] if n_coded else []
-    values = _typed(cells, name, reading.type)
+    values, is_recoded = _typed(cells, name, reading.type), bool(n_coded)
     if reading.type is None and _are_serial_dates(name, values):
         values = _SERIAL_ZERO + np.asarray(values).astype("timedelta64[D]")
         notes.append("a spreadsheet's numbers for days")
@@ -88,7 +90,7 @@ def read_column(cells: Cells, reading: Reading, rows: Ints | None) -> Column:
             level for level in values.categories.tolist() if _NEGATIVE.match(str(level))
         ]:
             if reading.negative_missing:
-                values = values.set_categories(values.categories.drop(negative))
+                values, is_recoded = values.set_categories(values.categories.drop(negative)), True
             fate = "taken as missing" if reading.negative_missing else "kept"
             notes.append(f"negative levels {fate}: {', '.join(map(str, negative[:5]))}")
     elif values.dtype.kind == "f" and (is_infinite := np.isinf(values)).any():
@@ -96,8 +98,9 @@ def read_column(cells: Cells, reading: Reading, rows: Ints | None) -> Column:
     else:
         values, on_codes = ukbiobank.decoded(name, values)
         notes += on_codes
+        is_recoded |= bool(on_codes)
     made = Choices if reading.type is None and _are_choices(values) else Column
-    return made(name, values if rows is None else values[rows], tuple(notes))
+    return made(name, values if rows is None else values[rows], tuple(notes), is_recoded)
 
 
 def only_rows(cells: Cells, rows: Ints | None) -> Cells:

@@ -170,8 +170,8 @@ class People:
         if len(repeats):
             raise InputError(
                 f"The id is a repeat in {count_of(len(repeats), 'row')}, first on "
-                f"{self._cells.place(repeats[0])}. The method takes rows to be independent: keep "
-                "one for each person, or if this column does not name people, exclude it instead.",
+                f"{self._cells.place(repeats[0])}. If people have several rows, give it as "
+                "the cluster too. If it does not name people, exclude it instead.",
                 field="id",
             )
 

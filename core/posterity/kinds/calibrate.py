@@ -21,6 +21,7 @@ def _as_result(found: CalibrationResult) -> Result:
             "outcome": found.outcome,
             "family": found.family,
             "n": found.n,
+            "recipe": found.recipe,
             "n_variables": len(found.variables),
             "n_real": found.n_real,
             "n_repeats": found.n_repeats,
@@ -42,12 +43,19 @@ def _as_result(found: CalibrationResult) -> Result:
 
 def _method(options: CalibrationOptions, summary: Mapping[str, Any]) -> Paragraph:
     how = "fitting every model" if summary["method"] == "exact" else "short Markov chains"
+    noise = ""
+    if "recipe" in summary:  # a result without one drew its noise from the model
+        noise = (
+            "They kept the real outcome's own noise, with its skew, dispersion, unequal spread "
+            "and any clustering. "
+        )
     return Paragraph(
         "The error rates of Doublethink (Fryer et al. 2023) were measured on "
         f"{summary['n_repeats']:,} outcomes, simulated for the {summary['n']:,} rows from "
         f"a {FAMILIES[summary['family']].regression} model, in which {summary['n_real']:,} of the "
-        f"{summary['n_variables']:,} variables had an effect. "
-        f"Each was analysed by {how}, with mu = {summary['mu']:.3g}, h = {summary['h']:.3g} and a "
+        f"{summary['n_variables']:,} variables had an effect. {noise}"
+        f"Each was analysed under the {options.recipe} recipe by {how}, with "
+        f"mu = {summary['mu']:.3g}, h = {summary['h']:.3g} and a "
         f"threshold of {summary['tau']:.3g} on the posterior odds. A discovery counted as false if "
         "none of its members had an effect. Intervals are 95% Clopper-Pearson intervals.",
         cites=("Fryer et al. 2023",),
@@ -84,7 +92,7 @@ KIND = LongKind(
         "stated_fwer": "stated familywise error rate",
         "fwer": "real familywise error rate",
         "fdr": "real FDR",
-        "mean_members": "members in a discovery",
+        "mean_members": "columns in a discovery",
         "estimate": "real",
         "effect": "true effect",
         "alone": "significant alone",

@@ -5,8 +5,7 @@ import pandas as pd
 import pytest
 
 from posterity import InputError
-from posterity.methods.doublethink import doublethink
-from tests.core.doublethink.cases import small_cohort
+from tests.core.doublethink.cases import as_published, small_cohort
 
 LEVELS = {"current": 10, "never": 2, "past": 3}
 
@@ -44,17 +43,17 @@ def test_codes_for_missing_are_missing(table, tmp_path, missing):
         coded.loc[row, column] = code
         blank[column] = blank[column].mask(blank.index == row)
     coded.to_csv(tmp_path / "coded.csv")
-    expected = evidence(doublethink(blank, "y"))
+    expected = evidence(as_published(blank, "y"))
     for given in (coded, coded.astype({"sex": "category"}), tmp_path / "coded.csv"):
-        np.testing.assert_allclose(evidence(doublethink(given, "y", missing=missing)), expected)
+        np.testing.assert_allclose(evidence(as_published(given, "y", missing=missing)), expected)
 
 
 def test_a_word_among_numbers_may_be_a_code(table):
     table["weight"] = table["weight"].astype(object).mask(table.index == 7, "refused")
     with pytest.raises(InputError, match="row 8 of the table holds 'refused'"):
-        doublethink(table, "y")
-    steps = doublethink(table, "y", missing={"weight": "refused"}).preparation
-    assert steps["detail"][0].startswith("a code for missing in 1 row; missing in 1 row, given")
+        as_published(table, "y")
+    steps = as_published(table, "y", missing={"weight": "refused"}).preparation
+    assert steps["detail"][0].startswith("a code for missing in 1 row; missing in 1 row, filled")
 
 
 @pytest.mark.parametrize(
@@ -70,19 +69,19 @@ def test_a_word_among_numbers_may_be_a_code(table):
 )
 def test_numbers_may_be_declared_a_factor(table, write, types):
     coded = table.assign(smoking=table["smoking"].map(LEVELS))
-    result = doublethink(coded, "y", types=write(types) if isinstance(types, str) else types)
+    result = as_published(coded, "y", types=write(types) if isinstance(types, str) else types)
     assert result.variables["variable"][3:6].tolist() == ["smoking:2", "smoking:3", "smoking:10"]
-    as_words = doublethink(table, "y").variables["pip"][[4, 5, 3]]
+    as_words = as_published(table, "y").variables["pip"][[4, 5, 3]]
     np.testing.assert_allclose(result.variables["pip"][3:6], as_words, rtol=1e-6)
 
 
 def test_negative_levels_are_missing_on_request(table):
     table["smoking"] = table["smoking"].map(LEVELS).mask(table.index < 9, -3)
-    kept = doublethink(table, "y", factor=["smoking"])
+    kept = as_published(table, "y", factor=["smoking"])
     assert "smoking:-3" in kept.variables["variable"].tolist()
-    dropped = doublethink(table, "y", factor=["smoking"], negative_missing=True)
+    dropped = as_published(table, "y", factor=["smoking"], negative_missing=True)
     assert dropped.preparation["detail"][3] == (
-        "negative levels taken as missing: -3; missing in 9 rows, which get no indicator"
+        'negative levels taken as missing: -3; missing in 9 rows, filled with "no"'
     )
     assert dropped.variables["variable"][2:4].tolist() == ["noise", "smoking:2"]
 
@@ -97,13 +96,13 @@ def test_only_a_fields_first_visit_is_tested(table, spelling):
     table = table[["y"]].assign(**{name: rng.normal(size=300) for name in names})
 
     def tested(**options):
-        return doublethink(table, "y", **options).variables["variable"].tolist()
+        return as_published(table, "y", **options).variables["variable"].tolist()
 
     assert tested() == [first, *components]
     assert tested(all_instances=True) == names
     assert tested(exclude=[first]) == tested(exclude=["21001"]) == components
     assert tested(exclude=["22009-0.1"]) == [first, components[1]]
-    steps = doublethink(table, "y", force=["p21001"], labels={21001: "BMI"}).preparation[1:3]
+    steps = as_published(table, "y", force=["p21001"], labels={21001: "BMI"}).preparation[1:3]
     assert steps[["column", "action", "label"]].to_numpy().tolist() == [
         [later, "dropped", "BMI"],
         [first, "forced", "BMI"],
@@ -112,7 +111,7 @@ def test_only_a_fields_first_visit_is_tested(table, spelling):
 
 def test_labels_reach_the_variables(table, write):
     labels = write('Variable name,Description\nsex,"Sex, at birth"\nweight,Weight\nage,Age\n')
-    variables = doublethink(table, "y", labels=labels).variables.set_index("variable")
+    variables = as_published(table, "y", labels=labels).variables.set_index("variable")
     assert variables["label"].dropna().to_dict() == {
         "weight": "Weight",
         "sex:M": "Sex, at birth: M",
@@ -130,7 +129,7 @@ def test_labels_reach_the_variables(table, write):
 )
 def test_a_list_of_columns_to_exclude(table, write, listed):
     table = table.rename(columns={"waist": "waist size"})
-    result = doublethink(table, "y", exclude_columns=write(listed))
+    result = as_published(table, "y", exclude_columns=write(listed))
     assert result.preparation.query("action == 'excluded'")["column"].tolist() == [
         "waist size",
         "noise",
@@ -143,20 +142,20 @@ def test_a_list_of_columns_to_exclude(table, write, listed):
     ["3\n5\n", "eid\n3\n5", "Withdrawn,\nwhy,EID\nleft,3\ndied,5\n", "#FID IID\n1 3\n1 5\n"],
 )
 def test_a_list_of_ids_to_exclude(table, write, listed):
-    result = doublethink(table.assign(eid=table.index), "y", exclude_rows=write(listed))
+    result = as_published(table.assign(eid=table.index), "y", exclude_rows=write(listed))
     assert result.excluded_rows["id"].tolist() == ["3", "5"]
     assert result.warnings == ("Left out 2 rows: listed in list.csv.",)
 
 
 def test_a_slip_in_a_list_is_named(table, write):
-    slipped = doublethink(table, "y", exclude_columns=["noise", "wiast"])
+    slipped = as_published(table, "y", exclude_columns=["noise", "wiast"])
     assert slipped.warnings == ("The table lacks 1 column of those in exclude_columns: wiast.",)
     with pytest.raises(InputError, match=r"line 2 of list\.csv holds 'factr', which is not a type"):
-        doublethink(table, "y", types=write("weight,double\nsex,factr\n"))
+        as_published(table, "y", types=write("weight,double\nsex,factr\n"))
     with pytest.raises(InputError, match="labels names none of the columns"):
-        doublethink(table, "y", labels={"age": "Age"})
+        as_published(table, "y", labels={"age": "Age"})
     with pytest.raises(InputError, match=r"'sex' on row 1 .* is not a number"):
-        doublethink(table, "y", types={"sex": "integer"})
+        as_published(table, "y", types={"sex": "integer"})
 
 
 @pytest.mark.parametrize(
@@ -175,7 +174,7 @@ def test_a_slip_in_a_list_is_named(table, write):
 )
 def test_uk_biobanks_codes_are_not_measurements(table, name, written, meant):
     rest = np.random.default_rng(0).integers(5, 10, 297)
-    field = doublethink(table.assign(**{name: np.r_[written, rest]}), "y")
-    plain = doublethink(table.assign(x=np.r_[meant, rest]), "y")
+    field = as_published(table.assign(**{name: np.r_[written, rest]}), "y")
+    plain = as_published(table.assign(x=np.r_[meant, rest]), "y")
     np.testing.assert_allclose(evidence(field), evidence(plain))
     assert field.preparation["detail"].str.contains("UK Biobank").any() == (written != meant)

@@ -8,12 +8,11 @@ from numpy.testing import assert_allclose
 from posterity import InputError
 from posterity.cohorts import spool
 from posterity.kinds.doublethink import KIND
-from posterity.methods.doublethink import doublethink
 from posterity.stages import run_here
 from posterity.tables import Source
 from posterity.tables.formats import text
 from posterity.tables.formats.delimited import TextTable
-from tests.core.doublethink.cases import REFERENCE, small_cohort
+from tests.core.doublethink.cases import REFERENCE, as_published, small_cohort
 
 
 @pytest.fixture
@@ -34,7 +33,9 @@ def test_the_authors_example_from_its_own_files(public_data, name, outcomes):
     files = {
         slot: Source.at(public_data / "doublethink-amd" / name) for slot, name in names.items()
     }
-    job = KIND.job({"outcome": "pheno", **REFERENCE[name]["settings"]}, files=files)
+    job = KIND.job(
+        {"outcome": "pheno", "recipe": "paper", **REFERENCE[name]["settings"]}, files=files
+    )
     result = run_here(KIND.stages(job))
 
     expected = pd.DataFrame(REFERENCE[name]["variables"], dtype=float).T
@@ -49,11 +50,11 @@ def test_a_join_accounts_for_every_row_of_both_tables(whole):
     features = whole.drop(columns="y").drop(index=0).astype({"eid": float})
     features.loc[5, "eid"] = np.nan
     outcomes = whole[["eid", "y"]].drop(index=1).assign(y=whole["y"].mask(whole.index == 2), died=1)
-    result = doublethink(
+    result = as_published(
         features, "y", outcomes=outcomes.sample(frac=1, random_state=0), exclude_rows=[99_903, 7]
     )
 
-    assert_same_evidence(result, doublethink(whole.drop(index=[0, 1, 2, 3, 5]), "y"))
+    assert_same_evidence(result, as_published(whole.drop(index=[0, 1, 2, 3, 5]), "y"))
     assert sorted(result.excluded_rows[["reason", "id"]].fillna("").to_numpy().tolist()) == [
         ["listed in exclude_rows", "99903"],
         ["no id", ""],
@@ -80,21 +81,21 @@ def test_a_join_accounts_for_every_row_of_both_tables(whole):
 def test_ids_match_however_they_are_spelled(whole, tmp_path, spell):
     lines = [f"{spell(eid)},{y}" for eid, y in whole[["eid", "y"]].to_numpy().tolist()]
     (tmp_path / "y.csv").write_text("\n".join(["f.eid,y", *lines[::-1]]))
-    result = doublethink(whole.drop(columns="y"), "y", outcomes=tmp_path / "y.csv")
-    assert_same_evidence(result, doublethink(whole, "y"))
+    result = as_published(whole.drop(columns="y"), "y", outcomes=tmp_path / "y.csv")
+    assert_same_evidence(result, as_published(whole, "y"))
 
 
 def test_ids_too_long_for_a_double_stay_apart(whole):
     whole["eid"] = [10**18 + row for row in range(300)]
     outcomes = whole[["eid", "y"]].assign(eid=[f"{eid}.0" for eid in whole["eid"]])[::-1]
-    result = doublethink(whole.drop(columns="y").set_index("eid"), "y", outcomes=outcomes)
-    assert_same_evidence(result, doublethink(whole, "y"))
+    result = as_published(whole.drop(columns="y").set_index("eid"), "y", outcomes=outcomes)
+    assert_same_evidence(result, as_published(whole, "y"))
 
 
 def test_a_covariate_may_come_with_the_outcomes(whole):
     features, outcomes = whole.drop(columns=["y", "sex"]), whole[["eid", "y", "sex"]][::-1]
-    result = doublethink(features, "y", outcomes=outcomes, force=["sex"])
-    assert_same_evidence(result, doublethink(whole, "y", force=["sex"]))
+    result = as_published(features, "y", outcomes=outcomes, force=["sex"])
+    assert_same_evidence(result, as_published(whole, "y", force=["sex"]))
 
 
 @pytest.mark.parametrize(
@@ -108,7 +109,7 @@ def test_a_covariate_may_come_with_the_outcomes(whole):
 )
 def test_a_join_that_cannot_be_trusted_is_refused(whole, change, message):
     with pytest.raises(InputError, match=message):
-        doublethink(whole, "y", family="poisson", outcomes=change(whole[["eid", "y"]]))
+        as_published(whole, "y", family="poisson", outcomes=change(whole[["eid", "y"]]))
 
 
 def test_a_wide_text_file_is_parsed_once(whole, tmp_path, monkeypatch):
@@ -119,10 +120,10 @@ def test_a_wide_text_file_is_parsed_once(whole, tmp_path, monkeypatch):
     monkeypatch.setattr(spool, "_MOST_BYTES_IN_MEMORY", 100)
     passes, read_rows = [], TextTable._rows
     monkeypatch.setattr(TextTable, "_rows", lambda *given: passes.append(1) or read_rows(*given))
-    assert_same_evidence(doublethink(tmp_path / "cohort.csv", "y"), doublethink(whole, "y"))
+    assert_same_evidence(as_published(tmp_path / "cohort.csv", "y"), as_published(whole, "y"))
     assert passes == [1]
 
 
 def test_a_person_with_two_rows_is_refused_without_a_join_too(whole):
     with pytest.raises(InputError, match="id is a repeat in 2 rows"):
-        doublethink(pd.concat([whole, whole[:2]]), "y", id="eid")
+        as_published(pd.concat([whole, whole[:2]]), "y", id="eid")

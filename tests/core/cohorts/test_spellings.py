@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from posterity import InputError
 from posterity.cohorts.columns import Choices, Reading, read_column
 from posterity.methods.doublethink import doublethink
 from posterity.tables import Source, open_table
@@ -40,6 +41,18 @@ def test_several_answers_in_a_cell_give_a_flag_for_each_code():
     expected = pd.read_csv(path)["p6148_i0"].str.get_dummies("|").astype(bool)
     assert isinstance(column, Choices)
     pd.testing.assert_frame_equal(pd.DataFrame(column.flags()), expected)
+
+
+def test_the_one_answer_that_matters_is_the_discovery():
+    result = doublethink(SAMPLES / "ukb_multichoice.csv", outcome="y")
+    assert result.discoveries["discovery"].tolist() == ["p6148_i0:2"]
+
+
+def test_one_answer_among_several_can_give_the_outcome_away():
+    table = pd.read_csv(SAMPLES / "ukb_multichoice.csv")
+    table["y"] = table["p6148_i0"].str.contains("4")
+    with pytest.raises(InputError, match=r"'p6148_i0' .* gives away"):
+        doublethink(table, outcome="y")
 
 
 @pytest.mark.parametrize("cells", [["0|0", "0|1", "1|0", "1|1"], ["a|1", "b|2", "c|3", "d|4"]])

@@ -1,6 +1,7 @@
 """Tables whose answers are known."""
 
 import json
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -9,9 +10,12 @@ from scipy import special
 from sklearn import datasets
 from statsmodels.datasets import cpunish
 
+from posterity import doublethink
 from posterity.progress import Watcher
 
 REFERENCE = json.loads(Path(__file__).with_name("reference.json").read_text("utf-8"))["cases"]
+
+as_published = partial(doublethink, recipe="paper")
 
 
 def reference_table(name, request):
@@ -38,7 +42,7 @@ def reference_table(name, request):
 def reference_options(name):
     settings = dict(REFERENCE[name]["settings"])
     groups = [group["members"] for group in REFERENCE[name]["groups"]]
-    return {"force": settings.pop("forced", []), "group": groups, **settings}
+    return {"recipe": "paper", "force": settings.pop("forced", []), "group": groups, **settings}
 
 
 def small_cohort(n=600, seed=0, family="binomial"):

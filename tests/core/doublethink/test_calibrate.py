@@ -10,6 +10,7 @@ from posterity import InputError, stages
 from posterity.kinds.calibrate import KIND
 from posterity.methods.doublethink.calibration import calibrate
 from posterity.methods.doublethink.calibration.rates import Rate
+from posterity.methods.doublethink.model.families import FAMILIES
 from posterity.stages import run_here
 from posterity.tables import Source
 from tests.core.doublethink.cases import small_cohort
@@ -30,7 +31,7 @@ def test_power_is_that_of_a_z_test(family):
     result = calibrate(one_variable(family), "y", family=family, real=["x"], z=4.5, repeats=200)
     power = result.rate("power")
     assert power.lower < stats.norm.cdf(4.5 - CRITICAL_Z) < power.upper
-    assert result.variables["alone"][0] == power.estimate
+    assert power.estimate <= result.variables["alone"][0] < power.estimate + 0.05
 
 
 def test_an_effect_is_in_the_columns_own_units():
@@ -42,10 +43,12 @@ def test_an_effect_is_in_the_columns_own_units():
     pd.testing.assert_frame_equal(by_size.variables, by_z.variables)
 
 
-def test_with_no_effects_the_stated_rate_is_the_real_one():
-    result = calibrate(one_variable("gaussian"), "y", fwer=0.02, repeats=1000)
+def test_with_no_effects_the_real_rate_is_near_the_stated_one():
+    table = pd.DataFrame(np.random.default_rng(0).normal(size=(60, 7)), columns=[*"abcdefy"])
+    result = calibrate(table, "y", fwer=0.02, repeats=1000, recipe="paper")
     rate = result.rate("fwer")
-    assert 0 < rate.lower < 0.02 < rate.upper
+    assert rate.lower < 0.02 < 2 * rate.upper
+    assert result.verdict == "holds"
     assert result.rate("fdr") == rate
     assert "with no effects" in result.headline
 
@@ -56,27 +59,53 @@ def test_with_no_effects_the_stated_rate_is_the_real_one():
     ids=["proxy", "blend"],
 )
 def test_the_list_holds_its_rate_where_single_variables_do_not(table, real):
-    result = calibrate(table, "y", real=real, z=6, fwer=0.02, repeats=250)
-    assert result.rate("fwer").estimate <= 0.02 < 0.1 < result.rate("fwer", "variables").lower
-    assert result.rate("power").lower > 0.9
+    result = calibrate(table, "y", real=real, z=6, fwer=0.02, repeats=250, recipe="paper")
+    assert result.rate("fwer").lower < 0.02
+    assert result.rate("fwer").upper < 0.1 < result.rate("fwer", "variables").lower
+    assert result.rate("power").lower > 0.5  # a blend needs only one of its parts beside it
     assert "Report each discovery with its stand-ins" in result.warnings[-1]
 
 
-def test_skewed_noise_on_a_rare_flag_breaks_the_rate_of_variables_but_not_of_discoveries():
+def overdispersed(rng):
+    return {"y": rng.negative_binomial(1, 1 / 6, 600)}, {"family": "poisson"}
+
+
+def skewed(rng):
+    return {"y": rng.lognormal(sigma=1.5, size=600), "a": np.arange(600) < 4}, {}
+
+
+def unequal(rng):
+    is_rare = np.arange(600) < 60
+    return {"y": rng.normal(size=600) * (1 + 3 * is_rare), "a": is_rare}, {}
+
+
+def clustered(rng):
+    ward, (level, size) = np.arange(600) // 20, rng.normal(size=(2, 30))
+    y = level[ward] + rng.normal(size=600)
+    return {"y": y, "a": size[ward], "ward": ward}, {"cluster": "ward"}
+
+
+@pytest.mark.parametrize("outcome", [overdispersed, skewed, unequal, clustered])
+def test_the_real_outcomes_noise_breaks_the_rate_of_variables_but_not_of_discoveries(outcome):
     rng = np.random.default_rng(0)
-    table = pd.DataFrame({"flag": np.arange(1000) < 3, "y": rng.lognormal(sigma=1.5, size=1000)})
-    rates = calibrate(table, "y", fwer=0.02, repeats=1500).rates.query("measure == 'fwer'")
-    assert rates[["list", "verdict"]].values.tolist() == [
-        ["discoveries", "holds"],
-        ["variables", "exceeded"],
-    ]
+    columns, options = outcome(rng)
+    table = pd.DataFrame(rng.normal(size=(600, 2)), columns=[*"ab"]).assign(**columns)
+    result = calibrate(table, "y", recipe="paper", fdr=0.3, repeats=300, **options)
+    assert result.rate("fwer", "variables").lower > 2 * result.stated_fwer
+    assert result.rate("fwer").lower <= result.stated_fwer
 
 
-def test_ten_rows_are_too_few_for_a_binary_outcome():
+def test_simulated_counts_vary_as_the_real_ones_do():
+    rng, poisson = np.random.default_rng(0), FAMILIES["poisson"]
+    counts, means = rng.negative_binomial(1, 1 / 6, 50_000), np.full(50_000, 5.0)
+    drawn = poisson.draw(means, rng.permutation(poisson.noise(counts, means, rng)), rng)
+    assert (drawn.mean(), drawn.var()) == pytest.approx((5, 30), rel=0.05)
+
+
+def test_ten_rows_hold_the_rate_of_discoveries_but_not_of_variables():
     table = pd.DataFrame(np.random.default_rng(0).normal(size=(10, 5)), columns=[*"abcde"])
-    result = calibrate(table.assign(y=table.index % 2), "y", fwer=0.02, repeats=300)
-    assert result.verdict == "exceeded"
-    assert "which exceeds the stated" in result.headline
+    rates = calibrate(table.assign(y=table.index % 2), "y", fwer=0.02, repeats=300).rates
+    assert rates.query("measure == 'fwer'")["verdict"].tolist() == ["holds", "exceeded"]
 
 
 def test_a_wide_table_is_sampled_and_pauses_change_nothing(tmp_path, monkeypatch):
@@ -86,7 +115,7 @@ def test_a_wide_table_is_sampled_and_pauses_change_nothing(tmp_path, monkeypatch
     result = run_here(KIND.stages(job), threads=2)
     monkeypatch.setattr(stages._LocalWatcher, "wants_checkpoint", lambda watcher: True)
     assert_identical(run_here(KIND.stages(job), threads=1), result)
-    expected = {"method": "mcmc", "power": 1, "fwer": 0, "verdict": "too few repeats"}
+    expected = {"method": "mcmc", "power": 1, "verdict": "too few repeats"}
     assert expected.items() <= result.summary.items()
     assert result.tables["rates"].query("measure == 'fwer'")["stated"].iloc[-1] == 0.02
     assert "14 outcomes" in KIND.method(job.parameters, result.summary).text

@@ -59,5 +59,5 @@ def test_an_exact_run_has_no_chains():
 
 
 def test_attachments_hold_nothing_as_long_as_the_table():
-    result = doublethink(small_cohort(n=20_011), "y", **SHORT)
+    result = doublethink(small_cohort(n=20_011), "y", recipe="paper", **SHORT)
     assert max(max(values.shape, default=1) for values in result.attachments.values()) < 5000

@@ -29,7 +29,7 @@ def exact():
 def test_the_manhattan_plots_two_axes_agree(exact):
     odds, p_values = KIND.figures["manhattan"](exact).axes
     assert odds.get_ylim() == p_values.get_ylim()
-    prior_odds = 8 * 0.1 / np.sqrt(2001)
+    prior_odds = 11 * 0.1 / np.sqrt(2001)
     for place, label in list(zip(p_values.get_yticks(), p_values.get_yticklabels(), strict=True))[
         :6
     ]:

@@ -9,13 +9,12 @@ import statsmodels.api as sm
 from numpy.testing import assert_allclose
 from scipy import special, stats
 
-from posterity.methods.doublethink import doublethink
 from posterity.methods.doublethink.model import fits, gram
 from posterity.methods.doublethink.model.design import column_values
 from posterity.methods.doublethink.options import Options
 from posterity.methods.doublethink.prepare.preparation import prepare
 from posterity.progress import watched_by
-from tests.core.doublethink.cases import Hurried, small_cohort
+from tests.core.doublethink.cases import Hurried, as_published, small_cohort
 
 REGRESSIONS = {"binomial": sm.Logit, "poisson": sm.Poisson, "gaussian": sm.OLS}
 
@@ -29,7 +28,7 @@ def log_weight(size, log_likelihood, n, mu=0.1):
 @pytest.mark.parametrize("family", REGRESSIONS)
 def test_every_model_weighs_what_statsmodels_says(family, intercept):
     table = small_cohort(n=2500, family=family).drop(columns="noise")
-    result = doublethink(table, "y", family=family, force=["sex"], intercept=intercept)
+    result = as_published(table, "y", family=family, force=["sex"], intercept=intercept)
 
     columns = pd.get_dummies(table, prefix_sep=":", dtype=float).astype(float)
     names = result.variables["variable"].tolist()
@@ -55,7 +54,7 @@ def test_every_model_weighs_what_statsmodels_says(family, intercept):
 
 def test_complete_separation_uses_the_supremum():
     table = pd.DataFrame({"dose": np.arange(40.0), "y": np.arange(40) >= 20})
-    result = doublethink(table, "y")
+    result = as_published(table, "y")
     expected = log_weight(1, 40 * np.log(2), 40) / np.log(10)  # a perfect fit, against coin tosses
     assert result.variables["log10_odds"][0] == pytest.approx(expected, abs=1e-5)
     assert result.variables[["effect", "effect_sd"]].isna().all(axis=None)
@@ -67,7 +66,7 @@ def test_complete_separation_uses_the_supremum():
 def test_a_flag_held_only_by_cases_has_odds_but_no_effect(method):
     table = small_cohort()[["weight", "y"]]
     table["flag"] = table["y"] * (table.index < 14)
-    result = doublethink(table, "y", method=method, force=["weight"], max_draws=1024)
+    result = as_published(table, "y", method=method, force=["weight"], max_draws=1024)
 
     # In the limit the flagged rows are fitted perfectly, and the rest as if they were alone.
     rest, everyone = (
@@ -85,13 +84,13 @@ def test_separation_by_one_variable_leaves_the_others_their_effects():
     table["flag"] = table["y"] * (table.index < 100)
     rest = table[table["flag"] == 0]
     alone = sm.Logit(rest["y"], sm.add_constant(rest["weight"])).fit(disp=False).params["weight"]
-    assert_allclose(doublethink(table, "y").variables["effect"], [alone * 600 / 601, np.nan], 1e-4)
+    assert_allclose(as_published(table, "y").variables["effect"], [alone * 600 / 601, np.nan], 1e-4)
 
 
 def test_copies_share_their_odds_and_are_never_in_one_model():
     table = small_cohort()[["weight", "y"]]
-    alone = doublethink(table, "y").variables["log10_odds"][0]
-    result = doublethink(table.assign(pounds=table["weight"] * 2.2), "y", group=["weight,pounds"])
+    alone = as_published(table, "y").variables["log10_odds"][0]
+    result = as_published(table.assign(pounds=table["weight"] * 2.2), "y", group=["weight,pounds"])
     assert result.posterior.log_weights[0b11] == -np.inf
     assert result.groups["log10_odds"][0] == pytest.approx(alone + np.log10(2))
     assert result.discoveries["members"].tolist() == [["weight", "pounds"]]
@@ -100,7 +99,7 @@ def test_copies_share_their_odds_and_are_never_in_one_model():
 @pytest.mark.parametrize("method", ["exact", "mcmc"])
 def test_a_copy_of_a_forced_covariate_is_in_no_model(method):
     table = small_cohort().eval("pounds = weight * 2.2")
-    result = doublethink(table, "y", force=["weight"], method=method, max_draws=256)
+    result = as_published(table, "y", force=["weight"], method=method, max_draws=256)
     pounds = result.variables.iloc[-1]
     assert pounds["pip"] == 0
     assert pounds[["log10_odds", "effect"]].isna().all()
@@ -110,7 +109,7 @@ def test_odds_beyond_the_range_of_a_float():
     rng = np.random.default_rng(1)
     x = rng.normal(size=3000)
     y = x + rng.normal(size=3000)
-    found = doublethink(pd.DataFrame({"x": x, "y": y}), "y").variables.iloc[0]
+    found = as_published(pd.DataFrame({"x": x, "y": y}), "y").variables.iloc[0]
     gain = -1500 * np.log1p(-(stats.pearsonr(x, y).statistic ** 2))
     assert found["log10_odds"] == pytest.approx(log_weight(1, gain, 3000) / np.log(10))
     assert found["log10_odds"] > 400
@@ -119,7 +118,7 @@ def test_odds_beyond_the_range_of_a_float():
 
 @pytest.mark.parametrize("n", [200, 60_001])
 def test_the_gram_matrix_is_the_weighted_product(n):
-    design, _ = prepare({"data": small_cohort(n)}, Options(outcome="y"))
+    design = prepare({"data": small_cohort(n)}, Options(outcome="y")).design
     weights = np.random.default_rng(0).uniform(0.01, 1, n)
     state = gram.first_state()
     with watched_by(Hurried()):
@@ -140,7 +139,7 @@ def test_fits_that_leave_out_their_variances_give_the_same_answers(family, monke
     table = small_cohort(n=1500, family=family)
     table["flag"] = (table["y"] == 0) & (table.index < 50)  # whose estimate diverges
     exact, sampled = (
-        doublethink(table, "y", family=family, method=method, max_draws=1024)
+        as_published(table, "y", family=family, method=method, max_draws=1024)
         for method in ("exact", "mcmc")
     )
     models = sampled.attachments["draws_models"].astype(int)

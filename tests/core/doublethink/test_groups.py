@@ -5,16 +5,15 @@ import pandas as pd
 import pytest
 from sklearn.cluster import OPTICS
 
-from posterity import InputError
+from posterity import InputError, doublethink
 from posterity.kinds import doublethink as doublethink_kind
 from posterity.kinds.groups import KIND
-from posterity.methods.doublethink import doublethink
 from posterity.methods.doublethink.posterior import groups
 from posterity.saved.result import SavedResult
 from posterity.saved.writeup import write_up
 from posterity.stages import run_here
 from posterity.tables import Source
-from tests.core.doublethink.cases import small_cohort, strong_effects
+from tests.core.doublethink.cases import as_published, small_cohort, strong_effects
 
 pytestmark = pytest.mark.usefixtures("short_runs")
 
@@ -46,17 +45,17 @@ def test_the_clusters_are_scikit_learns(seed):
         1 - np.corrcoef((traits + rng.uniform(0.1, 2, 60) * rng.normal(size=(300, 60))).T) ** 2
     )
     np.fill_diagonal(distances, 0)
-    assert groups.clusters(distances) == optics(distances) != []
+    assert groups.optics(distances) == optics(distances) != []
 
 
 def test_unrelated_variables_are_no_group():
-    assert groups.clusters(1 - np.eye(5)) == []
+    assert groups.optics(1 - np.eye(5)) == []
 
 
 @pytest.mark.parametrize("intercept", [True, False])
 def test_prior_groups_follow_the_columns_correlations(intercept):
     table = strong_effects("binomial", n=800).assign(a=lambda table: table["a"] + 5)
-    result = doublethink(table.drop(columns=["rarer", "rare_null"]), "y", intercept=intercept)
+    result = as_published(table.drop(columns=["rarer", "rare_null"]), "y", intercept=intercept)
     names = result.variables["variable"].to_numpy()
     expected = [names[members].tolist() for members in optics(1 - table[names].corr() ** 2)]
     assert ["b", "b_proxy"] in expected
@@ -71,13 +70,13 @@ def test_variables_that_compete_are_a_post_hoc_group(method):
     table = pd.DataFrame({"left": cause + 3 * other, "right": cause - 3 * other, "other": other})
     table[["left", "right"]] += 0.05 * np.transpose(noise[:2])
     table = table.assign(y=0.4 * cause + noise[2], unrelated=rng.normal(size=600))
-    result = doublethink(table, "y", force=["other"], method=method)
+    result = as_published(table, "y", force=["other"], method=method)
     assert result.variables["pip"][:2].between(0.1, 0.9).all()
     assert groups.competing(result.posterior) == [[0, 1]]
 
 
 def test_a_group_is_tested_once_under_its_first_origin():
-    result = doublethink(small_cohort(), "y", group=["waist,weight"])
+    result = as_published(small_cohort(), "y", group=["waist,weight"])
     assert result.groups["members"].map(tuple).is_unique
     assert result.groups[["group", "origin"]][:2].to_numpy().tolist() == [
         ["waist,weight", "user"],
@@ -96,10 +95,10 @@ def test_later_sets_get_the_numbers_that_the_run_would_have_given(tmp_path):
 
 
 def test_a_later_set_is_bounded_by_its_strongest_part(tmp_path):
-    table, named = strong_effects("gaussian"), ["b,noise", "a_twin,a"]
-    run = stored_run(tmp_path, table, method="mcmc", target_se=0.01)
+    table, named = strong_effects("gaussian"), ["b,noise", "a_twin,a,a_cousin"]
+    run = stored_run(tmp_path, table, method="mcmc", target_se=0.01, recipe="paper")
     later = run_here(KIND.stages(job_on(run, *named)))
-    found, exact = later.tables["groups"], doublethink(table, "y").test_groups(*named)
+    found, exact = later.tables["groups"], as_published(table, "y").test_groups(*named)
     assert exact["log10_odds"][0] > 6  # far beyond any count
     assert found["log10_odds_bound"][0] == pytest.approx(exact["log10_odds"][0] - 0.1, abs=0.15)
     assert found["odds"][0].startswith("> ")

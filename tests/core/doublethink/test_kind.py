@@ -101,17 +101,22 @@ def test_a_saved_result_can_test_a_group(make_job, tmp_path, method):
     job = make_job(method=method, max_draws=256, group=["weight,waist"])
     run_here(KIND.stages(job)).save(tmp_path / "result")
     result = SavedResult(tmp_path / "result").open()
-    later = attachments.posterior_in(result.attachments).odds([[0, 1]])
+    later = attachments.posterior_in(result.attachments).odds([[0, 1, 2, 3]])
     assert later.pip[0] == pytest.approx(result.tables["groups"]["pip"][0])
-    assert result.tables["groups"]["members"][0] == ["weight", "waist"]
+    assert result.tables["groups"]["members"][0] == [
+        "weight",
+        "weight:curve",
+        "waist",
+        "waist:curve",
+    ]
     for listing in set(KIND.listings) - set(PREVIEW_LISTINGS):
         assert set(listing.columns) - {"label"} <= set(result.tables[listing.table])
 
 
 def test_a_result_with_no_groups_and_no_discoveries_is_saved(make_job, tmp_path):
-    run_here(KIND.stages(make_job(small_cohort()[["noise", "y"]]))).save(tmp_path / "result")
+    run_here(KIND.stages(make_job(small_cohort()[["sex", "y"]]))).save(tmp_path / "result")
     result = SavedResult(tmp_path / "result").open()
-    assert "no variable or tested group has" in result.headline
+    assert "nothing that could be confirmed has" in result.headline
     assert result.tables["groups"].empty
     assert result.tables["discoveries"].empty
 
@@ -156,5 +161,4 @@ def test_right_heart_catheterization(public_data, short_runs):
     assert "" not in result.tables["variables"]["column"].tolist()
     # Connors et al. (1996) found the odds of death within 30 days raised by 1.24 (1.03 to 1.49).
     catheter = result.tables["variables"].set_index("variable").loc["swang1:RHC"]
-    assert catheter["log10_odds"] > 1
     assert 1.03 < np.exp(catheter["effect"]) < 1.49

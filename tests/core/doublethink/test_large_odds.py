@@ -5,10 +5,9 @@ import pandas as pd
 import pytest
 from scipy import special
 
-from posterity.methods.doublethink import doublethink
 from posterity.methods.doublethink.posterior import large_odds
 from posterity.methods.doublethink.posterior import marginal_likelihood as totals
-from tests.core.doublethink.cases import odds_by_set, small_cohort, strong_effects
+from tests.core.doublethink.cases import as_published, odds_by_set, small_cohort, strong_effects
 
 pytestmark = pytest.mark.usefixtures("short_runs")
 
@@ -17,8 +16,8 @@ SAMPLED = {"method": "mcmc", "target_se": 0.01}
 
 def errors_of_large_odds(table, **options):
     """Return the exact log10 odds above 2, with the sampler's errors and those that it reports."""
-    exact = doublethink(table, "y", method="exact", **options)
-    found = odds_by_set(doublethink(table, "y", **SAMPLED, **options))
+    exact = as_published(table, "y", method="exact", **options)
+    found = odds_by_set(as_published(table, "y", **SAMPLED, **options))
     expected = exact.test_groups(*found.index)["log10_odds"].to_numpy()
     errors = found.assign(exact=expected, error=found["log10_odds"] - expected)
     return errors[expected > 2]
@@ -53,7 +52,7 @@ def test_a_wide_table_whose_posterior_is_spread_thin():
     basis = np.linalg.qr(np.column_stack([np.ones(n), rng.normal(size=(n, v + 1))]))[0][:, 1:]
     z = np.concatenate([[27.0], np.linspace(2.8, 3.4, 12), rng.normal(size=v - 13)])
     table = pd.DataFrame(basis[:, :v]).add_prefix("x").assign(y=basis @ [*z, np.sqrt(n - v)])
-    found = doublethink(table, "y", mu=mu, target_se=0.02).variables
+    found = as_published(table, "y", mu=mu, target_se=0.02).variables
 
     # RSS^-a is proportional to the integral of t^(a-1) exp(-t RSS), within which models factorize.
     a, t = n * n / (n + 1) / 2, np.linspace(0.05, 1.5, 4000)[:, None]
@@ -75,8 +74,8 @@ def test_the_only_variable(family):
 
 def test_bounds_hold_and_read_as_bounds():
     table = strong_effects("gaussian")
-    exact = doublethink(table, "y", mu=1e-4).variables.set_index("variable")
-    result = doublethink(table, "y", mu=1e-4, large_odds=False, **SAMPLED)
+    exact = as_published(table, "y", mu=1e-4).variables.set_index("variable")
+    result = as_published(table, "y", mu=1e-4, large_odds=False, **SAMPLED)
     b, noise = (result.variables.set_index("variable").loc[name] for name in ("b", "noise"))
     assert np.isnan([b["log10_odds"], b["log10_p_adjusted"], noise["log10_odds"]]).all()
     assert 2 < b["log10_odds_bound"] < exact["log10_odds"]["b"]
@@ -94,6 +93,6 @@ def test_odds_that_contradict_the_chains_mean_that_they_have_not_converged(monke
         return odds._replace(log_odds=np.zeros_like(odds.log_odds))
 
     monkeypatch.setattr(large_odds, "merge", merge_with_a_mode_that_the_chains_missed)
-    result = doublethink(strong_effects("gaussian"), "y", **SAMPLED)
+    result = as_published(strong_effects("gaussian"), "y", **SAMPLED)
     assert not result.converged
     assert "misjudged the models without " in result.warnings[0]

@@ -63,15 +63,16 @@ def test_a_measured_column_is_used_as_it_is():
     ],
 )
 def test_values_that_may_be_a_tail_get_a_warning(values, codes, named):
-    (warning,) = doublethink(cohort_with(values, codes), "y").warnings
-    assert warning.startswith(f"Taken as measurements: {named} in 'x'.")
+    result = doublethink(cohort_with(values, codes), "y")
+    assert "x:(possible code)" in result.variables["variable"].tolist()
+    assert result.warnings[0].startswith(f"Taken as measurements: {named} in 'x'.")
 
 
 @pytest.mark.parametrize(
     "scale", [range(100), range(1, 10), range(-3, 4), range(-9, 10), [0, 1, 3, 9], range(95, 100)]
 )
 def test_a_scale_that_ends_in_nines_has_no_code(scale):
-    assert not doublethink(cohort_with(np.resize(scale, N)), "y").warnings
+    assert not doublethink(cohort_with(np.random.default_rng(0).choice(scale, N)), "y").warnings
 
 
 def test_values_that_most_rows_hold_are_no_code():

@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose
 
 from posterity import InputError
 from posterity.methods.doublethink import doublethink
-from tests.core.doublethink.cases import small_cohort
+from tests.core.doublethink.cases import as_published, small_cohort
 
 
 @pytest.fixture
@@ -27,7 +27,7 @@ def test_the_papers_recipe(table):
         smoking=table["smoking"].mask(row < 2, "pipe").mask(row > 990),
         noise=table["noise"].mask(row < 150),
     )
-    result = doublethink(messy, "y", exclude=["WAIST"])
+    result = as_published(messy, "y", exclude=["WAIST"])
 
     steps = result.preparation.set_index("column")
     assert steps.index.tolist() == messy.columns.tolist()
@@ -41,7 +41,7 @@ def test_the_papers_recipe(table):
     }
     assert steps["detail"]["sparse"] == "15.1% missing"
     assert steps["detail"]["smoking"] == (
-        "missing in 9 rows, which get no indicator; too rare for an indicator: pipe"
+        'too rare for an indicator: pipe; missing in 9 rows, filled with "no"'
     )
     levels = ["smoking:current", "smoking:never", "smoking:past"]
     assert result.variables["variable"].tolist() == ["weight", "noise", *levels, "sex:M", "stroke"]
@@ -51,7 +51,8 @@ def test_the_papers_recipe(table):
 def test_missing_numbers_get_the_mean(table):
     gaps = table["weight"].mask(table.index < 100)
     imputed, by_hand = (
-        doublethink(table.assign(weight=weight), "y") for weight in (gaps, gaps.fillna(gaps.mean()))
+        as_published(table.assign(weight=weight), "y")
+        for weight in (gaps, gaps.fillna(gaps.mean()))
     )
     pd.testing.assert_frame_equal(imputed.variables, by_hand.variables)
 
@@ -99,7 +100,7 @@ def test_a_forced_factor_is_its_indicators(table):
 
 
 def test_a_group_takes_columns_and_levels_in_any_case(table):
-    result = doublethink(table, "y", group=[["Smoking", "stroke"], ["SMOKING:past"]])
+    result = as_published(table, "y", group=[["Smoking", "stroke"], ["SMOKING:past"]])
     assert [len(members) for members in result.groups["members"][:3]] == [4, 1, 3]
     past = result.variables.set_index("variable").loc["smoking:past"]
     assert result.groups.loc[1, ["pip", "effect"]].tolist() == past[["pip", "effect"]].tolist()
@@ -109,7 +110,7 @@ def test_a_typed_list_may_hold_names_with_commas(table):
     table = table.rename(columns={"weight": "weight, kg", "waist": "waist,cm"})
     table["smoking"] = table["smoking"].replace("past", "past, not now")
     typed = "stroke,smoking:past, not now,Weight, kg"
-    result = doublethink(table, "y", exclude="waist,cm,noise", group=[typed])
+    result = as_published(table, "y", exclude="waist,cm,noise", group=[typed])
     assert {"waist,cm", "noise"}.isdisjoint(result.variables["variable"])
     for groups in (result.groups, result.test_groups(typed)):
         assert groups["members"][0] == ["weight, kg", "smoking:past, not now", "stroke"]
@@ -121,7 +122,7 @@ def test_a_typed_list_may_hold_names_with_commas(table):
 )
 def test_the_default_prior(n_variables, options, mu):
     table = pd.DataFrame(np.random.default_rng(0).normal(size=(400, n_variables + 1)))
-    assert doublethink(table, "0", max_draws=256, **options).prior.mu == pytest.approx(mu)
+    assert as_published(table, "0", max_draws=256, **options).prior.mu == pytest.approx(mu)
 
 
 @pytest.mark.parametrize(
@@ -144,7 +145,11 @@ def test_two_dates_whose_difference_gives_the_outcome_away_are_named(table):
     rng = np.random.default_rng(0)
     days = np.where(table["y"], rng.uniform(0, 30, 1000), rng.uniform(29, 200, 1000))
     table["admitted"] = rng.uniform(10_000, 12_000, 1000)
-    warning = doublethink(table.assign(last_seen=table["admitted"] + days), "y").warnings[0]
+    table["last_seen"] = table["admitted"] + days
+    with pytest.raises(InputError, match=r"Together, .* Otherwise allow them"):
+        doublethink(table, "y")
+    assert "last_seen" in doublethink(table, "y", allow="last_seen").headline
+    warning = as_published(table, "y").warnings[0]
     assert warning.startswith("Together, ")
     assert all(part in warning for part in ("'admitted'", "'last_seen'", "(AUC 1.000)"))
 
@@ -161,10 +166,10 @@ def test_noise_with_more_variables_than_rows_gives_no_discoveries(method):
         doublethink(noise, "0", method=method)
 
 
-def test_overdispersed_counts_get_a_warning(table):
+def test_overdispersed_counts_get_a_warning_under_the_papers_recipe(table):
     counts = np.random.default_rng(0).negative_binomial(1, 0.2, 1000)
-    result = doublethink(table.assign(y=counts), "y", family="poisson")
-    assert "as much as a Poisson model allows" in result.warnings[0]
+    result = as_published(table.assign(y=counts), "y", family="poisson")
+    assert "as much as the paper's model allows" in result.warnings[0]
 
 
 @pytest.mark.parametrize(
@@ -187,7 +192,7 @@ def test_overdispersed_counts_get_a_warning(table):
         ({"y": np.linspace(0, 1e-200, 1000)}, {}, "'y' reach a size of 1e-200"),
         ({"y": lambda t: t["noise"] * 2}, {}, r"'noise' \(R² 1.000\) gives away"),
         ({"y": lambda t: t["noise"] + t["weight"] / 9}, {"force": "noise,weight"}, "determine"),
-        ({"sex:M": range(1000)}, {}, "Two variables would both be called 'sex:M'"),
+        ({"sex:M": np.linspace(0, 1, 1000)}, {}, "Two variables would both be called 'sex:M'"),
         ({"site": "Oxford"}, {"force": ["site"]}, "'site' cannot be forced: constant"),
         ({}, {"case": "maybe"}, "The outcome is never 'maybe'. There are: 0, 1"),
         ({}, {"exclude": ["wieght"]}, "no column 'wieght'. Did you mean 'weight'"),
@@ -198,7 +203,7 @@ def test_overdispersed_counts_get_a_warning(table):
         ({}, {"exclude": "weight,waist,noise,smoking,sex,stroke"}, "No column is left to test"),
         ({}, {"mu": 1}, "mu: Input should be less than 1"),
         ({}, {"mu": 0.1, "expected_size": 2}, "give mu or expected_size, not both"),
-        ({}, {"expected_size": 4}, "less than half of the 8 variables"),
+        ({}, {"expected_size": 6}, "less than half of the 11 variables"),
         ({"noise": list("abcdefghijklmnopqrst") * 50}, {"method": "exact"}, "at most 22 variables"),
     ],
 )

@@ -43,7 +43,7 @@ def test_the_real_cohorts_leaks_are_named(public_data, cohort, outcome, leak, ho
 
 def test_a_clean_table_raises_no_concern():
     result = check(small_cohort(1000))
-    assert result.headline.startswith("The run would test 8 variables in 1,000 rows, in about")
+    assert result.headline.startswith("The run would test 11 variables in 1,000 rows, in about")
     assert result.tables["concerns"].empty
     assert result.summary["actions"] == {"number": 3, "factor": 2, "flag": 1, "outcome": 1}
     assert result.summary["cpu_seconds"] > 0 < result.summary["memory_gb"]
@@ -72,11 +72,11 @@ def test_everything_is_reported_and_nothing_refused():
         "days": "gives away the outcome: by its values (AUC 1.000)",
         "cause": "gives away the outcome: by where it is missing (AUC 1.000); preparation drops it",
         "last_seen": "gives away the outcome: by its values, where it has them",
-        "score": "gives away the outcome: by its values, where it has them",
+        "score": "gives away the outcome: by its values (AUC 1.000)",
         "ventilated": f"settles the outcome in some rows: of the {table['ventilated'].sum()} rows",
         "pounds": "duplicate: pounds and weight have r = 0.9999",
         "female": "duplicate: female and sex:M have r = -1.0000",
-        "record": "id: a different whole number in each row",
+        "record": "id: an id, with a different value in each row",
         "cigarettes": "may have a code for missing: -9",
     }
     found = concerns_in(result)
@@ -89,7 +89,8 @@ def test_rows_that_were_entered_twice():
     table = pd.DataFrame(np.random.default_rng(0).normal(size=(200, 7)), columns=[*"abcdefy"])
     assert not check(table).warnings
     twice = check(pd.concat([table, table[:3]]))
-    assert twice.warnings == ["Every variable is as in an earlier row in 3 rows."]
+    (warning,) = twice.warnings
+    assert warning.startswith("In 3 rows every measurement is as in an earlier row, so")
 
 
 def test_a_table_with_nothing_to_test_still_shows_why():

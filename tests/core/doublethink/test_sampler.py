@@ -7,13 +7,18 @@ import pandas as pd
 import pytest
 from scipy import special, stats
 
-from posterity.methods.doublethink import doublethink
 from posterity.methods.doublethink.analysis import plan_analysis
 from posterity.methods.doublethink.kernels.records import NOTHING
 from posterity.methods.doublethink.options import Options
 from posterity.methods.doublethink.posterior.odds import Sampled
 from posterity.stages import Computation, Fork, run_here
-from tests.core.doublethink.cases import REFERENCE, reference_options, reference_table, small_cohort
+from tests.core.doublethink.cases import (
+    REFERENCE,
+    as_published,
+    reference_options,
+    reference_table,
+    small_cohort,
+)
 
 pytestmark = pytest.mark.usefixtures("short_runs")
 
@@ -57,7 +62,7 @@ def assert_agrees_with_reference(result, name):
 @pytest.mark.parametrize("name", REFERENCE)
 def test_the_sampler_agrees_with_enumeration(name, request):
     table = reference_table(name, request)
-    result = doublethink(table, "y", method="mcmc", **reference_options(name))
+    result = as_published(table, "y", method="mcmc", **reference_options(name))
     assert result.diagnostics.acceptance > 0.7
     assert_agrees_with_reference(result, name)
 
@@ -73,9 +78,9 @@ def test_a_poor_surrogate_changes_only_the_speed(name, request):
 
 def test_the_reported_errors_are_the_real_ones():
     table = small_cohort()
-    exact = doublethink(table, "y", method="exact").variables["pip"]
+    exact = as_published(table, "y", method="exact").variables["pip"]
     options = {"method": "mcmc", "max_draws": 512, "large_odds": False}
-    runs = [doublethink(table, "y", seed=seed, **options) for seed in range(16)]
+    runs = [as_published(table, "y", seed=seed, **options) for seed in range(16)]
     errors = np.array([run.variables["pip"] - exact for run in runs])
     reported = np.array([run.variables["pip_se"] for run in runs])
     doubtful = exact.between(0.02, 0.98)
@@ -90,13 +95,13 @@ def test_a_strong_effect_with_close_proxies_does_not_spoil_the_surrogate():
     cause = rng.normal(size=800)
     table = pd.DataFrame({f"proxy{j}": cause + 0.05 * rng.normal(size=800) for j in range(4)})
     table["y"] = 3 * cause + rng.logistic(size=800) > 0
-    exact, sampled = (doublethink(table, "y", method=method) for method in ("exact", "mcmc"))
+    exact, sampled = (as_published(table, "y", method=method) for method in ("exact", "mcmc"))
     assert sampled.diagnostics.acceptance > 0.9
     assert np.allclose(sampled.variables["pip"], exact.variables["pip"], atol=0.015)
 
 
 def test_a_run_that_is_cut_short_says_so():
-    result = doublethink(small_cohort(), "y", method="mcmc", max_draws=256)
+    result = as_published(small_cohort(), "y", method="mcmc", max_draws=256)
     assert (result.converged, result.diagnostics.n_draws) == (False, 256)
     assert result.headline.startswith("Not converged")
     assert "had not converged after 256 draws" in result.warnings[0]
@@ -107,7 +112,7 @@ def test_a_run_that_is_cut_short_says_so():
 
 
 def test_the_best_models_and_the_sizes_are_those_of_enumeration():
-    exact, sampled = (doublethink(small_cohort(), "y", method=how) for how in ("exact", "mcmc"))
+    exact, sampled = (as_published(small_cohort(), "y", method=how) for how in ("exact", "mcmc"))
     weights = special.softmax(exact.posterior.log_weights)
     names = exact.variables["variable"]
     best = [name for j, name in enumerate(names) if weights.argmax() >> j & 1]

@@ -2,7 +2,7 @@
 
 from posterity.arrays import Arrays
 from posterity.cohorts.files import MORE_FILES
-from posterity.columns import ChanceError, Log10
+from posterity.columns import Caution, ChanceError, Log10
 from posterity.errors import InputError
 from posterity.kind import EarlierSlot, FileSlot, Job, Listing, LongKind, PriorSlot
 from posterity.kinds.doublethink import report
@@ -10,6 +10,7 @@ from posterity.kinds.doublethink.figures import FIGURES
 from posterity.kinds.doublethink.reading import PREVIEW_LABELS, PREVIEW_LISTINGS, preview
 from posterity.methods.doublethink import analysis
 from posterity.methods.doublethink.options import Options
+from posterity.methods.doublethink.prepare.design_info import Change
 from posterity.methods.doublethink.report.evidence import COLUMNS, COLUMNS_SHOWN, STRONGEST_FIRST
 from posterity.result import Result
 from posterity.stages import Computation
@@ -72,7 +73,7 @@ KIND = LongKind(
         ),
         Listing(
             table="variables",
-            columns=("variable", "label", *COLUMNS_SHOWN, *_EFFECT),
+            columns=("variable", "label", *COLUMNS_SHOWN, *_EFFECT, "confirmation"),
             strongest_first=STRONGEST_FIRST,
             finding="variable",
             standing_out="pip>=0.5",
@@ -83,6 +84,7 @@ KIND = LongKind(
             strongest_first=STRONGEST_FIRST,
             finding="members",
         ),
+        Listing(table="changes", columns=Change._fields),
         *PREVIEW_LISTINGS,
     ),
     quoting_tables=("preparation", "excluded_rows"),
@@ -94,6 +96,10 @@ KIND = LongKind(
         "n_left_out": "rows left out",
         "n_variables": "variables",
         "n_discoveries": "discoveries",
+        "n_clusters": "clusters",
+        "n_rows": "rows",
+        "changes": "dropped, filled or recoded",
+        "confirmation": Caution(),
         "n_chains": "chains",
         "n_draws": "draws",
         "r_hat": "R-hat",

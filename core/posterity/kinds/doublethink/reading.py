@@ -11,8 +11,9 @@ from posterity.errors import InputError
 from posterity.kind import Listing
 from posterity.methods.doublethink.kernels.records import Design
 from posterity.methods.doublethink.model.design import count_variables, fit_seconds
+from posterity.methods.doublethink.model.terms import Shape
 from posterity.methods.doublethink.posterior import enumeration
-from posterity.methods.doublethink.prepare import inspection, leakage, missing_codes
+from posterity.methods.doublethink.prepare import inspection, missing_codes
 from posterity.methods.doublethink.prepare.design_info import DesignInfo, steps_table
 from posterity.methods.doublethink.prepare.inspection import Concern
 from posterity.methods.doublethink.prepare.options import ModelOptions
@@ -42,22 +43,18 @@ def preview(files: Files, options: ModelOptions) -> Result:
     concerns = list(_add_columns(preparer))
     warnings, cost = preparer.cohort.warnings, {}
     try:
-        design, info = preparer.finish()
+        prepared = preparer.finish()
     except InputError as error:
         concerns.append(Concern("", inspection.REFUSED, str(error)))
     else:
-        cost = _cost(design, time.process_time() - began)
-        concerns += _duplicates(design, info)
-        if n_copies := inspection.count_duplicate_rows(design):
-            warnings.append(
-                f"Every variable is as in an earlier row in {count_of(n_copies, 'row')}."
-            )
+        cost = _cost(prepared.design, time.process_time() - began)
+        concerns += _duplicates(prepared.design, prepared.info)
     concerns.sort(key=lambda one: inspection.CONCERNS.index(one.concern))
 
-    outcome, steps = preparer.outcome, preparer.steps
+    outcome, steps = preparer.outcome, preparer.account.steps
     n_rows, n_variables = len(outcome.values), sum(step.n_variables for step in steps)
     obstacles = [one.detail for one in concerns if one.concern == inspection.REFUSED]
-    if preparer.leaks and n_rows >= leakage.FEWEST_ROWS:
+    if preparer.leaks and preparer.are_leaks_refused:
         obstacles.append(f"Exclude or allow {some_of(list(preparer.leaks))}.")
     if preparer.evident_codes:
         obstacles.append(missing_codes.refusal(preparer.evident_codes))
@@ -100,14 +97,18 @@ def _add_columns(preparer: Preparer) -> Iterator[Concern]:
         if evidence := preparer.leaks.get(name):
             yield Concern(name, inspection.GIVES_AWAY, f"by its values ({evidence})")
         elif name not in preparer.roles.allowed:
-            yield from inspection.inspect(column, encoded, preparer.outcome, preparer.detector)
+            yield from inspection.inspect(column, encoded, preparer.detector)
 
 
 def _duplicates(design: Design, info: DesignInfo) -> Iterator[Concern]:
     seen = set()
     for later, earlier, correlation in inspection.duplicate_variables(design):
         column = info.columns[later]
-        if column != info.columns[earlier] and column not in seen:
+        if (
+            column != info.columns[earlier]
+            and column not in seen
+            and info.shapes[later] != Shape.GAP
+        ):
             seen.add(column)
             pair = f"{info.variables[later]} and {info.variables[earlier]}"
             yield Concern(column, inspection.DUPLICATE, f"{pair} have r = {correlation:.4f}")

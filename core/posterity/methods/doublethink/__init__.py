@@ -34,8 +34,8 @@ def doublethink(
     Each variable and group gets posterior odds, which control the Bayesian false discovery rate,
     and the P-value that they imply, which controls the familywise error rate.
 
-    The rows must be independent, and many: the P-values are asymptotic. Effects are linear on the
-    family's scale. They are direct ones, given the other columns, and not total or causal ones.
+    By default the model allows curves and fills gaps. Each discovery must also pass a confirmation
+    test. Effects are direct ones, given the other columns, and not total or causal ones.
 
     Args:
         table: One row for each person or unit. Text and categories become indicators.
@@ -47,7 +47,8 @@ def doublethink(
         extend: A sampled result for the same table and prior, whose chains are carried on.
         on_progress: Told the share that is done, and what is going on.
         **options: The command's other options. For the table, and for more tables such as
-            `outcomes` and `diagnoses`: see docs/cohorts.md. For the prior and the threshold:
+            `outcomes` and `diagnoses`: see docs/cohorts.md. `cluster` names rows that belong
+            together, and `recipe="paper"` gives the published model. For the prior and threshold:
             `mu` or `expected_size`, `h`, and one of `tau`, `fdr` and `fwer`.
             For the computation: `method`, `target_se`, `max_draws`, `large_odds`, `seed`.
 
@@ -63,9 +64,9 @@ def doublethink(
         >>> table = load_diabetes(as_frame=True, scaled=False).frame
         >>> result = doublethink(table, "target")
         >>> result.discoveries["discovery"].tolist()
-        ['bmi', 's5', 'bp']
+        ['bmi', 's5 or s1', 'bp']
         >>> result.test_groups(["s1", "s2", "s3", "s4"])["pip"].round(3).tolist()
-        [0.886]
+        [0.877]
     """
     named = {"family": family, "exclude": exclude, "force": force, "group": group}
     files, checked = parse_call(Options, table, {"outcome": outcome, **named, **options})

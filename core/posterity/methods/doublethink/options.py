@@ -33,10 +33,15 @@ class DiscoveryOptions(ModelOptions):
     def tau_for(self, thresholds: Thresholds) -> float:
         """Return the odds that make a discovery, whichever threshold was given."""
         if self.fwer is not None:
-            return thresholds.tau_at(self.fwer)
+            return max(thresholds.tau_at(self.fwer), 1.0)  # or it would more likely be null
         if self.fdr is not None:
             return (1 - self.fdr) / self.fdr
         return self.tau or 10.0
+
+    def fwer_for(self, thresholds: Thresholds) -> float:
+        """Return the familywise error rate that the discoveries are confirmed at."""
+        implied = thresholds.familywise_error_rate(self.tau_for(thresholds))
+        return self.fwer or implied or LARGEST_P
 
 
 class Options(DiscoveryOptions):

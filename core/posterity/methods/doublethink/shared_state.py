@@ -1,5 +1,6 @@
 """The arrays that the steps of an analysis hand on, read back as what they stand for."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import SupportsInt
@@ -10,32 +11,49 @@ from pydantic import TypeAdapter
 from pydantic_core import to_json
 
 from posterity.arrays import Arrays
+from posterity.methods.doublethink.confirmation.procedure import Confirmer
 from posterity.methods.doublethink.kernels.records import (
     Design,
     Draws,
     Expansion,
-    LargeOdds,
     Surrogate,
     Tuning,
     Weighting,
+    pack,
     unpack,
     unstack_sets,
 )
 from posterity.methods.doublethink.model.fits import Fitter
-from posterity.methods.doublethink.posterior import groups
+from posterity.methods.doublethink.model.terms import Terms, modelled
+from posterity.methods.doublethink.posterior import groups, large_odds
 from posterity.methods.doublethink.posterior.chains import Sampler
 from posterity.methods.doublethink.posterior.convergence import Diagnostics
-from posterity.methods.doublethink.posterior.odds import NONE_WEIGHED, Posterior, Sampled
+from posterity.methods.doublethink.posterior.large_odds import Totals
+from posterity.methods.doublethink.posterior.odds import (
+    Enumerated,
+    Posterior,
+    Sampled,
+)
 from posterity.methods.doublethink.prepare.design_info import DesignInfo, Group
+from posterity.methods.doublethink.prepare.preparation import Prepared
 from posterity.methods.doublethink.report.attachments import Chains
 from posterity.methods.doublethink.report.conclusion import Computed
 
-_DIAGNOSTICS = TypeAdapter(Diagnostics)
+_DIAGNOSTICS, _GROUPS = TypeAdapter(Diagnostics), TypeAdapter(list[Group])
 
 
-def as_bytes(record: DesignInfo | Diagnostics) -> NDArray[np.uint8]:
+def as_bytes(record: object) -> NDArray[np.uint8]:
     """Return a record as an array, to be kept."""
     return np.frombuffer(to_json(record), np.uint8)
+
+
+def to_keep(prepared: Prepared) -> Arrays:
+    """Return a prepared table as arrays."""
+    return {
+        **pack("design", prepared.whole),
+        **pack("terms", prepared.terms),
+        "info": as_bytes(prepared.info),
+    }
 
 
 @dataclass(frozen=True)
@@ -53,8 +71,16 @@ class SharedState:
         return DesignInfo.model_validate_json(self.arrays["info"].tobytes())
 
     @cached_property
-    def design(self) -> Design:
+    def whole(self) -> Design:
         return unpack(Design, "design", self.arrays)
+
+    @cached_property
+    def terms(self) -> Terms:
+        return unpack(Terms, "terms", self.arrays)
+
+    @cached_property
+    def design(self) -> Design:
+        return modelled(self.whole, self.terms.n_modelled)
 
     @cached_property
     def weighting(self) -> Weighting:
@@ -92,8 +118,26 @@ class SharedState:
         }
         return groups.with_found(self.info.groups, self.info.variables, found)
 
-    def sampled(self, large_odds: LargeOdds = NONE_WEIGHED) -> Computed:
-        """Return all that a sampled run has found."""
-        posterior = replace(self.counted, large_odds=large_odds)
+    @property
+    def totals(self) -> Totals:
+        return unpack(Totals, "totals", self.arrays)
+
+    def confirmer(self, fitter: Fitter) -> Confirmer:
+        """Return the confirmation test for the outcome that a fitter fits."""
+        return Confirmer(
+            whole=self.whole._replace(outcome=fitter.design.outcome),
+            terms=self.terms,
+            covariance=self.arrays["covariance"],
+            info=self.info,
+            fitter=fitter,
+        )
+
+    def computed(self, more_totals: Sequence[Arrays] = ()) -> Computed:
+        """Return all that enumeration or sampling has found."""
+        tested = _GROUPS.validate_json(self.arrays["groups"].tobytes())
+        if self.arrays["is_enumerated"]:
+            exact = Enumerated(log_weights=self.arrays["log_weights"])
+            return Computed(exact, self.arrays["moments"], tested)
+        weighed = large_odds.merge(self.counted, self.totals.adding(more_totals))
         moments = self.chains.draws.moments.sum(axis=0)
-        return Computed(posterior, moments, self.groups(posterior), self.chains)
+        return Computed(replace(self.counted, large_odds=weighed), moments, tested, self.chains)

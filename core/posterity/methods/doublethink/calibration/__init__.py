@@ -23,8 +23,9 @@ def calibrate(
 ) -> CalibrationResult:
     """Measure the error rates and power of `doublethink` on a table's own variables.
 
-    Each repeat draws a new outcome with known effects, and analyses it. The real outcome gives only
-    the family, the baseline, the forced covariates' effects and, if Gaussian, the noise.
+    Each repeat draws a new outcome with known effects, and analyses it. The real outcome gives the
+    baseline, the forced covariates' effects and the noise: its skew, dispersion, unequal spread
+    and clustering.
 
     Args:
         table: As for `doublethink`.

@@ -1,6 +1,7 @@
 """From the repeats' claims to error rates and power, and what those say in words."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple, TypeAlias
 
@@ -9,7 +10,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from posterity.arrays import Floats
-from posterity.methods.doublethink.calibration.repeats import LISTS
+from posterity.methods.doublethink.calibration.repeats import LISTS, Level
 from posterity.methods.doublethink.model.families import FamilyName
 from posterity.methods.doublethink.options import CalibrationOptions
 from posterity.methods.doublethink.posterior.odds import Sets
@@ -22,7 +23,7 @@ from posterity.priors import ModelPrior
 Measure: TypeAlias = Literal["fwer", "fdr", "power"]
 Verdict: TypeAlias = Literal["holds", "exceeded", "too few repeats"]
 
-COUNTS = ("claims", "false claims", "real variables in claims", "members")
+COUNTS = ("claims", "false claims", "real variables in claims", "columns")
 
 _TAIL = 0.025
 _ERRORS_TO_SEE_A_DOUBLING = 20  # at the stated rate, nine runs in ten then rule out twice that
@@ -63,14 +64,14 @@ class CalibrationResult:
     outcome: str
     family: FamilyName
     n: int
+    recipe: str
     n_repeats: int
     n_real: int
     prior: ModelPrior
     tau: float
-    stated_fwer: float | None
-    """None if it is above 0.02, where the theory states none."""
+    stated_fwer: float
     mean_members: float | None
-    """The size of a discovery, with its stand-ins."""
+    """The columns in a discovery, with its stand-ins."""
     is_exact: bool
     warnings: tuple[str, ...]
 
@@ -80,9 +81,9 @@ class CalibrationResult:
         return Rate(*rows[list(Rate._fields)].to_numpy()[0].tolist())
 
     @property
-    def verdict(self) -> Verdict | None:
+    def verdict(self) -> Verdict:
         """On the stated familywise error rate of the discoveries."""
-        return self.rate("fwer").against(self.stated_fwer) if self.stated_fwer else None
+        return self.rate("fwer").against(self.stated_fwer)
 
     @property
     def headline(self) -> str:
@@ -92,32 +93,33 @@ class CalibrationResult:
             f"In {count_of(self.n_repeats, 'simulated outcome')} with {effects}, the familywise "
             f"error rate of the discoveries was {self.rate('fwer')}"
         )
-        if self.stated_fwer and self.verdict:
-            endings = {
-                "holds": "in line with the stated {:.2g}",
-                "exceeded": "which exceeds the stated {:.2g}",
-                "too few repeats": "from too few repeats to judge the stated {:.2g}",
-            }
-            sentence += ", " + endings[self.verdict].format(self.stated_fwer)
+        endings = {
+            "holds": "in line with the stated {:.2g}",
+            "exceeded": "which exceeds the stated {:.2g}",
+            "too few repeats": "from too few repeats to judge the stated {:.2g}",
+        }
+        sentence += ", " + endings[self.verdict].format(self.stated_fwer)
         return f"{sentence}." + (f" The power was {self.rate('power')}." if self.n_real else "")
 
     def __repr__(self) -> str:
         return f"<CalibrationResult: {self.headline}>"
 
 
-def count(claims: Sets, real: set[int]) -> tuple[int, ...]:
+def count(claims: Sets, real: set[int], columns: Sequence[str]) -> tuple[int, ...]:
     """Return the `COUNTS` of one list in one repeat. A claim is false if no member is real."""
     n_false = sum(map(real.isdisjoint, claims))
-    return len(claims), n_false, len(real & set().union(*claims)), sum(map(len, claims))
+    n_columns = sum(len({columns[member] for member in claim}) for claim in claims)
+    return len(claims), n_false, len(real & set().union(*claims)), n_columns
 
 
-def taus_tried(info: DesignInfo, options: CalibrationOptions) -> list[float]:
-    """Return tau and, if the repeats are too few to judge its error rate, the loosest threshold."""
-    thresholds = info.thresholds
-    tau, loosest = options.tau_for(thresholds), thresholds.tau_at(LARGEST_P)
-    stated = thresholds.familywise_error_rate(tau) or LARGEST_P
-    has_too_few = options.repeats * stated < _ERRORS_TO_SEE_A_DOUBLING
-    return [tau, loosest] if has_too_few and loosest < tau else [tau]
+def levels_tried(info: DesignInfo, options: CalibrationOptions) -> list[Level]:
+    """Return the threshold and, if the repeats are too few to judge its rate, the loosest one."""
+    asked, loosest = (
+        Level.of(each, info.thresholds)
+        for each in (options, options.model_copy(update={"fwer": LARGEST_P}))
+    )
+    has_too_few = options.repeats * asked.fwer < _ERRORS_TO_SEE_A_DOUBLING
+    return [asked, loosest] if has_too_few and asked.fwer < loosest.fwer else [asked]
 
 
 def conclude(
@@ -129,10 +131,9 @@ def conclude(
     is_exact: bool,
 ) -> CalibrationResult:
     """Return the result. `counts` is by repeat, threshold, list and count."""
-    taus, n_real = taus_tried(info, options), int(np.count_nonzero(effects))
-    stated_fwers = [options.fwer or info.thresholds.familywise_error_rate(taus[0]), LARGEST_P]
+    levels, n_real = levels_tried(info, options), int(np.count_nonzero(effects))
     rows = []
-    for tau, stated_fwer, at_tau in zip(taus, stated_fwers, counts.swapaxes(0, 1), strict=False):
+    for (tau, stated_fwer), at_tau in zip(levels, counts.swapaxes(0, 1), strict=True):
         for name, (claims, false, real, _) in zip(LISTS, at_tau.transpose(1, 2, 0), strict=True):
             measures = {
                 "fwer": (np.minimum(false, 1), stated_fwer),
@@ -163,22 +164,23 @@ def conclude(
         outcome=info.outcome,
         family=info.family,
         n=info.n_rows,
+        recipe=info.recipe,
         n_repeats=len(counts),
         n_real=n_real,
         prior=info.prior,
-        tau=taus[0],
-        stated_fwer=stated_fwers[0],
+        tau=levels[0].tau,
+        stated_fwer=levels[0].fwer,
         mean_members=n_members / n_claims if n_claims else None,
         is_exact=is_exact,
-        warnings=(*info.warnings, *_cautions(rates, stated_fwers[0], is_exact)),
+        warnings=(*info.warnings, *_cautions(rates, levels[0].fwer, is_exact)),
     )
 
 
-def _cautions(rates: pd.DataFrame, stated_fwer: float | None, is_exact: bool) -> list[str]:
+def _cautions(rates: pd.DataFrame, stated_fwer: float, is_exact: bool) -> list[str]:
     cautions = []
     errors = rates[rates["measure"] == "fwer"].to_dict("records")
     (listed, single), loosest = errors[:2], errors[2:3]
-    if stated_fwer and listed["verdict"] == "too few repeats":
+    if listed["verdict"] == "too few repeats":
         needed = float(f"{_ERRORS_TO_SEE_A_DOUBLING / stated_fwer:.1g}")
         cautions.append(f"To see a doubling of the stated rate takes about {needed:,.0f} repeats.")
         for row in loosest:

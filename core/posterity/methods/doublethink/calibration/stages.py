@@ -1,25 +1,29 @@
-"""A calibration as stages: prepare, multiply the columns, then repeat."""
+"""A calibration as stages: prepare, learn the outcome's noise, multiply the columns, repeat."""
 
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import pairwise
 
 import numpy as np
 
 from posterity import progress
-from posterity.arrays import Arrays, read_only
+from posterity.arrays import Arrays
 from posterity.methods.doublethink.analysis import correlate
 from posterity.methods.doublethink.calibration import rates
-from posterity.methods.doublethink.calibration.repeats import LISTS, Trials, is_enumerated
+from posterity.methods.doublethink.calibration.repeats import (
+    LISTS,
+    is_enumerated,
+    run_repeat,
+)
 from posterity.methods.doublethink.calibration.truth import Truth, chosen_variables, make_truth
-from posterity.methods.doublethink.kernels.records import pack, unstack_sets
+from posterity.methods.doublethink.kernels.records import pack, unpack
 from posterity.methods.doublethink.model import gram
 from posterity.methods.doublethink.options import CalibrationOptions
-from posterity.methods.doublethink.posterior import groups
 from posterity.methods.doublethink.prepare import Files
 from posterity.methods.doublethink.prepare.preparation import prepare, prepare_if_small
-from posterity.methods.doublethink.shared_state import SharedState, as_bytes
+from posterity.methods.doublethink.shared_state import SharedState, to_keep
 from posterity.stages import Checkpoint, Computation, Fork, Stage
 
 _MOST_UNITS = 16
@@ -30,7 +34,7 @@ _MULTIPLIED = 0.02  # of the progress bar
 def check(files: Files, options: CalibrationOptions) -> None:
     """Refuse what the header shows to be wrong and, in a small table, all that preparing would."""
     if prepared := prepare_if_small(files, options):
-        chosen_variables(prepared[1], options)
+        chosen_variables(prepared.info, options)
 
 
 def plan_calibration(
@@ -39,7 +43,7 @@ def plan_calibration(
     """Return the computation. A repeat depends only on the seed and its own number."""
     steps = _Steps(files, options)
     stages: dict[str, Stage[rates.CalibrationResult]] = {
-        "correlate": Stage(correlate),
+        "correlate": Stage(correlate, steps.after_correlating),
         "multiply": Stage(_multiply, steps.after_multiplying),
         "repeat": Stage(steps.repeat, steps.after_repeating),
     }
@@ -48,7 +52,7 @@ def plan_calibration(
 
 def _multiply(kept: Arrays, state: Arrays) -> Checkpoint:
     design = SharedState(kept).design
-    return gram.advance(design, _truth(kept).weights(design), state)
+    return gram.advance(design, unpack(Truth, "truth", kept).weights(design), state)
 
 
 @dataclass(frozen=True)
@@ -58,27 +62,37 @@ class _Steps:
 
     def start(self) -> Fork:
         progress.report(activity="Preparing the table")
-        design, info = prepare(self.files, self.options)
-        truth = make_truth(design, info, self.options)
+        return Fork(
+            stage="correlate",
+            units=[gram.first_state()],
+            keep=to_keep(prepare(self.files, self.options)),
+            activity="Multiplying the columns",
+            span=(0, _MULTIPLIED / 2),
+        )
+
+    def after_correlating(self, kept: Arrays, states: Sequence[Arrays]) -> Fork:
+        shared, (found,) = SharedState(kept), states
+        truth = make_truth(
+            shared.whole, shared.terms, found["covariance"], shared.info, self.options
+        )
         return Fork(
             stage="multiply",
             units=[gram.first_state()],
-            meanwhile={"correlate": gram.first_state()},
-            keep={**pack("design", design), **truth._asdict(), "info": as_bytes(info)},
+            keep={**found, **pack("truth", truth)},
             activity="Multiplying the columns",
-            span=(0, _MULTIPLIED),
+            span=(_MULTIPLIED / 2, _MULTIPLIED),
         )
 
     def after_repeating(self, kept: Arrays, states: Sequence[Arrays]) -> rates.CalibrationResult:
         design, info = SharedState(kept).design, SharedState(kept).info
         counts = np.concatenate([state["counts"] for state in states])
         times_found = np.sum([state["times_found"] for state in states], axis=0)
-        effects, is_exact = kept["coefficients"] * info.units, is_enumerated(design)
+        effects, is_exact = kept["truth_coefficients"] * info.units, is_enumerated(design)
         return rates.conclude(info, self.options, effects, counts, times_found, is_exact)
 
     def after_multiplying(self, kept: Arrays, states: Sequence[Arrays]) -> Fork:
         info = SharedState(kept).info
-        n_taus, n_repeats = len(rates.taus_tried(info, self.options)), self.options.repeats
+        n_taus, n_repeats = len(rates.levels_tried(info, self.options)), self.options.repeats
         nothing_yet: Arrays = {
             "counts": np.empty((0, n_taus, len(LISTS), len(rates.COUNTS)), np.int32),
             "times_found": np.zeros((len(LISTS), len(info.variables)), np.int64),
@@ -94,9 +108,10 @@ class _Steps:
         )
 
     def repeat(self, kept: Arrays, state: Arrays) -> Checkpoint:
-        trials = _trials(SharedState(kept))
-        taus = rates.taus_tried(trials.info, self.options)
-        real = set(np.flatnonzero(trials.truth.coefficients).tolist())
+        shared, truth = SharedState(kept), unpack(Truth, "truth", kept)
+        levels = rates.levels_tried(shared.info, self.options)
+        real = set(np.flatnonzero(truth.coefficients).tolist())
+        count = partial(rates.count, real=real, columns=shared.info.columns)
         first, end = map(int, state["repeats"])
         counts, times_found = [state["counts"]], np.array(state["times_found"])
         done = first + len(state["counts"])
@@ -104,8 +119,8 @@ class _Steps:
             rng = np.random.default_rng([self.options.seed, done])
             progress.report((done - first) / (end - first))
             with progress.in_one_piece():
-                claims = trials.run(rng, taus)
-            counts.append(np.array([[[rates.count(sets, real) for sets in c] for c in claims]]))
+                claims = run_repeat(shared, truth, rng, levels)
+            counts.append(np.array([[[count(sets) for sets in lists] for lists in claims]]))
             for tally, sets in zip(times_found, claims[0], strict=True):
                 tally[list(set().union(*sets))] += 1
             done += 1
@@ -113,18 +128,3 @@ class _Steps:
                 break
         so_far = {"counts": np.concatenate(counts, dtype=np.int32), "times_found": times_found}
         return Checkpoint(state={**state, **so_far}, finished=done == end)
-
-
-def _truth(kept: Arrays) -> Truth:
-    return Truth._make(kept[name] for name in Truth._fields)
-
-
-def _trials(kept: SharedState) -> Trials:
-    correlated = unstack_sets(kept.arrays["correlated"])
-    return Trials(
-        design=kept.design,
-        info=kept.info,
-        truth=_truth(kept.arrays),
-        information=read_only(kept.arrays["information"]),
-        groups=groups.with_found(kept.info.groups, kept.info.variables, {"prior": correlated}),
-    )

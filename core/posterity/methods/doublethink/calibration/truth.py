@@ -1,38 +1,57 @@
-"""The model that outcomes are drawn from."""
+"""The model that outcomes are drawn from: chosen effects, and the real outcome's own noise."""
 
 from typing import NamedTuple
 
 import numpy as np
 from scipy import optimize
 
-from posterity.arrays import Floats, read_only
+from posterity.arrays import Floats, Ints, read_only
 from posterity.errors import InputError
+from posterity.methods.doublethink import kernels
 from posterity.methods.doublethink.kernels.records import Design
-from posterity.methods.doublethink.model.design import column_values, count_variables
+from posterity.methods.doublethink.model.design import matrix_of
 from posterity.methods.doublethink.model.families import family_of
-from posterity.methods.doublethink.model.forward_selection import fit_null_model
+from posterity.methods.doublethink.model.neighbours import find_neighbours
+from posterity.methods.doublethink.model.regression import (
+    intraclass_correlation,
+    orthonormal,
+    regress,
+)
+from posterity.methods.doublethink.model.terms import Terms
 from posterity.methods.doublethink.options import CalibrationOptions
 from posterity.methods.doublethink.prepare.design_info import DesignInfo, find_members
 from posterity.options import rejoined
 
+_MOST_PREDICTORS = 40
+_LEAST_SPREAD = 0.2  # of the mean
+
 
 class Truth(NamedTuple):
-    """The real outcome's fit to the fixed columns, with chosen effects added."""
+    """The real outcome's fit to the forced columns, with chosen effects added."""
 
     coefficients: Floats
     """For each variable, on the design's scale."""
-    means: Floats
+    predictor: Floats
     noise: Floats
-    """A Gaussian outcome's own residuals, whose skew and outliers a normal draw would lack."""
+    """What a good model leaves of the real outcome, to be shuffled: see `Family.noise`."""
+    spreads: Floats
+    """How large each row's noise tends to be, which stays with the row."""
+    cluster_sd: float
+    """Of what the rows of a cluster share, on the predictor's scale."""
 
     def weights(self, design: Design) -> Floats:
         """Return each row's information."""
-        return family_of(design).variance(self.means)
+        family = family_of(design)
+        return family.variance(family.mean(self.predictor))
 
-    def draw(self, design: Design, rng: np.random.Generator) -> Design:
+    def draw(self, design: Design, clusters: Ints, rng: np.random.Generator) -> Design:
         """Return the design with a new outcome."""
+        family, predictor = family_of(design), self.predictor
+        if self.cluster_sd:
+            predictor = predictor + rng.normal(0, self.cluster_sd, clusters.max() + 1)[clusters]
+        noise = rng.permutation(self.noise) * self.spreads
         outcome = np.zeros(len(design.outcome))
-        outcome[: design.n_rows] = family_of(design).draw(self.means, self.noise, rng)
+        outcome[: design.n_rows] = family.draw(family.mean(predictor), noise, rng)
         return design._replace(outcome=read_only(outcome))
 
 
@@ -42,10 +61,10 @@ def chosen_variables(info: DesignInfo, options: CalibrationOptions) -> dict[int,
     named = [("real", name, None) for name in rejoined(options.real, info.variables)]
     for field, name, size in (*named, *(("effect", *pair) for pair in options.effect.items())):
         try:
-            first, *others = find_members([name], info.variables, info.columns)
+            first, *others = find_members([name], info.variables, info.columns, info.is_gap)
         except InputError as error:
             raise InputError(str(error), field=field) from None
-        if others:
+        if others and info.variables[first] != info.columns[first]:
             message = f"{name!r} has several levels. Name one, as in {info.variables[first]!r}."
             raise InputError(message, field=field)
         if first in chosen:
@@ -54,28 +73,38 @@ def chosen_variables(info: DesignInfo, options: CalibrationOptions) -> dict[int,
     return chosen
 
 
-def make_truth(design: Design, info: DesignInfo, options: CalibrationOptions) -> Truth:
+def make_truth(
+    whole: Design, terms: Terms, covariance: Floats, info: DesignInfo, options: CalibrationOptions
+) -> Truth:
     """Return the model. With an intercept, the outcome keeps its mean whatever the effects."""
-    outcome, family = design.outcome[: design.n_rows], family_of(design)
-    fixed = np.zeros((design.n_rows, design.n_fixed))
-    for column in range(design.n_fixed):
-        fixed[:, column] = column_values(design, column)[: design.n_rows]
-    if family_of(design).is_least_squares:
-        predictor = fixed @ np.linalg.lstsq(fixed, outcome)[0]
-        noise = outcome - predictor
-    else:
-        predictor, noise = fixed @ fit_null_model(design).coefficients, np.empty(0)
-    roots = np.sqrt(family.variance(family.mean(predictor)))
-    scale = noise.std() if len(noise) else 1.0
+    rows, family = slice(whole.n_rows), family_of(whole)
+    outcome = whole.outcome[rows]
+    is_forced = np.isin(terms.owners, terms.owners[: whole.n_fixed])
+    fixed = orthonormal(matrix_of(whole, np.flatnonzero(is_forced), rows))
+    baseline = regress(family, outcome, fixed)
+    predictor, roots = baseline.coefficients @ fixed, np.sqrt(baseline.weights)
 
-    coefficients = np.zeros(count_variables(design))
+    good = regress(family, outcome, _predictors(whole, terms, covariance, outcome, fixed))
+    pearson = good.residuals / np.sqrt(good.weights)
+    alike = intraclass_correlation(pearson, terms.clusters) if len(terms.clusters) else 0.0
+    noise = family.noise(outcome, outcome - good.residuals, np.random.default_rng(options.seed))
+    spreads = np.ones(whole.n_rows)
+    if family.is_least_squares:
+        sizes = np.abs(noise)
+        basis = _predictors(whole, terms, covariance, sizes, spreads[None])
+        spreads = np.maximum(basis @ sizes @ basis / whole.n_rows, _LEAST_SPREAD * sizes.mean())
+        noise = noise / spreads
+        noise = (noise - noise.mean()) * np.sqrt(1 - alike)
+
+    coefficients = np.zeros(len(info.variables))
     for variable, size in chosen_variables(info, options).items():
-        values = column_values(design, design.n_fixed + variable)[: design.n_rows]
+        (values,) = matrix_of(whole, np.array([whole.n_fixed + variable]), rows)
         if size is None:
-            own = values - fixed @ np.linalg.lstsq(fixed * roots[:, None], values * roots)[0]
+            own = values - np.linalg.lstsq((fixed * roots).T, values * roots)[0] @ fixed
             if own @ own < 1e-9 * (values @ values):
                 message = f"The forced covariates determine {info.variables[variable]!r}."
                 raise InputError(message, field="real")
+            scale = pearson.std() if family.has_free_dispersion else 1.0
             coefficients[variable] = options.z * scale / np.linalg.norm(own * roots)
         else:
             coefficients[variable] = size / info.units[variable]
@@ -88,4 +117,20 @@ def make_truth(design: Design, info: DesignInfo, options: CalibrationOptions) ->
             return float(family.mean(predictor + shift).mean() - outcome.mean())
 
         predictor = predictor + optimize.brentq(excess, -reach, reach, maxiter=500)
-    return Truth(coefficients, family.mean(predictor), noise)
+    cluster_sd = float(np.sqrt(alike * pearson.var() / good.weights.mean()))
+    return Truth(coefficients, predictor, noise, spreads, cluster_sd)
+
+
+def _predictors(
+    whole: Design, terms: Terms, covariance: Floats, values: Floats, given: Floats
+) -> Floats:
+    """Return a basis of some given columns, and of the terms that predict some values."""
+    centred = np.zeros(len(whole.outcome))
+    centred[: whole.n_rows] = values - values.mean()
+    cross = np.zeros(len(covariance))
+    kernels.products_with(whole, centred, cross)
+    extended = np.block([[covariance, cross[:, None]], [cross, centred @ centred]])
+    target, is_allowed = (np.array([len(cross)]), np.ones(1)), np.append(terms.is_value, False)
+    found = find_neighbours(extended, whole.n_rows, target, is_allowed, _MOST_PREDICTORS)
+    columns = matrix_of(whole, found.terms, slice(whole.n_rows))
+    return orthonormal(np.vstack([np.ones(whole.n_rows), given, columns]))

@@ -4,6 +4,8 @@ from .fitting import fit_numbered_models as fit_numbered_models
 from .gram import add_crosses as add_crosses
 from .gram import add_pairs as add_pairs
 from .metropolis import move_exactly as move_exactly
+from .rows import between_bins as between_bins
+from .rows import combine as combine
 from .rows import evaluate as evaluate
 from .rows import products_with as products_with
 from .walks import walk as walk

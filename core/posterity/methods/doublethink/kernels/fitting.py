@@ -63,7 +63,9 @@ def fit_model(
         log_likelihood = fit_from(
             design, columns, coefficients, information, null, floor, precision, variances
         )
-    gain = log_likelihood - expansion.null_log_likelihood
+        for i in range(size):
+            variances[i] *= design.dispersion
+    gain = (log_likelihood - expansion.null_log_likelihood) / design.dispersion
     return len(model) * weighting.per_variable + weighting.shrinkage * gain, coefficients, variances
 
 

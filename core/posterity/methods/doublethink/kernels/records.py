@@ -6,7 +6,7 @@ sorted array of variables, and a stack of models is a matrix whose rows are padd
 """
 
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple, TypeAlias, TypeVar
+from typing import Any, NamedTuple, Protocol, TypeAlias, TypeVar, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -44,6 +44,8 @@ class Design(NamedTuple):
     n_fixed: int
     family: int
     """Its code."""
+    dispersion: float = 1.0
+    """How many times the family's variance the outcome has. It divides the log-likelihood."""
 
 
 class Expansion(NamedTuple):
@@ -128,7 +130,11 @@ class LargeOdds(NamedTuple):
     errors: Floats
 
 
-Record = TypeVar("Record", Design, Expansion, Weighting, Surrogate, Tuning, Draws, LargeOdds)
+class _NamedTuple(Protocol):
+    def _asdict(self) -> dict[str, Any]: ...
+
+
+Record = TypeVar("Record", bound=_NamedTuple)
 
 
 def pack(name: str, record: Record) -> Arrays:
@@ -138,8 +144,8 @@ def pack(name: str, record: Record) -> Arrays:
 
 def unpack(record_type: type[Record], name: str, arrays: Arrays) -> Record:
     """Undo `pack`. Every array comes back read-only, so that each kernel is compiled once."""
-    values = (arrays[f"{name}_{field}"] for field in record_type._fields)
-    return record_type._make(read_only(value) if value.ndim else value.item() for value in values)
+    kept = (arrays[f"{name}_{field}"] for field in cast(Any, record_type)._fields)
+    return record_type(*(read_only(value) if value.ndim else value.item() for value in kept))
 
 
 def frozen(record: Record) -> Record:

@@ -16,6 +16,7 @@ from posterity.methods.doublethink.kernels.simd import (
     total,
 )
 
+_REACH = 4.0  # of a standardized number's bins, so that an outlier does not widen them
 _CACHE_LINE = 8  # in floats
 
 
@@ -78,6 +79,41 @@ def products_with(design: Design, vector: Floats, products: Floats) -> None:
     for column in range(len(products)):
         for first in range(0, design.n_rows, BLOCK):
             products[column] += _product(design, design.slots[column], first, vector, first)
+
+
+@kernel
+def combine(design: Design, columns: Ints, coefficients: Floats) -> Floats:
+    """Return a weighted sum of some columns, padded like the rows."""
+    sums, slots = np.empty(len(design.outcome)), np.empty(len(columns), np.int64)
+    for i in range(len(columns)):
+        slots[i] = design.slots[columns[i]]
+    for first in range(0, len(sums), BLOCK):
+        _predict(design, slots, coefficients, first, sums[first:])
+    return sums
+
+
+@kernel
+def between_bins(
+    design: Design, columns: Ints, centred: Floats, n_bins: int
+) -> tuple[Floats, Floats]:
+    """Return a vector's sum of squares between even bins of each number, and the bins in use."""
+    between, n_filled = np.zeros(len(columns)), np.zeros(len(columns))
+    for i in range(len(columns)):
+        values = design.numbers[design.slots[columns[i]]]
+        low = high = values[0]
+        for row in range(design.n_rows):
+            low, high = min(low, values[row]), max(high, values[row])
+        high = min(high, max(low, -_REACH) + 2 * _REACH)
+        low = max(low, high - 2 * _REACH)
+        sums, counts, scale = np.zeros(n_bins), np.zeros(n_bins), n_bins / max(high - low, 1e-9)
+        for row in range(design.n_rows):
+            place = int(min(max((values[row] - low) * scale, 0.0), n_bins - 1.0))
+            sums[place] += centred[row]
+            counts[place] += 1
+        for place in range(n_bins):
+            between[i] += sums[place] ** 2 / max(counts[place], 1.0)
+            n_filled[i] += counts[place] > 0
+    return between, n_filled
 
 
 @helper

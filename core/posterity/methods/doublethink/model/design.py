@@ -3,9 +3,11 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from posterity.arrays import Floats, Ints
+from posterity.arrays import Bools, Floats, Ints
 from posterity.methods.doublethink.kernels.records import (
+    BLOCK,
     Design,
+    Words,
 )
 from posterity.methods.doublethink.model.families import family_of
 
@@ -25,8 +27,27 @@ def column_values(design: Design, column: int) -> Floats:
     slot = design.slots[column]
     if slot >= 0:
         return np.asarray(design.numbers[slot])
-    packed = design.bits[~slot].astype("<u8").view(np.uint8)
-    return np.unpackbits(packed, bitorder="little").astype(float)
+    return unpack_rows(design.bits[~slot]).astype(float)
+
+
+def matrix_of(design: Design, columns: Ints, rows: Ints | slice) -> Floats:
+    """Return some rows of some columns, with a row of the matrix for each column."""
+    matrix = np.empty((len(columns), len(design.outcome[rows])))
+    for values, slot in zip(matrix, design.slots[columns], strict=True):
+        values[:] = (design.numbers[slot] if slot >= 0 else unpack_rows(design.bits[~slot]))[rows]
+    return matrix
+
+
+def pack_rows(indicator: Bools) -> Words:
+    """Return an indicator as a bit for each row, padded to whole blocks."""
+    packed = np.zeros((len(indicator) + -len(indicator) % BLOCK) // 8, np.uint8)
+    packed[: (len(indicator) + 7) // 8] = np.packbits(indicator, bitorder="little")
+    return packed.view("<u8").astype(np.uint64, copy=False)
+
+
+def unpack_rows(words: Words) -> Bools:
+    """Undo `pack_rows`, but for the padding."""
+    return np.unpackbits(words.astype("<u8").view(np.uint8), bitorder="little").view(bool)
 
 
 def column_means(design: Design) -> Floats:

@@ -37,6 +37,11 @@ class Family(ABC):
         """Whether sums of squares give every fit exactly, so that it needs no kernel."""
         return self.code == LEAST_SQUARES
 
+    @property
+    def can_be_overdispersed(self) -> bool:
+        """Whether its likelihood fixes a dispersion that real outcomes need not have."""
+        return self.has_free_dispersion and not self.is_least_squares
+
     def is_impossible(self, values: Floats) -> Bools:
         """Mark the values that such an outcome cannot have."""
         return np.zeros(len(values), bool)
@@ -48,9 +53,13 @@ class Family(ABC):
     def variance(self, means: Floats) -> Floats:
         """Return the variance function, which under a canonical link is each row's weight."""
 
+    def noise(self, outcome: Floats, means: Floats, rng: np.random.Generator) -> Floats:
+        """Return how a real outcome departs from its means, in a form that any row can take."""
+        return outcome - means
+
     @abstractmethod
-    def draw(self, means: Floats, residuals: Floats, rng: np.random.Generator) -> Floats:
-        """Return a new outcome, given a real one's residuals."""
+    def draw(self, means: Floats, noise: Floats, rng: np.random.Generator) -> Floats:
+        """Return a new outcome, given a real one's `noise`."""
 
 
 class Binomial(Family):
@@ -63,7 +72,7 @@ class Binomial(Family):
     def variance(self, means: Floats) -> Floats:
         return means * (1 - means)
 
-    def draw(self, means: Floats, residuals: Floats, rng: np.random.Generator) -> Floats:
+    def draw(self, means: Floats, noise: Floats, rng: np.random.Generator) -> Floats:
         return (rng.random(len(means)) < means).astype(float)
 
 
@@ -77,8 +86,8 @@ class Gaussian(Family):
     def variance(self, means: Floats) -> Floats:
         return np.ones(len(means))
 
-    def draw(self, means: Floats, residuals: Floats, rng: np.random.Generator) -> Floats:
-        return np.asarray(means + rng.permutation(residuals))
+    def draw(self, means: Floats, noise: Floats, rng: np.random.Generator) -> Floats:
+        return means + noise
 
 
 class Poisson(Family):
@@ -93,8 +102,16 @@ class Poisson(Family):
     def variance(self, means: Floats) -> Floats:
         return means
 
-    def draw(self, means: Floats, residuals: Floats, rng: np.random.Generator) -> Floats:
-        return rng.poisson(means).astype(float)
+    def noise(self, outcome: Floats, means: Floats, rng: np.random.Generator) -> Floats:
+        """Draw the factor by which each row's rate exceeds its mean, given its count."""
+        excess = np.sum((outcome - means) ** 2 - outcome) / (means @ means)
+        if excess <= 0:
+            return np.ones(len(outcome))
+        frailties = rng.gamma(1 / excess + outcome, 1 / (1 / excess + means))
+        return np.asarray(frailties / frailties.mean())
+
+    def draw(self, means: Floats, noise: Floats, rng: np.random.Generator) -> Floats:
+        return rng.poisson(means * noise).astype(float)
 
 
 FAMILIES = {family.name: family() for family in Family.__subclasses__()}

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from posterity import progress
-from posterity.arrays import Arrays, Floats
+from posterity.arrays import Floats
 from posterity.methods.doublethink import kernels
 from posterity.methods.doublethink.kernels.records import (
     Design,
@@ -16,8 +16,6 @@ from posterity.methods.doublethink.kernels.records import (
     Precision,
     Weighting,
     Words,
-    stack_models,
-    unpadded,
 )
 from posterity.methods.doublethink.model import forward_selection
 from posterity.methods.doublethink.model.design import columns_of, count_variables
@@ -74,27 +72,10 @@ class Fitter:
             log_weight, estimates, variances = kernels.fit_model(
                 self.design, self.expansion, self.weighting, model, self.precision
             )
-            self._remember(model, log_weight, estimates, variances[self.design.n_fixed :])
+            n_fixed = self.design.n_fixed
+            fixed, free = estimates[:n_fixed], estimates[n_fixed:]
+            self._fits[key] = Fit(model, log_weight, free, variances[n_fixed:], fixed)
         return self._fits[key]
-
-    def memory(self) -> Arrays:
-        """Return the fits so far, to save a later step from making them again."""
-        fits = list(self._fits.values())
-        numbers = [
-            [one.log_weight, *one.fixed_estimates, *one.estimates, *one.variances] for one in fits
-        ]
-        return {
-            "fitted_models": stack_models(*(one.model for one in fits)),
-            "fitted_numbers": np.concatenate([np.empty(0), *numbers]),
-        }
-
-    def recall(self, memory: Arrays) -> None:
-        """Take over another fitter's `memory`."""
-        numbers = memory["fitted_numbers"]
-        for model in map(unpadded, memory["fitted_models"]):
-            ends = np.cumsum([1, self.design.n_fixed + len(model), len(model)])
-            log_weight, estimates, variances, numbers = np.split(numbers, ends)
-            self._remember(model, log_weight.item(), estimates, variances)
 
     def variances(self, fit: Fit) -> Floats:
         """Return the variances of a fit's estimates."""
@@ -103,7 +84,8 @@ class Fitter:
         columns = columns_of(self.design, fit.model)
         at = np.append(fit.fixed_estimates, fit.estimates)
         information = forward_selection.derivatives(self.design, columns, at)[1]
-        return np.asarray(np.linalg.inv(information).diagonal()[self.design.n_fixed :], float)
+        variances = np.linalg.inv(information).diagonal()[self.design.n_fixed :]
+        return np.asarray(self.design.dispersion * variances, float)
 
     def move(self, start: Fit, pairs: Model, uniforms: Floats) -> Fit:
         """Make one plain Metropolis move for each pair of variables, with two uniforms each."""
@@ -118,9 +100,3 @@ class Fitter:
         """The keys and log weights of the models that `move` has met."""
         n_places = min(_KNOWN_PLACES, 4 << count_variables(self.design))
         return np.zeros(n_places, np.uint64), np.zeros(n_places)
-
-    def _remember(
-        self, model: Model, log_weight: float, estimates: Floats, variances: Floats
-    ) -> None:
-        fixed, free = estimates[: self.design.n_fixed], estimates[self.design.n_fixed :]
-        self._fits[model.tobytes()] = Fit(model, log_weight, free, variances, fixed)

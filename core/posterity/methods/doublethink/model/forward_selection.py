@@ -19,6 +19,7 @@ from posterity.methods.doublethink.model.design import column_variances
 
 NOTHING_TO_EXPLAIN = "The forced covariates determine the outcome, so nothing is left to explain."
 
+_LEAST_DISPERSION = 1e-3
 _SHORTLIST = 24
 _MOST_ROUNDS = 8
 _PRECISION = Precision(1e-6)
@@ -51,7 +52,7 @@ def fit_null_model(design: Design) -> FittedColumns:
 
 def find_good_model(design: Design, weighting: Weighting, start: FittedColumns) -> FittedColumns:
     """Select variables forwards. Each round reads the whole design once, for a shortlist."""
-    worthwhile = -weighting.per_variable / weighting.shrinkage
+    worthwhile = -weighting.per_variable / weighting.shrinkage * design.dispersion
     variances = column_variances(design)
     is_untried = ~np.isin(np.arange(len(design.slots)), start.columns)
     best = start
@@ -76,6 +77,23 @@ def find_good_model(design: Design, weighting: Weighting, start: FittedColumns) 
         if best is before:
             break
     return best
+
+
+def measure_dispersion(design: Design, weighting: Weighting) -> float:
+    """Return how many times the family's variance the outcome has about a good model, by Pearson.
+
+    The selection is repeated, since each effect that it finds lowers the bar for the next.
+    """
+    model = fit_null_model(design)
+    for _ in range(_MOST_ROUNDS):
+        residuals, weights = model.residuals_and_weights(design)
+        pearson = residuals[: design.n_rows] ** 2 / np.maximum(weights, 1e-300)
+        dispersion = max(pearson.sum() / (design.n_rows - len(model.columns)), _LEAST_DISPERSION)
+        better = find_good_model(design._replace(dispersion=dispersion), weighting, model)
+        if better is model or 2 * len(better.columns) > design.n_rows:
+            break
+        model = better
+    return float(dispersion)
 
 
 def derivatives(design: Design, columns: Ints, at: Floats) -> tuple[Floats, Floats]:

@@ -42,16 +42,11 @@ def choose_centre(design: Design, weighting: Weighting) -> Arrays:
         null_coefficients, null_log_likelihood = null.coefficients, null.log_likelihood
     kernels.products_with(design, residuals, gradient)
 
-    dispersion = math.nan
-    if family_of(design).has_free_dispersion and not family_of(design).is_least_squares:
-        pearson = residuals[: design.n_rows] ** 2 / np.maximum(weights, 1e-300)
-        dispersion = pearson.sum() / (design.n_rows - np.count_nonzero(coefficients))
     return {
         "centre_weights": weights,
         "centre_model": np.flatnonzero(coefficients[design.n_fixed :]).astype(np.int16),
         "centre_coefficients": coefficients,
         "centre_gradient": gradient,
-        "centre_dispersion": np.array(dispersion),
         "null_coefficients": null_coefficients,
         "null_log_likelihood": np.array(null_log_likelihood),
     }
@@ -86,6 +81,8 @@ def profile_out_fixed(design: Design, expansion: Expansion) -> Surrogate:
     """Return the surrogate: the expansion, maximized over the fixed columns' coefficients."""
     fixed, free = slice(design.n_fixed), slice(design.n_fixed, None)
     information, target = expansion.information, expansion.target
+    if design.dispersion != 1:
+        information, target = information / design.dispersion, target / design.dispersion
     factor = np.linalg.cholesky(information[fixed, fixed])
     cross = np.linalg.solve(factor, information[fixed, free])
     is_exact = family_of(design).is_least_squares
@@ -123,12 +120,3 @@ def gains_of_joining(surrogate: Surrogate, model: Model) -> Floats:
         return gains
     left = max(surrogate.residual_squares - explained, PERFECT_FIT * surrogate.residual_squares)
     return gains * surrogate.n_rows / left
-
-
-def deviance_gains(surrogate: Surrogate, model: Model) -> Floats:
-    """Return what each variable would add to a model's deviance. A collinear one adds nothing."""
-    gains: Floats = 2 * gains_of_joining(surrogate, model).clip(0)
-    if not surrogate.residual_squares:
-        return gains
-    left: Floats = np.maximum(1 - gains / surrogate.n_rows, PERFECT_FIT)
-    return -surrogate.n_rows * np.log(left)

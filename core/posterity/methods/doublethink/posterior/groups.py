@@ -4,18 +4,15 @@ from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 
-from posterity.arrays import Arrays, Floats
+from posterity.arrays import Floats
 from posterity.methods.doublethink.kernels.records import (
     NOTHING,
     Design,
     holdings,
-    stack_sets,
 )
-from posterity.methods.doublethink.model import gram
 from posterity.methods.doublethink.model.design import column_means
 from posterity.methods.doublethink.posterior.odds import Posterior, Sets
 from posterity.methods.doublethink.prepare.design_info import Group
-from posterity.stages import Checkpoint
 
 _STEEPNESS = 0.05  # scikit-learn's default xi
 _LEAST_DOUBT = 0.01  # the correlations of rarer events are mostly Monte Carlo error
@@ -23,22 +20,13 @@ _MODELS_AT_ONCE = 2**14
 _MOST_NAMED = 4
 
 
-def advance(design: Design, state: Arrays) -> Checkpoint:
-    """Carry on the unit that finds the prior groups, from the columns' unweighted products."""
-    checkpoint = gram.advance(design, np.ones(design.n_rows), state)
-    if not checkpoint.finished:
-        return checkpoint
-    sets = correlated(design, checkpoint.state["products"])
-    return Checkpoint(state={"correlated": stack_sets(sets)}, finished=True)
-
-
 def correlated(design: Design, products: Floats) -> list[list[int]]:
-    """Return the prior groups, by 1 − r². `products` is the unweighted Gram matrix."""
-    free = slice(design.n_fixed, None)
+    """Return the prior groups, by 1 − r². `products` begins with the unweighted Gram matrix."""
+    free = slice(design.n_fixed, len(design.slots))
     means = column_means(design)[free]
     distances = _correlations(products[free, free] / design.n_rows, means)
     distances **= 2
-    return clusters(np.subtract(1, distances, out=distances))
+    return optics(np.subtract(1, distances, out=distances))
 
 
 def competing(posterior: Posterior) -> list[list[int]]:
@@ -53,10 +41,10 @@ def competing(posterior: Posterior) -> list[list[int]]:
         holds = holdings(stack[some], doubtful).astype(float)
         together += holds.T * probabilities[some] @ holds
     distances = 1 + _correlations(together, pips[doubtful])
-    return [doubtful[members].tolist() for members in clusters(distances)]
+    return [doubtful[members].tolist() for members in optics(distances)]
 
 
-def clusters(distances: Floats) -> list[list[int]]:
+def optics(distances: Floats) -> list[list[int]]:
     """Return what scikit-learn's OPTICS finds with `min_samples=2`, where 1 means unrelated.
 
     OPTICS calls everything one cluster if it sees no structure. That is left out.

@@ -7,6 +7,7 @@ variables that matter on either side, and the first total is scaled down to the 
 
 import math
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,6 +18,7 @@ from posterity.methods.doublethink.kernels.records import (
     Surrogate,
     frozen,
     stack_models,
+    stack_sets,
     unstack_sets,
 )
 from posterity.methods.doublethink.model import forward_selection
@@ -39,8 +41,28 @@ _REPLACEMENTS = 48
 _MAIN_SHARE = 1e-3  # of the information: no row may vanish, or columns would seem collinear
 
 
+class Totals(NamedTuple):
+    """What the units found. The first is of all models, and each other of those without a set."""
+
+    without: Model
+    variables: Model
+    """Those that the models were confined to."""
+    estimates: Floats
+
+    def adding(self, states: Sequence[Arrays]) -> "Totals":
+        without, variables = (
+            stack_models(getattr(self, name), *(state[name].astype(np.int16) for state in states))
+            for name in ("without", "variables")
+        )
+        totals = np.vstack([self.estimates, *(state["total"] for state in states)])
+        return Totals(without, variables, totals)
+
+
+NO_TOTALS = Totals(stack_models(), stack_models(), np.empty((0, 2)))
+
+
 def first_states(
-    posterior: Sampled, sets: Sets, n_variables: int, done: Sequence[Arrays] = ()
+    posterior: Sampled, sets: Sets, n_variables: int, done: Totals = NO_TOTALS
 ) -> list[Arrays]:
     """Return the units that some sets need, besides those that are done."""
     distinct = list(dict.fromkeys(tuple(sorted(members)) for members in sets))
@@ -54,7 +76,7 @@ def first_states(
     order = np.argsort(pips, kind="stable")
     n_left_out = np.count_nonzero(pips[order].cumsum() <= _MOST_LEFT_OUT)
     probable = order[min(n_left_out, max(n_variables - _FEWEST_PROBABLE, 0)) :]
-    weighed = {tuple(state["without"].tolist()) for state in done}
+    weighed = set(map(tuple, unstack_sets(done.without)))
     return [
         {"without": np.array(members, np.int16), "probable": probable}
         for members in [(), *wanted]
@@ -69,8 +91,6 @@ def advance(
     state: Arrays,
 ) -> Checkpoint:
     """Find one total. That takes about as long as a worker's slice, so it has no checkpoint."""
-    if "total" in state:
-        return Checkpoint(state=state, finished=True)
     fitter, surrogate, tuned = sampler.fitter, sampler.surrogate, sampler.tuning
     without = np.array(state["without"])
     rng = np.random.default_rng([seed, 0, len(without), *without])
@@ -87,22 +107,25 @@ def advance(
     return _found(state, variables, log_total_weight(fitter, surrogate, tuned, rng))
 
 
-def merge(posterior: Sampled, states: Sequence[Arrays]) -> LargeOdds:
+def merge(posterior: Sampled, totals: Totals) -> LargeOdds:
     """Return the odds of each set whose totals were found well enough to give a number."""
-    if not states:
+    if not len(totals.estimates):
         return NONE_WEIGHED
-    whole, *sides = states
-    unseen = [np.setdiff1d(whole["variables"], [*s["variables"], *s["without"]]) for s in sides]
+    (_, *withouts), (everything, *confined) = map(unstack_sets, (totals.without, totals.variables))
+    whole, *sides = (Estimate(*total) for total in totals.estimates)
+    unseen = [np.setdiff1d(everything, [*a, *b]) for a, b in zip(confined, withouts, strict=True)]
     outside = posterior.count([variables.tolist() for variables in unseen])
     sets, estimates = [], []
-    for side, pip, pip_se in zip(sides, outside.pip, outside.pip_se, strict=True):
+    for without, side, pip, pip_se in zip(
+        withouts, sides, outside.pip, outside.pip_se, strict=True
+    ):
         inside = Estimate(math.log1p(-pip), pip_se / (1 - pip))
-        ratio = Estimate(*whole["total"]).times(inside).times(Estimate(*side["total"]), -1)
+        ratio = whole.times(inside).times(side, -1)
         share = -math.expm1(-ratio.value) if ratio.value > 0 else 0.0  # of models with the set
         if ratio.error < _MOST_ERROR * share:
-            sets.append(side["without"])
+            sets.append(without)
             estimates.append((ratio.value + math.log(share), ratio.error / share))
-    return frozen(LargeOdds(stack_models(*sets), *np.reshape(estimates, (-1, 2)).T))
+    return frozen(LargeOdds(stack_sets(sets), *np.reshape(estimates, (-1, 2)).T))
 
 
 def missed_by_chains(posterior: Sampled) -> list[list[int]]:

@@ -1,8 +1,12 @@
-"""Building the design matrix from encoded columns."""
+"""Building the design matrix from the columns' terms."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
 
 import numpy as np
+import pandas as pd
 
-from posterity.arrays import Bools, Floats
+from posterity.arrays import Bools, Floats, Ints
 from posterity.methods.doublethink.kernels.records import (
     BLOCK,
     COLLINEAR,
@@ -12,73 +16,185 @@ from posterity.methods.doublethink.kernels.records import (
     aligned_zeros,
     frozen,
 )
-from posterity.methods.doublethink.prepare.encoding import Encoded
+from posterity.methods.doublethink.model.design import column_values, pack_rows
+from posterity.methods.doublethink.model.terms import NO_OWNER, Shape, Terms
+from posterity.methods.doublethink.prepare.clusters import are_alike
+from posterity.methods.doublethink.prepare.filling import Filling, fill_gaps
 from posterity.methods.doublethink.prepare.outcome import Outcome
+from posterity.methods.doublethink.prepare.recipes import Term
+
+_MOST_COPIES = 20  # more rows alike are a floor or a ceiling, and no one person
+_LEAST_COPIED = 0.02
+_UNEVENNESS = 4  # by which real measurements coincide more often than evenly spread ones
+_NO_VALUES = np.empty(0)
+
+
+@dataclass(frozen=True)
+class Placed:
+    """A term of the design, without its values."""
+
+    term: Term
+    owner: int
+    is_fixed: bool
+    unit: float
+    """What turns its coefficient into the table's own units."""
+
+
+@dataclass
+class Built:
+    whole: Design
+    terms: Terms
+    placed: list[Placed]
+    """For each column of the whole design."""
+    fillings: dict[int, Filling]
+    implied: list[Placed] = field(default_factory=list)
+    """The forced terms that earlier ones imply."""
+
+    @property
+    def variables(self) -> list[Placed]:
+        return self.placed[self.whole.n_fixed : self.terms.n_modelled]
 
 
 class DesignBuilder:
-    """Collects the fixed columns, and after them the candidates."""
+    """Collects the terms of one column after another, in as little memory as they need."""
 
     def __init__(self, outcome: Outcome, *, intercept: bool) -> None:
-        self.units: list[float] = []
-        """For each candidate, what turns its coefficient into the table's own units."""
-        self._family = outcome.family
-        self._n_rows = len(outcome.values)
+        self.owners: list[str] = []
+        self.placed: list[Placed] = []
+        self.n_required = 0
+        """The terms so far that the model must hold."""
+        self._family, self._n_rows = outcome.family, len(outcome.values)
         self._centres = intercept  # without an intercept, a shift would change the model
-        self._numbers: list[Floats] = []
-        self._bits: list[Words] = []
-        self._slots: list[int] = []
-        self._fixed_basis: list[Floats] = []
+        self._values: list[Floats | Words] = []
+        self._gaps: dict[int, Words] = {}
+        self._fingerprints, self._n_patterns = np.zeros(self._n_rows), 1
         self._outcome, self._outcome_unit = outcome.values, 1.0
         if self._family.is_least_squares:
             self._outcome, self._outcome_unit = self._standardized(outcome.values)
         if intercept:
-            ones = np.ones(self._n_rows)
-            self._extends_fixed_basis(ones)
-            self._add_number(ones)
+            constant = Term("", Shape.LINE, _NO_VALUES, is_value=False)
+            self.placed.append(Placed(constant, NO_OWNER, is_fixed=True, unit=1.0))
+            self._values.append(np.ones(self._n_rows))
 
-    def add_fixed(self, column: Encoded) -> list[str]:
-        """Add a forced column, and return the names of the parts that the others do not imply."""
-        if column.number is not None:
-            values, _ = self._standardized(column.number)
-            if not self._extends_fixed_basis(values):
-                return []
-            self._add_number(values)
-            return list(column.names)
-        names = []
-        for name, indicator in zip(column.names, column.indicators, strict=True):
-            if self._extends_fixed_basis(indicator.astype(float)):
-                self._add_indicator(indicator)
-                names.append(name)
-        return names
+    def add(self, name: str, terms: Iterable[Term], is_missing: Bools, *, is_fixed: bool) -> None:
+        """Add a column's terms."""
+        owner = len(self.owners)
+        self.owners.append(name)
+        if is_missing.any():
+            self._gaps[owner] = pack_rows(is_missing)
+        for term in terms:
+            values: Floats | Words
+            if term.values.dtype == bool:
+                values, unit = pack_rows(term.values.astype(bool, copy=False)), 1.0
+            else:
+                values, unit = self._standardized(term.values.astype(float, copy=False))
+                if term.shape == Shape.LINE and term.is_value:
+                    self._take_fingerprints(values)
+            self.n_required += term.is_modelled and not term.is_optional
+            bare = replace(term, values=_NO_VALUES)
+            is_in_all = is_fixed and term.is_modelled
+            self.placed.append(Placed(bare, owner, is_in_all, self._outcome_unit / unit))
+            self._values.append(values)
 
-    def add_candidates(self, column: Encoded) -> None:
-        """Add a column's variables."""
-        if column.number is not None:
-            values, unit = self._standardized(column.number)
-            self._add_number(values)
-            self.units.append(self._outcome_unit / unit)
-        for indicator in column.indicators:
-            self._add_indicator(indicator)
-            self.units.append(self._outcome_unit)
+    def drop_optional_terms(self) -> None:
+        kept = [
+            at for at, one in enumerate(self.placed) if one.is_fixed or not one.term.is_optional
+        ]
+        self._keep(kept)
 
-    def build(self) -> Design:
-        """Return the design, and let go of the columns."""
+    def copied_rows(self) -> Ints | None:
+        """Return clusters of rows that agree, in measurements and outcome, as strangers do not."""
+        clusters = self._copies()
+        if clusters is None and not self._family.has_cases:
+            self._take_fingerprints(self._outcome)
+            clusters = self._copies()
+        return clusters if clusters is not None and are_alike(self._outcome, clusters) else None
+
+    def build(self, clusters: Ints | None) -> Built:
+        """Return the design with its gaps filled, and let go of the columns."""
+        rank = [(not one.is_fixed, not one.term.is_modelled) for one in self.placed]
+        self._keep(sorted(range(len(rank)), key=rank.__getitem__))
+        design = self._assemble()
+        fillings = fill_gaps(design, self._describe(self.placed, clusters))
+
+        is_needed = self._without_needless_gaps(fillings)
+        implied = self._implied(design, np.flatnonzero(is_needed))
+        is_needed[implied] = False
+        placed = [one for one, needed in zip(self.placed, is_needed, strict=True) if needed]
+        whole = _only(design, is_needed)._replace(n_fixed=sum(one.is_fixed for one in placed))
+        terms = frozen(self._describe(placed, clusters))
+        return Built(frozen(whole), terms, placed, fillings, [self.placed[at] for at in implied])
+
+    def _keep(self, places: Sequence[int]) -> None:
+        self.placed = [self.placed[at] for at in places]
+        self._values = [self._values[at] for at in places]
+
+    def _assemble(self) -> Design:
         n_padded = self._n_rows + -self._n_rows % BLOCK
-        numbers = aligned_zeros(len(self._numbers), n_padded)
-        while self._numbers:  # one at a time, so that no column is held twice
-            values = self._numbers.pop()
-            numbers[len(self._numbers), : self._n_rows] = values
-        design = Design(
-            numbers=numbers,
-            bits=np.array(self._bits, np.uint64).reshape(-1, n_padded // WORD),
-            slots=np.array(self._slots, np.int64),
-            outcome=np.pad(self._outcome, (0, n_padded - self._n_rows)),
-            n_rows=self._n_rows,
-            n_fixed=len(self._fixed_basis),
-            family=self._family.code,
+        is_number = np.array([values.dtype == float for values in self._values], bool)
+        slots = _slots(is_number)
+        numbers = aligned_zeros(int(is_number.sum()), n_padded)
+        bits = np.empty((len(slots) - len(numbers), n_padded // WORD), np.uint64)
+        for slot in slots[::-1]:  # one at a time, so that no column is held twice
+            if slot >= 0:
+                numbers[slot, : self._n_rows] = self._values.pop()
+            else:
+                bits[~slot] = self._values.pop()
+        outcome = np.pad(self._outcome, (0, n_padded - self._n_rows))
+        return Design(numbers, bits, slots, outcome, self._n_rows, 0, self._family.code)
+
+    def _describe(self, placed: Sequence[Placed], clusters: Ints | None) -> Terms:
+        gap_places = np.full(len(self.owners), -1)
+        gap_places[list(self._gaps)] = np.arange(len(self._gaps))
+        return Terms(
+            owners=np.array([one.owner for one in placed], np.int64),
+            shapes=np.array([one.term.shape for one in placed], np.int64),
+            is_value=np.array([one.term.is_value for one in placed], bool),
+            n_modelled=sum(one.term.is_modelled for one in placed),
+            gaps=np.array(list(self._gaps.values()), np.uint64),
+            gap_places=gap_places,
+            clusters=np.empty(0, np.int64) if clusters is None else clusters,
         )
-        return frozen(design)
+
+    def _without_needless_gaps(self, fillings: dict[int, Filling]) -> Bools:
+        """Mark all but the indicators of gaps that no model holds, or that say nothing new."""
+        is_needed, seen = np.ones(len(self.placed), bool), set[bytes]()
+        for at, one in enumerate(self.placed):
+            if one.term.shape == Shape.GAP:
+                pattern = self._gaps[one.owner].tobytes()
+                is_new = pattern not in seen and not fillings[one.owner].is_structural
+                is_needed[at] = one.term.is_modelled and is_new
+                seen.add(pattern)
+        return is_needed
+
+    def _implied(self, design: Design, places: Ints) -> list[int]:
+        """Return the fixed terms that add nothing to those before them."""
+        implied, basis = [], list[Floats]()
+        for at in (at for at in places.tolist() if self.placed[at].is_fixed):
+            rest = column_values(design, at)[: self._n_rows].copy()
+            whole = rest @ rest
+            for direction in basis:
+                rest -= (direction @ rest) * direction
+            # With a margin, since the fits judge collinearity under other weights.
+            if rest @ rest < 100 * COLLINEAR * whole:
+                implied.append(at)
+            else:
+                basis.append(rest / np.linalg.norm(rest))
+        return implied
+
+    def _copies(self) -> Ints | None:
+        codes = pd.factorize(self._fingerprints)[0]
+        sizes = np.bincount(codes)[codes]
+        by_chance = _UNEVENNESS * self._n_rows / self._n_patterns
+        if np.mean((sizes > 1) & (sizes <= _MOST_COPIES)) < _LEAST_COPIED + by_chance:
+            return None
+        alone = self._n_rows + np.arange(self._n_rows)
+        return pd.factorize(np.where(sizes <= _MOST_COPIES, codes, alone))[0].astype(np.int64)
+
+    def _take_fingerprints(self, values: Floats) -> None:
+        self._fingerprints += np.sqrt(len(self.placed) + np.pi) * values
+        if self._n_patterns < self._n_rows**2:  # beyond which no two rows agree by chance
+            self._n_patterns *= len(pd.unique(values))
 
     def _standardized(self, values: Floats) -> tuple[Floats, float]:
         shifted = values - (values.mean() if self._centres else 0.0)
@@ -86,22 +202,17 @@ class DesignBuilder:
         shifted /= unit
         return shifted, unit
 
-    def _extends_fixed_basis(self, values: Floats) -> bool:
-        rest = values.copy()
-        for direction in self._fixed_basis:
-            rest -= (direction @ rest) * direction
-        # With a margin, since the fits judge collinearity under other weights.
-        if rest @ rest < 100 * COLLINEAR * (values @ values):
-            return False
-        self._fixed_basis.append(rest / np.linalg.norm(rest))
-        return True
 
-    def _add_number(self, values: Floats) -> None:
-        self._slots.append(len(self._numbers))
-        self._numbers.append(values)
+def _slots(is_number: Bools) -> Ints:
+    return np.where(is_number, is_number.cumsum() - 1, -(~is_number).cumsum()).astype(np.int64)
 
-    def _add_indicator(self, indicator: Bools) -> None:
-        self._slots.append(~len(self._bits))
-        packed = np.zeros((self._n_rows + -self._n_rows % BLOCK) // 8, np.uint8)
-        packed[: (self._n_rows + 7) // 8] = np.packbits(indicator, bitorder="little")
-        self._bits.append(packed.view("<u8"))
+
+def _only(design: Design, is_kept: Bools) -> Design:
+    """Return some columns of a design, whose numbers are moved up in place."""
+    slots = design.slots[is_kept]
+    rows = slots[slots >= 0]
+    for new, old in enumerate(rows):
+        if new != old:
+            design.numbers[new] = design.numbers[old]
+    numbers, bits = design.numbers[: len(rows)], design.bits[~slots[slots < 0]]
+    return design._replace(numbers=numbers, bits=bits, slots=_slots(slots >= 0))

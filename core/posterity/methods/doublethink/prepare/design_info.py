@@ -1,7 +1,9 @@
 """What preparation made of a table: the names behind the design matrix, and what was left out."""
 
+from collections import defaultdict
 from collections.abc import Sequence
-from typing import Any
+from functools import cached_property
+from typing import Any, Literal, NamedTuple
 
 import pandas as pd
 from pydantic import BaseModel
@@ -9,9 +11,19 @@ from pydantic import BaseModel
 from posterity.cohorts.people import LeftOut
 from posterity.errors import InputError, suggest
 from posterity.methods.doublethink.model.families import FamilyName
+from posterity.methods.doublethink.model.terms import Shape
 from posterity.methods.doublethink.thresholds import Thresholds
 from posterity.options import rejoined
 from posterity.priors import ModelPrior
+
+
+class Change(NamedTuple):
+    """Something done to a column that its owner must know of. It quotes none of the data."""
+
+    column: str
+    change: Literal["dropped", "filled", "recoded"]
+    reason: str
+    n_rows: int | None = None
 
 
 class Step(BaseModel):
@@ -21,6 +33,9 @@ class Step(BaseModel):
     action: str
     n_variables: int = 0
     detail: str = ""
+
+    def note(self, detail: str) -> None:
+        self.detail = "; ".join(filter(None, (self.detail, detail)))
 
 
 class Group(BaseModel):
@@ -39,14 +54,24 @@ class DesignInfo(BaseModel):
     case: str | None
     n_cases: int | None
     n_rows: int
+    recipe: str
+    cluster: str | None
+    """What the clusters are, in a reader's words."""
+    n_clusters: int | None
     prior: ModelPrior
     variables: list[str]
     columns: list[str]
     """For each variable, the table's column that it came from."""
+    shapes: list[Shape]
     units: list[float]
     """For each variable, what turns its coefficient into that column's units."""
+    owners: list[str]
+    """The columns that have any term in the whole design."""
+    allowed: list[str]
+    """The columns that may give the outcome away."""
     groups: list[Group]
     steps: list[Step]
+    changes: list[Change]
     rows_left_out: list[LeftOut]
     warnings: list[str]
     labels: dict[str, str] = {}
@@ -64,7 +89,25 @@ class DesignInfo(BaseModel):
             else None
             for variable, column in zip(self.variables, self.columns, strict=True)
         ]
-        return {"column": self.columns} | ({"label": labels} if any(labels) else {})
+        origins = {"column": self.columns, "term": [shape.name.lower() for shape in self.shapes]}
+        return origins | ({"label": labels} if any(labels) else {})
+
+    @property
+    def is_robust(self) -> bool:
+        return self.recipe == "robust"
+
+    @property
+    def is_gap(self) -> list[bool]:
+        return [shape == Shape.GAP for shape in self.shapes]
+
+    @cached_property
+    def variables_of(self) -> dict[str, list[int]]:
+        """Each tested column's variables, but for the indicator of its gaps."""
+        found = defaultdict(list)
+        for variable, (column, shape) in enumerate(zip(self.columns, self.shapes, strict=True)):
+            if shape != Shape.GAP:
+                found[column].append(variable)
+        return dict(found)
 
     def rows_table(self) -> pd.DataFrame:
         """Return the table `excluded_rows`."""
@@ -77,10 +120,17 @@ def steps_table(steps: Sequence[Step], labels: dict[str, str]) -> pd.DataFrame:
     return table.assign(label=table["column"].map(labels).astype("str")) if labels else table
 
 
+def changes_table(changes: Sequence[Change]) -> pd.DataFrame:
+    """Return what was dropped, filled or recoded."""
+    table = pd.DataFrame(changes, columns=list(Change._fields))
+    return table.astype({"column": "str", "change": "str", "reason": "str", "n_rows": "Int64"})
+
+
 def find_members(
-    names: Sequence[str], variables: Sequence[str], columns: Sequence[str]
+    names: Sequence[str], variables: Sequence[str], columns: Sequence[str], is_gap: Sequence[bool]
 ) -> list[int]:
-    """Return the variables that a group's names mean. A column's name means all of its own."""
+    """Return the variables that a group's names mean. A column's name means all but its gaps."""
+    columns = [v if gap else c for v, c, gap in zip(variables, columns, is_gap, strict=True)]
     members: set[int] = set()
     for name in rejoined(names, [*variables, *columns]):
         spellings = list(enumerate(zip(variables, columns, strict=True)))

@@ -1,5 +1,6 @@
-"""The paper's recipe for turning one column of a table into columns of the design matrix."""
+"""One column of a table as a number or as indicators, or the reason that it can be neither."""
 
+import re
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -8,19 +9,21 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from posterity.arrays import Bools, Floats
-from posterity.cohorts.columns import Column
-from posterity.cohorts.people import ID_NAME
+from posterity.cohorts.columns import Choices, Column
 from posterity.errors import InputError
 from posterity.methods.doublethink.prepare.missing_codes import Codes, find_codes
-from posterity.notation import count_of
+from posterity.notation import count_of, some_of
 
-MOST_MISSING = 0.15
+MOST_MISSING = 0.9
 MOST_LEVELS = 50
+DATES, FREE_TEXT = "dates or times", "free text"
 RAREST = 0.002
-AN_ID = "an id"
+FEWEST_HOLDERS = 5
+"""Of a value that names a variable, since results are shared without their data."""
 
+_CHOICES = "several answers"
 _LARGEST = 1e60
-_ROW_NAMES = ("", "Unnamed: 0")  # as R writes them, and as pandas then reads them
+ROW_NAMES = re.compile(r"|Unnamed: 0(\.\d+)*")  # as R writes them, and as pandas then reads them
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -28,29 +31,63 @@ class Encoded:
     """What became of a column: one number, some indicators, or nothing."""
 
     action: str
+    reason: str = ""
+    """Why it was dropped, in words that quote none of its values."""
     detail: str = ""
+    is_id: bool = False
+    n_pooled: int = 0
+    """The rows whose level is too rare for an indicator."""
     names: tuple[str, ...] = ()
     number: Floats | None = None
     indicators: tuple[Bools, ...] = ()
     codes: Codes | None = None
     """The number's values that look like codes for missing."""
 
+    @property
+    def exclusive_parts(self) -> list["Encoded"]:
+        """Itself, or each of its indicators alone if a row may have several."""
+        if self.action != _CHOICES:
+            return [self]
+        pairs = zip(self.names, self.indicators, strict=True)
+        return [replace(self, names=(name,), indicators=(flag,)) for name, flag in pairs]
+
 
 def encode(column: Column, *, all_levels: bool, is_forced: bool = False) -> Encoded:
-    """Apply the recipe. A forced column is kept however much of it is missing."""
+    """Encode a column. A forced one is kept however much of it is missing."""
     name, values = column.name, column.values
     n_missing = int(np.count_nonzero(column.is_missing))
-    if name in _ROW_NAMES:
-        encoded = _dropped("row names")
+    if ROW_NAMES.fullmatch(name):
+        encoded = dropped("row names")
     elif values.dtype.kind in "mM":
-        encoded = _dropped("dates or times")
+        encoded = dropped(DATES)
     elif n_missing == len(values) or (n_missing > MOST_MISSING * len(values) and not is_forced):
-        encoded = _dropped(f"{n_missing / len(values):.1%} missing")
+        encoded = dropped_for_gaps(column)
+    elif isinstance(column, Choices):
+        encoded = _encode_choices(column, n_missing)
     elif isinstance(values, pd.Categorical):
         encoded = _encode_factor(name, values, n_missing, all_levels)
     else:
         encoded = _encode_numbers(name, values, n_missing)
-    return replace(encoded, detail="; ".join(filter(None, (*column.notes, encoded.detail))))
+    return encoded
+
+
+def is_common(count: int, n_rows: int) -> bool:
+    """Return whether a value is in rows enough to have an indicator that is named for it."""
+    return bool(count >= FEWEST_HOLDERS and count > RAREST * n_rows)
+
+
+def dropped(reason: str, detail: str | None = None, *, is_id: bool = False) -> Encoded:
+    return Encoded(action="dropped", reason=reason, detail=detail or reason, is_id=is_id)
+
+
+def dropped_for_gaps(column: Column) -> Encoded:
+    return dropped("too many gaps", f"{column.is_missing.mean():.1%} missing")
+
+
+def as_days(dates: Column) -> Column:
+    """Return dates or times as a measurement."""
+    seconds = np.asarray(dates.values).astype(f"{dates.values.dtype.kind}8[s]").astype(float)
+    return Column(dates.name, np.where(dates.is_missing, np.nan, seconds / 86_400))
 
 
 def refuse_extreme_scale(name: str, values: Floats) -> None:
@@ -63,33 +100,41 @@ def refuse_extreme_scale(name: str, values: Floats) -> None:
         )
 
 
-def is_an_id(values: NDArray[Any]) -> bool:
-    """Return whether numbers are whole, and each is different."""
-    return not (values % 1).any() and pd.Index(values).is_unique
-
-
 def _encode_numbers(name: str, values: NDArray[Any], n_missing: int) -> Encoded:
     is_one = values == 1
     n_ones = np.count_nonzero(is_one)
     n_zeros = np.count_nonzero(values == 0)
     if n_ones and n_zeros and n_ones + n_zeros + n_missing == len(values):
         if min(n_ones, n_zeros) <= RAREST * len(values):
-            return _dropped(f"a flag whose rarer value is in {_rows(min(n_ones, n_zeros))}")
-        detail = f"missing in {_rows(n_missing)}, taken as 0" if n_missing else ""
-        return Encoded(action="flag", detail=detail, names=(name,), indicators=(is_one,))
+            rows = count_of(int(min(n_ones, n_zeros)), "row")
+            return dropped("too rare", f"a flag whose rarer value is in {rows}")
+        return Encoded(action="flag", names=(name,), indicators=(is_one,))
 
     known = values[~np.isnan(values)] if n_missing else values
     if known.min() == known.max():
-        return _dropped("constant")
-    if ID_NAME.fullmatch(name) and is_an_id(known):
-        return _dropped(f"{AN_ID}, by its name and a different whole number in each row")
+        return dropped("constant")
     values, known = values.astype(float, copy=False), known.astype(float, copy=False)
     refuse_extreme_scale(name, known)
     encoded = Encoded(action="number", names=(name,), number=values, codes=find_codes(known))
     if not n_missing:
         return encoded
-    detail = f"missing in {_rows(n_missing)}, given the mean, {known.mean():.4g}"
-    return replace(encoded, detail=detail, number=np.where(np.isnan(values), known.mean(), values))
+    return replace(encoded, number=np.where(np.isnan(values), known.mean(), values))
+
+
+def _encode_choices(column: Choices, n_missing: int) -> Encoded:
+    flags, n_rows = column.flags(), len(column.values)
+    counts = {code: int(np.count_nonzero(flag)) for code, flag in flags.items()}
+    kept = [c for c, n in counts.items() if is_common(min(n, n_rows - n_missing - n), n_rows)]
+    rare = [code for code in flags if code not in kept]
+    detail = f"too rare for an indicator: {some_of(rare)}" if rare else ""
+    if not kept:
+        return dropped("too rare", detail)
+    return Encoded(
+        action=_CHOICES,
+        detail=detail,
+        names=tuple(f"{column.name}:{code}" for code in kept),
+        indicators=tuple(flags[code] for code in kept),
+    )
 
 
 def _encode_factor(name: str, factor: pd.Categorical, n_missing: int, all_levels: bool) -> Encoded:
@@ -99,32 +144,26 @@ def _encode_factor(name: str, factor: pd.Categorical, n_missing: int, all_levels
         counts = np.bincount(factor.codes + np.intp(1), minlength=n_levels + 1)[1:]
     present = np.flatnonzero(counts).tolist()
     if len(present) == 1:
-        return _dropped("constant")
+        return dropped("constant")
     if len(present) == len(factor) - n_missing:
-        return _dropped(f"{AN_ID} or free text, with a different value in each row")
+        return dropped("an id or free text", "a different text in each row", is_id=True)
     if len(present) > MOST_LEVELS:
-        return _dropped(f"free text, with {len(present):,} different values")
+        return dropped(FREE_TEXT, f"free text, with {len(present):,} different values")
 
-    notes = [f"missing in {_rows(n_missing)}, which get no indicator"] if n_missing else []
-    kept = [code for code in present if counts[code] > RAREST * len(factor)]
+    notes = []
+    kept = [code for code in present if is_common(counts[code], len(factor))]
     if rare := [str(factor.categories[code]) for code in present if code not in kept]:
         notes.append(f"too rare for an indicator: {', '.join(rare)}")
+    n_pooled = int(counts.sum() - counts[kept].sum())
     if len(present) == 2 and not all_levels:
         notes.append(f"compared with {factor.categories[present[0]]}")
         kept = kept[1:]
     if not kept:
-        return _dropped(f"too rare for an indicator: {', '.join(rare)}")
+        return dropped("too rare", f"too rare for an indicator: {', '.join(rare)}")
     return Encoded(
         action="factor",
         detail="; ".join(notes),
+        n_pooled=n_pooled,
         names=tuple(f"{name}:{factor.categories[code]}" for code in kept),
         indicators=tuple(factor.codes == code for code in kept),
     )
-
-
-def _dropped(reason: str) -> Encoded:
-    return Encoded(action="dropped", detail=reason)
-
-
-def _rows(count: int | np.intp) -> str:
-    return count_of(int(count), "row")

@@ -2,30 +2,39 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 
 from posterity.arrays import Bools, Floats
+from posterity.cohorts.columns import Column
 from posterity.methods.doublethink.kernels.records import Design
 from posterity.methods.doublethink.model.design import column_values, column_variances
 from posterity.methods.doublethink.model.fits import Fit
-from posterity.methods.doublethink.prepare.encoding import Encoded
+from posterity.methods.doublethink.prepare.encoding import MOST_LEVELS, Encoded
 from posterity.methods.doublethink.prepare.outcome import Outcome
 
-FEWEST_ROWS = 500
-"""In a smaller table a column may do so by chance or by right, and only earns a warning."""
-
+_FEWEST_ROWS_IN_PAPER = 500
+_FEWEST_OF_EACH = 20  # outcome, below which a column may separate them by chance
 _MOST_AUC = 0.99
 _MOST_EXPLAINED = 0.99
 _MOST_TOGETHER = 3
 _LOG_CHANCE_OF_PURITY = math.log(1e-12)
 
 
+def is_beyond_chance(outcome: Outcome, *, is_robust: bool) -> bool:
+    """Return whether there are rows enough to refuse a leak. With fewer it gets a warning."""
+    is_large = len(outcome.values) >= _FEWEST_ROWS_IN_PAPER
+    return is_large or (is_robust and outcome.n_of_each >= _FEWEST_OF_EACH)
+
+
 class LeakDetector:
     """Measures how well a single column predicts the outcome."""
 
     def __init__(self, outcome: Outcome) -> None:
+        self._outcome = outcome
         self._is_binary = outcome.family.has_cases
         self._is_case = outcome.values == 1
         self._cases = np.flatnonzero(self._is_case)
@@ -35,8 +44,30 @@ class LeakDetector:
     def evidence_against(self, column: Encoded) -> str | None:
         """Return the measure that shows a column to give the outcome away, if it does."""
         if column.number is None:
-            return self.evidence_in_levels(column.indicators)
+            found = (self.evidence_in_levels(part.indicators) for part in column.exclusive_parts)
+            return next(filter(None, found), None)
         return self.evidence_in_number(column.number)
+
+    def evidence_where_known(self, column: Column) -> str | None:
+        """Return the same for a column's values, in the rows that have one."""
+        is_known = ~column.is_missing
+        values = column.values[is_known]
+        seen = replace(self._outcome, values=self._outcome.values[is_known])
+        if seen.n_of_each < _FEWEST_OF_EACH or not np.ptp(seen.values):
+            return None
+        detector = LeakDetector(seen)
+        if not isinstance(values, pd.Categorical):
+            numbers = values.astype(float)
+            return detector.evidence_in_number(numbers) if np.ptp(numbers) else None
+        # With a level for every few rows, any column would seem to know the outcome.
+        if len(levels := np.unique(values.codes)) > min(MOST_LEVELS, seen.n_of_each / 5):
+            return None
+        return detector.evidence_in_levels([values.codes == level for level in levels])
+
+    def is_known_for_one_outcome(self, column: Column) -> bool:
+        """Return whether a column's gaps are the outcome, as a date of death's are."""
+        seen = self._outcome.values[~column.is_missing]
+        return not np.ptp(seen) or self.evidence_in_levels([column.is_missing]) is not None
 
     def evidence_in_number(self, values: Floats) -> str | None:
         """Return the same for a number with no gaps."""

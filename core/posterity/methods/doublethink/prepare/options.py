@@ -1,6 +1,6 @@
 """What a user may say about the table and the prior."""
 
-from typing import Annotated, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
@@ -16,6 +16,8 @@ class _RoleOptions(Parameters):
     """The column to explain."""
     id: Annotated[str | None, NAMES_COLUMNS] = Field(default=None, title="Row names")
     """The column that names the rows. It joins the files, and is not a candidate."""
+    cluster: Annotated[str | None, NAMES_COLUMNS] = None
+    """The column that names each row's hospital, family or person, if rows share those."""
     exclude: ColumnNames = ()
     """Columns to leave out."""
     force: ColumnNames = ()
@@ -23,11 +25,13 @@ class _RoleOptions(Parameters):
     allow: Annotated[ColumnNames, RARE] = ()
     """Columns to keep although they give the outcome away."""
     measured: Annotated[ColumnNames, RARE] = ()
-    """Columns in which a value such as -9 or 999 is real, and no code for missing."""
+    """Columns whose numbers are measurements, though they look like ids or codes for missing."""
     family: FamilyName | None = None
     """The regression. By default binomial (logistic) for two values, and otherwise gaussian."""
     case: str | None = None
     """The value of a binomial outcome that marks a case. By default yes, true or the larger."""
+    recipe: Literal["robust", "paper"] = "robust"
+    """The robust model has curves and fills gaps. The paper's gives the published numbers."""
     intercept: Annotated[bool, RARE] = True
     """Fit an intercept in every model."""
     all_levels: Annotated[bool, RARE] = False
@@ -51,6 +55,10 @@ class ModelOptions(ReadingOptions, _RoleOptions):  # in this order, the roles ar
         if self.mu is not None and self.expected_size is not None:
             raise ValueError("give mu or expected_size, not both")
         return self
+
+    @property
+    def is_robust(self) -> bool:
+        return self.recipe == "robust"
 
     def with_prior(self, prior: Prior | None) -> Self:
         """Return the options with the mu and h of a job's prior, if it has one."""

@@ -21,6 +21,7 @@ _CONTROLS = {"control", "controls", "ctrl", "unaffected", "alive", "survived", "
 _CONTROLS |= {"no", "n", "false", "negative", "neg", "-", "none", "normal", "benign", "censored"}
 _CONTROLS |= {"survivor", "survivors", "living", "free", "never"}
 _NEGATED = re.compile(r"(?:no|not|non|never|without)[-_ ]+(.+)|non(..+)")
+_OUTLYING, _FEWEST_FOR_AN_OUTLIER = 0.5, 100
 _MOST_CODED_VALUES = 6  # two answers, and codes such as 7, 8 and 9 for why there is none
 
 
@@ -33,6 +34,23 @@ class Outcome:
     values: Floats
     case: str | None = None
     control: str | None = None
+
+    @property
+    def n_of_each(self) -> int:
+        """The rows of the rarer outcome, or half of them all if it has no cases."""
+        n_cases = int(self.values.sum()) if self.family.has_cases else len(self.values) // 2
+        return min(n_cases, len(self.values) - n_cases)
+
+    def cautions(self) -> list[str]:
+        """Say so if one row holds so much of the outcome's variation that it may hide effects."""
+        squares = (self.values - self.values.mean()) ** 2
+        share = squares.max() / squares.sum()
+        if self.family.has_cases or len(squares) < _FEWEST_FOR_AN_OUTLIER or share < _OUTLYING:
+            return []
+        return [
+            f"One row holds {share:.0%} of the variation in {self.name!r}, which hides weaker "
+            "effects. Check that it is no slip. The outcome's logarithm may serve better."
+        ]
 
     def describe(self) -> str:
         if self.family.has_cases:

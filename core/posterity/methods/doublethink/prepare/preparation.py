@@ -1,25 +1,52 @@
-"""From a user's table to a design matrix, with an account of every column and row."""
+"""From a user's table to a design matrix."""
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
+import numpy as np
+import pandas as pd
 from pydantic import ValidationError
 
 from posterity import progress
+from posterity.arrays import Ints
 from posterity.cohorts.cohort import Cohort, Headers
 from posterity.cohorts.columns import Column
 from posterity.cohorts.directory import Directory
 from posterity.cohorts.files import Files, split_keywords
 from posterity.errors import InputError
 from posterity.methods.doublethink.kernels.records import Design
-from posterity.methods.doublethink.prepare import leakage, missing_codes
+from posterity.methods.doublethink.model.terms import Shape, Terms, modelled
+from posterity.methods.doublethink.prepare import ids, leakage, missing_codes
+from posterity.methods.doublethink.prepare.account import Account
+from posterity.methods.doublethink.prepare.clusters import design_effect_of, read_clusters
 from posterity.methods.doublethink.prepare.design_builder import DesignBuilder
-from posterity.methods.doublethink.prepare.design_info import DesignInfo, Group, Step, find_members
-from posterity.methods.doublethink.prepare.encoding import MOST_MISSING, Encoded, encode
+from posterity.methods.doublethink.prepare.design_info import (
+    DesignInfo,
+    Group,
+    Step,
+    find_members,
+)
+from posterity.methods.doublethink.prepare.encoding import (
+    DATES,
+    FEWEST_HOLDERS,
+    FREE_TEXT,
+    MOST_LEVELS,
+    Encoded,
+    as_days,
+    dropped,
+    dropped_for_gaps,
+    encode,
+)
 from posterity.methods.doublethink.prepare.options import ModelOptions
 from posterity.methods.doublethink.prepare.outcome import read_outcome
+from posterity.methods.doublethink.prepare.recipes import (
+    MOST_MISSING_IN_PAPER,
+    Term,
+    only_to_adjust_for,
+    terms_of,
+)
 from posterity.methods.doublethink.prepare.roles import assign_roles
 from posterity.notation import count_of
 from posterity.options import rejoined
@@ -39,8 +66,22 @@ def parse_call(model: type[_O], table: object, keywords: Mapping[str, Any]) -> t
         raise InputError.from_validation(error) from None
 
 
-def prepare(files: Files, options: ModelOptions) -> tuple[Design, DesignInfo]:
-    """Apply the paper's recipe to a cohort."""
+@dataclass(frozen=True)
+class Prepared:
+    """A table that is ready for analysis."""
+
+    whole: Design
+    terms: Terms
+    info: DesignInfo
+
+    @property
+    def design(self) -> Design:
+        """The fixed columns and the variables."""
+        return modelled(self.whole, self.terms.n_modelled)
+
+
+def prepare(files: Files, options: ModelOptions) -> Prepared:
+    """Apply a recipe to a cohort."""
     preparer = Preparer(files, options)
     for _, read in preparer.columns_to_add():
         preparer.add(read())
@@ -51,7 +92,7 @@ def prepare(files: Files, options: ModelOptions) -> tuple[Design, DesignInfo]:
     return preparer.finish()
 
 
-def prepare_if_small(files: Files, options: ModelOptions) -> tuple[Design, DesignInfo] | None:
+def prepare_if_small(files: Files, options: ModelOptions) -> Prepared | None:
     """Refuse what the headers show to be wrong, and prepare a cohort that someone can wait for."""
     headers = Headers.of(files, options, options.outcome, options.id)
     if headers.is_small:
@@ -76,42 +117,46 @@ class Preparer:
         self._possible_codes: dict[str, missing_codes.Codes] = {}
         self._options = options
         self._builder = DesignBuilder(self.outcome, intercept=options.intercept)
-        self._variables: list[str] = []
-        self._columns: list[str] = []
         self._warnings = self.cohort.warnings
-        self._steps = {step.column: step for step in self._steps_without_reading()}
+        self.account = Account(self.cohort, self.roles, self.outcome, is_robust=options.is_robust)
+        self._cluster, self._clusters = self.roles.cluster, self._read_clusters()
+        self._design_effect = 1.0
 
     @property
-    def steps(self) -> list[Step]:
-        """What was done with each column, in the table's order, and then with the diagnoses."""
-        steps = [self._steps[name] for name in self.cohort.columns if name in self._steps]
-        if diagnoses := self.cohort.headers.diagnoses:
-            tally = "; ".join(
-                f"{n:,} {fate}" for fate, n in self.cohort.diagnoses.tally.items() if n
-            )
-            steps.append(Step(column=diagnoses.table.name, action="diagnoses", detail=tally))
-        return steps
+    def are_leaks_refused(self) -> bool:
+        return leakage.is_beyond_chance(self.outcome, is_robust=self._options.is_robust)
 
     def columns_to_add(self) -> Iterator[tuple[str, Callable[[], Column]]]:
         """Yield the forced columns and then the candidates, each with a function that reads it."""
-        forced = self.roles.forced
-        rest = [name for name in self.cohort.columns if not (name in self._steps or name in forced)]
+        forced, settled = self.roles.forced, self.account.by_column
+        rest = [name for name in self.cohort.columns if not (name in settled or name in forced)]
         return self.cohort.read([*forced, *rest])
 
     def add(self, column: Column) -> Encoded:
         """Put a column through the recipe, and return what became of it."""
-        is_forced = column.name in self.roles.forced
-        all_levels = not self._options.intercept if is_forced else self._options.all_levels
-        encoded = encode(column, all_levels=all_levels, is_forced=is_forced)
-        is_suspect = encoded.names and column.name not in self.roles.allowed
-        if is_suspect and (evidence := self.detector.evidence_against(encoded)):
-            self.leaks[column.name] = evidence
-        if column.name in self.roles.measured:
+        name, is_forced = column.name, column.name in self.roles.forced
+        encoded = self._encode(column, is_forced=is_forced)
+        if name in self.roles.measured:
             encoded = replace(encoded, codes=None)
-        if codes := encoded.codes:
-            (self.evident_codes if codes.are_evident else self._possible_codes)[column.name] = codes
-        add = self._add_forced if is_forced else self._add_candidate
-        self._steps[column.name] = add(column, encoded)
+        is_robust = self._options.is_robust
+        terms = self._terms(column, encoded)
+        is_too_gappy = not is_robust and column.is_missing.mean() > MOST_MISSING_IN_PAPER
+        if terms and is_too_gappy and not is_forced:
+            encoded, terms = dropped_for_gaps(column), self._to_adjust_for(column, terms)
+        elif encoded.reason == DATES and not is_forced:
+            days = as_days(column)
+            terms = self._to_adjust_for(days, self._terms(days, encode(days, all_levels=False)))
+        elif encoded.reason == FREE_TEXT and self.roles.cluster is None:
+            self._consider_as_clusters(column)
+        if is_forced and not encoded.names:
+            raise InputError(f"{name!r} cannot be forced: {encoded.detail}.", field="force")
+        if terms:
+            self._builder.add(name, terms, column.is_missing, is_fixed=is_forced)
+        if self._builder.n_required > MOST_VARIABLES + MOST_FIXED:
+            raise _too_many_variables()
+        if encoded.names:
+            self._look_for_faults(column, encoded)
+        self.account.record(column, encoded, terms)
         return encoded
 
     def refuse_leaks(self) -> None:
@@ -121,100 +166,148 @@ class Preparer:
         named = " and ".join(f"{name!r} ({evidence})" for name, evidence in self.leaks.items())
         gives = "gives" if len(self.leaks) == 1 else "each give"
         finding = f"{named} {gives} away the outcome {self.outcome.name!r}"
-        if len(self.outcome.values) >= leakage.FEWEST_ROWS:
+        if self.are_leaks_refused:
             advice = "That is nearly always a record of the outcome, and not a cause of it"
             raise InputError(f"{finding}. {advice}: exclude it, or else allow it.", field="exclude")
         self._warnings.append(f"{finding}. Exclude any column that only records the outcome.")
 
-    def finish(self) -> tuple[Design, DesignInfo]:
-        """Return the design and its account, or refuse one that cannot be analysed."""
-        design, steps, outcome = self._builder.build(), self.steps, self.outcome
-        _check_shape(design, self._variables, steps)
+    def finish(self) -> Prepared:
+        """Return the design and all that is known of it, or refuse one that cannot be analysed."""
+        builder, outcome = self._builder, self.outcome
+        if len(builder.placed) > MOST_VARIABLES:
+            builder.drop_optional_terms()
+            if self._options.is_robust:
+                self._warnings.append("The table is too wide for curves, so each number is a line.")
+        clusters, cluster = self._clusters, self._cluster
+        if cluster != self.roles.cluster:
+            self._warnings.append(
+                f"Rows with the same {cluster!r} have like outcomes, so they are taken as clusters."
+            )
+        if clusters is None and (clusters := builder.copied_rows()) is not None:
+            cluster = "rows with the same measurements"
+            self._warnings.append(
+                f"In {count_of(len(clusters) - clusters.max() - 1, 'row')} every measurement is "
+                "as in an earlier row, so such rows are taken as one cluster."
+            )
+        built = builder.build(clusters)
+        self.account.record_design(built, builder.owners)
+        variables = built.variables
+        names, steps = [one.term.name for one in variables], self.account.steps
+        _check_shape(built.whole, names, steps)
+        self._warnings += outcome.cautions()
         if self._possible_codes:
             self._warnings.append(missing_codes.warning(self._possible_codes))
-        return design, DesignInfo(
+        info = DesignInfo(
             outcome=outcome.name,
             family=outcome.family.name,
             case=outcome.case,
             n_cases=int(outcome.values.sum()) if outcome.family.has_cases else None,
-            n_rows=design.n_rows,
-            prior=self._options.prior_for(len(self._variables)),
-            variables=self._variables,
-            columns=self._columns,
-            units=self._builder.units,
-            groups=[*map(self._named_group, self._options.group), *_factor_groups(steps)],
+            n_rows=len(outcome.values),
+            recipe=self._options.recipe,
+            cluster=cluster,
+            n_clusters=None if clusters is None else clusters.max() + 1,
+            prior=self._options.prior_for(len(variables)),
+            variables=names,
+            columns=[builder.owners[one.owner] for one in variables],
+            shapes=[one.term.shape for one in variables],
+            units=[one.unit for one in variables],
+            owners=builder.owners,
+            allowed=self.roles.allowed,
+            groups=[],
             steps=steps,
+            changes=self.account.changes,
             rows_left_out=self.cohort.people.left_out,
             warnings=self._warnings,
             labels=self.cohort.labels,
         )
+        named = [self._named_group(names, info) for names in self._options.group]
+        info.groups = [*named, *_column_groups(info)]
+        return Prepared(built.whole, built.terms, info)
 
-    def _steps_without_reading(self) -> Iterator[Step]:
-        """Yield a step for each column that is no candidate. A later one overrules an earlier."""
-        cohort, headers, forced = self.cohort, self.cohort.headers, self.roles.forced
-        for name, first in self.roles.repeats.items():
-            yield Step(column=name, action="dropped", detail=f"a later visit than {first}")
-        for name in headers.from_outcomes:
-            yield Step(column=name, action="dropped", detail="in the table of outcomes")
-        for name in (*cohort.excluded, *self.roles.excluded):
-            if name not in forced:
-                yield Step(column=name, action="excluded")
-        if cohort.deadline_column:
-            yield Step(column=cohort.deadline_column, action="before")
-        if headers.id is not None:
-            yield Step(column=headers.id, action="id")
-        yield Step(column=self.outcome.name, action="outcome", detail=self.outcome.describe())
+    def _read_clusters(self) -> Ints | None:
+        if self.roles.cluster is None:
+            if self.cohort.headers.id:
+                self.cohort.people.refuse_repeats()
+            return None
+        ((_, read),) = self.cohort.read([self.roles.cluster])
+        return read_clusters(read())
 
-    def _add_forced(self, column: Column, encoded: Encoded) -> Step:
+    def _encode(self, column: Column, *, is_forced: bool) -> Encoded:
+        """Encode a column, unless it is an id or its gaps are the outcome."""
         name = column.name
+        is_vouched_for = is_forced or name in self.roles.measured or name in self.cohort.types
+        likeness = None if is_vouched_for else ids.likeness_to_an_id(column, self.outcome.values)
+        if likeness:
+            if likeness is ids.Likeness.UNIQUE:
+                return dropped("an id", "an id, with a different value in each row", is_id=True)
+            n_values = len(pd.unique(column.values))
+            is_expected = likeness is not ids.Likeness.UNNAMED and self.roles.cluster
+            if is_expected and n_values > MOST_LEVELS:
+                return dropped("an id", is_id=True)
+            raise ids.refusal(name, likeness, n_values)
+        if name in self.cohort.diagnoses.rows and np.count_nonzero(column.values) < FEWEST_HOLDERS:
+            return dropped("too rare")
+        all_levels = not self._options.intercept if is_forced else self._options.all_levels
+        encoded = encode(column, all_levels=all_levels, is_forced=is_forced)
+        most_unseen = 0 if self._options.is_robust else MOST_MISSING_IN_PAPER
+        is_gappy = column.is_missing.mean() > most_unseen
+        is_suspect = encoded.names and is_gappy and not is_forced and name not in self.roles.allowed
+        if is_suspect and self.detector.is_known_for_one_outcome(column):
+            return dropped("gaps that give away the outcome")
+        return encoded
+
+    def _terms(self, column: Column, encoded: Encoded) -> list[Term]:
         if not encoded.names:
-            raise InputError(f"{name!r} cannot be forced: {encoded.detail}.", field="force")
-        kept = self._builder.add_fixed(encoded)
-        notes = [encoded.detail] if encoded.detail else []
-        if implied := [part for part in encoded.names if part not in kept]:
-            notes.append(f"implied by the other fixed columns: {', '.join(implied)}")
-        if (missing := column.is_missing.mean()) > MOST_MISSING:
-            self._warnings.append(
-                f"The forced covariate {name!r} is {missing:.0%} missing, "
-                "so the results are only partly adjusted for it."
-            )
-        return Step(column=name, action="forced", detail="; ".join(notes))
+            return []
+        is_robust, n_of_each = self._options.is_robust, self.outcome.n_of_each
+        return terms_of(column, encoded, is_robust=is_robust, n_of_each=n_of_each)
 
-    def _add_candidate(self, column: Column, encoded: Encoded) -> Step:
-        n_new = len(encoded.names)
-        if len(self._variables) + n_new > MOST_VARIABLES:
-            message = f"The table gives more than the limit of {MOST_VARIABLES:,} variables."
-            raise InputError(f"{message} Exclude some columns.", field="exclude")
-        self._builder.add_candidates(encoded)
-        self._variables += encoded.names
-        self._columns += [column.name] * n_new
-        return Step(
-            column=column.name, action=encoded.action, n_variables=n_new, detail=encoded.detail
-        )
+    def _to_adjust_for(self, column: Column, terms: list[Term]) -> list[Term]:
+        """Return the terms of an untested column, unless it would hide every effect."""
+        detector = self.detector
+        if not terms or detector.is_known_for_one_outcome(column):
+            return []
+        return [] if detector.evidence_where_known(column) else only_to_adjust_for(terms)
 
-    def _named_group(self, names: Sequence[str]) -> Group:
-        meant = []
-        for name in rejoined(names, [*self._variables, *self._steps]):
-            steps = [
-                self._steps[column]
-                for column in self.cohort.directory[name]
-                if column in self._steps
-            ]
+    def _consider_as_clusters(self, column: Column) -> None:
+        """Of the texts with too many values to test, take the one that most groups the outcome."""
+        if (effect := design_effect_of(column, self.outcome.values)) > self._design_effect:
+            self._design_effect, self._cluster = effect, column.name
+            self._clusters = read_clusters(column)
+
+    def _look_for_faults(self, column: Column, encoded: Encoded) -> None:
+        """Note a leak of the outcome, and values that look like codes for missing."""
+        name = column.name
+        if name not in self.roles.allowed:
+            evidence = self.detector.evidence_against(encoded)
+            if self._options.is_robust and column.is_missing.any():
+                evidence = evidence or self.detector.evidence_where_known(column)
+            if evidence:
+                self.leaks[name] = evidence
+        if codes := encoded.codes:
+            (self.evident_codes if codes.are_evident else self._possible_codes)[name] = codes
+
+    def _named_group(self, names: Sequence[str], info: DesignInfo) -> Group:
+        meant, known = [], self.account.by_column
+        for name in rejoined(names, [*info.variables, *known]):
+            steps = [known[column] for column in self.cohort.directory[name] if column in known]
             tested = [step.column for step in steps if step.n_variables]
             if steps and not tested:
                 role = ": ".join(filter(None, (steps[0].action, steps[0].detail)))
                 fault = f"cannot be in a group, since it is not tested ({role})"
                 raise InputError(f"{steps[0].column!r} {fault}.", field="group")
             meant += tested or [name]
-        members = find_members(meant, self._variables, self._columns)
+        members = find_members(meant, info.variables, info.columns, info.is_gap)
         return Group(name=",".join(names), origin="user", members=members)
 
 
 def _check_shape(design: Design, variables: list[str], steps: list[Step]) -> None:
     if not variables:
-        dropped = [f"{step.column!r} ({step.detail})" for step in steps if step.action == "dropped"]
-        reasons = f" Preparation dropped {', '.join(dropped[:10])}." if dropped else ""
+        unused = [f"{step.column!r} ({step.detail})" for step in steps if step.action == "dropped"]
+        reasons = f" Preparation dropped {', '.join(unused[:10])}." if unused else ""
         raise InputError(f"No column is left to test.{reasons}")
+    if len(variables) > MOST_VARIABLES:
+        raise _too_many_variables()
     name, count = Counter(variables).most_common(1)[0]
     if count > 1:
         raise InputError(f"Two variables would both be called {name!r}. Rename one column.")
@@ -226,10 +319,13 @@ def _check_shape(design: Design, variables: list[str], steps: list[Step]) -> Non
         raise InputError(f"With {rows} that have an outcome, no variable can be tested.")
 
 
-def _factor_groups(steps: list[Step]) -> Iterator[Group]:
-    first = 0
-    for step in steps:
-        if step.n_variables > 1:
-            members = list(range(first, first + step.n_variables))
-            yield Group(name=step.column, origin="factor", members=members)
-        first += step.n_variables
+def _too_many_variables() -> InputError:
+    message = f"The table gives more than the limit of {MOST_VARIABLES:,} variables."
+    return InputError(f"{message} Exclude some columns.", field="exclude")
+
+
+def _column_groups(info: DesignInfo) -> Iterator[Group]:
+    for column, members in info.variables_of.items():
+        if len(members) > 1:
+            origin = "number" if info.shapes[members[0]] == Shape.LINE else "factor"
+            yield Group(name=column, origin=origin, members=members)

@@ -18,6 +18,7 @@ class Roles:
     forced: list[str]
     allowed: list[str]
     measured: list[str]
+    cluster: str | None
     repeats: dict[str, str]
     """The columns from a field's later visits, each with a column of its first."""
 
@@ -30,11 +31,15 @@ def assign_roles(headers: Headers, directory: Directory, options: ModelOptions) 
         spelled_out = {columns[0] for name in names if len(columns := directory[name]) == 1}
         return [c for c in directory.find(names, field) if c in spelled_out or c not in repeats]
 
+    clusters = directory.find([options.cluster], "cluster") if options.cluster else []
+    if len(clusters) > 1 or headers.outcome in clusters:
+        raise InputError("The cluster must be one column, and not the outcome.", field="cluster")
     roles = Roles(
         excluded=directory.find(options.exclude, "exclude"),
         forced=at_first_visit(options.force, "force"),
         allowed=directory.find(options.allow, "allow"),
         measured=directory.find(options.measured, "measured"),
+        cluster=clusters[0] if clusters else None,
         repeats=repeats,
     )
     if headers.outcome in (headers.id, *roles.excluded, *roles.forced):

@@ -68,6 +68,8 @@ def describe_origin(design: Design, info: DesignInfo) -> Arrays:
     """Return a fingerprint of all that decides the posterior."""
     shape = info.variables, design.slots.tolist(), design.n_rows, design.n_fixed, design.family
     digest = hashlib.sha256(repr(shape).encode())
+    if design.dispersion != 1:
+        digest.update(b"dispersed")
     digest.update(design.bits.astype("<u8").tobytes())
     # A hash would not do for the numbers, whose last bits depend on the machine that scaled them.
     probe = np.sin(np.arange(1.0, len(design.outcome) + 1) ** 2 % 1_000_003)
@@ -87,7 +89,7 @@ def refuse_other_origin(earlier: Arrays, origin: Arrays) -> None:
     if not is_same_table:
         raise InputError(
             "That run's chains belong to another table, or to one prepared with other options. "
-            "Extend it with the same file, outcome, family and columns, or start afresh.",
+            "Extend it with the same file, outcome, family, recipe and columns, or start afresh.",
             field="earlier",
         )
     if not np.array_equal(earlier["origin_prior"], origin["origin_prior"]):

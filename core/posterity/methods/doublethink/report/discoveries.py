@@ -1,179 +1,122 @@
-"""The list of discoveries: each significant variable or group, with its stand-ins."""
+"""The list of discoveries, and what the confirmation test says in each variable's own row."""
 
-import math
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
 
 import numpy as np
 import pandas as pd
 
-from posterity.methods.doublethink.kernels.records import unpadded
-from posterity.methods.doublethink.model.fits import Fitter
-from posterity.methods.doublethink.posterior.odds import Enumerated, Posterior, Sets
-from posterity.methods.doublethink.prepare.design_info import DesignInfo, Group
-from posterity.methods.doublethink.report.overstated import is_overstated
-from posterity.methods.doublethink.report.stand_ins import StandInSearch
-from posterity.methods.doublethink.thresholds import LARGEST_P
+from posterity.methods.doublethink.confirmation.leads import members_of
+from posterity.methods.doublethink.confirmation.procedure import Verdict, listed
+from posterity.methods.doublethink.model.terms import Shape
+from posterity.methods.doublethink.posterior.odds import Sets
+from posterity.methods.doublethink.prepare.design_info import DesignInfo
 
 _MOST_NAMED = 3
-_MOST_REFITTED = 8
-
-
-@dataclass(frozen=True)
-class Discovery:
-    """A claim that at least one of some variables has an effect."""
-
-    finding: Group
-    """The variable or group whose odds are above tau."""
-    stand_ins: list[int]
-
-    @property
-    def members(self) -> list[int]:
-        return [*self.finding.members, *self.stand_ins]
-
-
-@dataclass(frozen=True)
-class Discoveries:
-    listed: list[Discovery]
-    overstated: list[Group]
-    """The findings that make none, because their odds would not stay above tau."""
-
-
-def find_discoveries(
-    fitter: Fitter,
-    posterior: Posterior,
-    info: DesignInfo,
-    variables: pd.DataFrame,
-    groups: pd.DataFrame,
-    tau: float,
-) -> Discoveries:
-    """Return the discoveries that the tables of variables and groups hold."""
-    index_of = {name: index for index, name in enumerate(info.variables)}
-    findings = [
-        Group(name=name, origin="variable", members=[index_of[name]])
-        for name in _above(variables, tau)["variable"]
-    ]
-    findings += [
-        Group(name=name, origin=origin, members=[index_of[member] for member in members])
-        for name, origin, members in _above(groups, tau)[["group", "origin", "members"]].to_numpy()
-    ]
-    return list_discoveries(fitter, posterior, info, findings, tau)
-
-
-def list_discoveries(
-    fitter: Fitter, posterior: Posterior, info: DesignInfo, findings: Iterable[Group], tau: float
-) -> Discoveries:
-    """Return each finding with its stand-ins, unless a smaller one has already made its claim."""
-    distinct: list[tuple[Group, list[int]]] = []
-    overstated: list[Group] = []
-    claimed: set[int] = set()
-    for finding in sorted(findings, key=lambda finding: len(finding.members)):
-        if any(set(smaller.members) <= set(finding.members) for smaller, _ in distinct):
-            continue
-        model = _best_model(fitter, posterior, finding.members)
-        # Groups that overlap are one discovery if they owe their odds to the same variable.
-        if claimed >= set(model) & set(finding.members):
-            continue
-        if not is_overstated(fitter, posterior, finding.members, model, tau):
-            distinct.append((finding, model))
-            claimed |= set(finding.members)
-        elif not any(set(smaller.members) <= set(finding.members) for smaller in overstated):
-            overstated.append(finding)
-    if not distinct:
-        return Discoveries([], overstated)
-
-    search = StandInSearch(fitter, info.columns)
-    risk = (info.thresholds.familywise_error_rate(tau) or LARGEST_P) / len(distinct)
-    found = [Discovery(one, search.find(one.members, best, risk)) for one, best in distinct]
-    listed: list[Discovery] = []
-    for discovery in sorted(found, key=lambda discovery: len(discovery.members)):
-        if not any(set(smaller.members) <= set(discovery.members) for smaller in listed):
-            listed.append(discovery)
-    return Discoveries(listed, overstated)
 
 
 def discovery_tables(
-    found: Sequence[Discovery], weigh: Callable[[Sets], pd.DataFrame], variables: pd.DataFrame
+    found: Sequence[Verdict],
+    info: DesignInfo,
+    weigh: Callable[[Sets], pd.DataFrame],
+    variables: pd.DataFrame,
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Return the tables `discoveries` and `members`. `weigh` gives the evidence for sets."""
     names, pips = variables["variable"].to_numpy(), variables["pip"].to_numpy()
-    evidence = weigh([one.members for one in found])
-    findings = weigh([one.finding.members for one in found])
-    # Where the draws cannot count a discovery's odds, those of its finding are a lower bound.
-    is_bounded = evidence["log10_odds"].isna()
-    for name, tighter in (("log10_odds", np.fmax), ("log10_p_adjusted", np.fmin)):
-        bound = tighter(evidence[f"{name}_bound"], findings[name].fillna(findings[f"{name}_bound"]))
-        evidence[f"{name}_bound"] = pd.Series(bound).where(is_bounded)
 
-    def by_share(indices: list[int]) -> list[int]:
-        return sorted(indices, key=lambda index: -pips[index])
+    def by_share(columns: Sequence[str]) -> list[int]:
+        return sorted(members_of(columns, info), key=lambda variable: -pips[variable])
 
-    def own_names(finding: Group) -> list[str]:
-        return (
-            [finding.name]
-            if finding.origin == "factor"
-            else names[by_share(finding.members)].tolist()
-        )
+    def in_order(columns: Sequence[str]) -> list[str]:
+        return list(dict.fromkeys(info.columns[variable] for variable in by_share(columns)))
 
-    stand_ins = [names[by_share(one.stand_ins)].tolist() for one in found]
-    titles = [
-        _title([*own_names(one.finding), *others])
-        for one, others in zip(found, stand_ins, strict=True)
-    ]
-    leads = [one.finding.members[0] if len(one.finding.members) == 1 else -1 for one in found]
-    table = pd.concat(
-        [
-            pd.Series(titles, dtype="str", name="discovery"),
-            pd.Series(
-                [names[by_share(one.members)].tolist() for one in found], None, object, "members"
-            ),
-            evidence,
-            variables[["effect", "effect_sd"]].reindex(leads).reset_index(drop=True),
-            pd.Series([one.finding.origin for one in found], dtype="str", name="origin"),
-            pd.Series(stand_ins, dtype=object, name="stand_ins"),
-        ],
-        axis="columns",
+    def lists(rows: Sequence[Sequence[str]]) -> "pd.Series[str]":
+        return pd.Series([list(row) for row in rows], dtype=object)
+
+    members = [by_share(one.columns) for one in found]
+    stand_ins = [by_share(one.stand_ins or ()) for one in found]
+    columns = [[*in_order(one.lead.columns), *in_order(one.stand_ins or ())] for one in found]
+    evidence = weigh(members)
+    _bound_by(evidence, weigh([members_of(one.lead.columns, info) for one in found]))
+    with_effects = [_with_the_effect(one.lead.columns, info, pips.tolist()) for one in found]
+    titles = [_title(*pair, info) for pair in zip(columns, with_effects, strict=True)]
+    table = pd.DataFrame(
+        {
+            "discovery": pd.Series(titles, dtype="str"),
+            "members": lists([names[each].tolist() for each in members]),
+            **dict(evidence.items()),
+            **dict(variables[["effect", "effect_sd"]].reindex(with_effects).reset_index(drop=True)),
+            "origin": pd.Series([one.lead.origin for one in found], dtype="str"),
+            "stand_ins": lists([names[each].tolist() for each in stand_ins]),
+            "columns": lists(columns),
+        }
     )
     table = table.assign(strength=table["log10_odds"].fillna(table["log10_odds_bound"]))
     table = table.sort_values(["pip", "strength"], ascending=False, kind="stable")
 
-    places = [(row, member) for row in table.index for member in by_share(found[row].members)]
+    places = [(row, member) for row in table.index for member in members[row]]
     rows, indices = np.array(places, int).reshape(-1, 2).T
-    members = variables.filter(["variable", "label", "effect", "effect_sd"]).take(indices)
-    members.insert(0, "discovery", table["discovery"][rows].array)
-    roles = ["stand-in" if member in found[row].stand_ins else "found" for row, member in places]
-    members = members.assign(
+    shares = variables.filter(["variable", "label", "effect", "effect_sd"]).take(indices)
+    shares.insert(0, "discovery", table["discovery"][rows].array)
+    roles = ["stand-in" if member in stand_ins[row] else "found" for row, member in places]
+    shares = shares.assign(
         role=pd.array(roles, dtype="str"),
         share=np.minimum(pips[indices] / evidence["pip"].to_numpy()[rows], 1.0),
     )
-    return table.drop(columns="strength").reset_index(drop=True), members.reset_index(drop=True)
+    return table.drop(columns="strength").reset_index(drop=True), shares.reset_index(drop=True)
 
 
-def _above(table: pd.DataFrame, tau: float) -> pd.DataFrame:
-    """Return the rows with odds above tau, the most probable first."""
-    is_above = table["log10_odds"] > math.log10(tau)
-    # Odds too large to count are still above tau if the chains left the set less often than that.
-    is_above |= (table["log10_odds_bound"] > 0) & (table["pip"] >= tau / (1 + tau))
-    return table[is_above].sort_values("pip", ascending=False, kind="stable")
+def confirmations(
+    verdicts: Sequence[Verdict], info: DesignInfo, pips: Sequence[float], tau: float
+) -> "pd.Series[str]":
+    """Return the test's verdict on each lead's likeliest variables, and on any with high odds."""
+    found, is_likely = listed(verdicts), [pip >= tau / (1 + tau) for pip in pips]
+    words: list[str | None] = [
+        "marks gaps, so is never a discovery" if likely and shape == Shape.GAP else None
+        for likely, shape in zip(is_likely, info.shapes, strict=True)
+    ]
+    for verdict in reversed(verdicts):  # so that the smallest lead has the last word
+        if verdict not in found:
+            said = f"not confirmed: {doubt_of(verdict)}"
+        elif verdict.doubt:
+            said = f"confirmed only with stand-ins: {verdict.doubt}"
+        else:
+            said = "confirmed" if len(verdict.columns) == 1 else "confirmed as one of a group"
+        for own in (info.variables_of[column] for column in verdict.lead.columns):
+            for variable in own:
+                if is_likely[variable] or pips[variable] == max(pips[other] for other in own):
+                    words[variable] = said
+    return pd.Series(words, dtype="str")
 
 
-def _best_model(fitter: Fitter, posterior: Posterior, members: Sequence[int]) -> list[int]:
-    """Return the weightiest of the stored models that hold any of these variables."""
-    if isinstance(posterior, Enumerated):
-        numbers = np.flatnonzero(
-            np.arange(len(posterior.log_weights)) & sum(1 << m for m in members)
-        )
-        best = int(numbers[posterior.log_weights[numbers].argmax()])
-        return [variable for variable in range(best.bit_length()) if best >> variable & 1]
-    rows = np.flatnonzero(np.isin(posterior.models, members).any(axis=1))
-    most_visited = posterior.models[rows[np.argsort(-posterior.visits[rows])[:_MOST_REFITTED]]]
-    fits = [fitter.fit(unpadded(model)) for model in most_visited]
-    return [int(variable) for variable in max(fits, key=lambda fit: fit.log_weight).model]
+def doubt_of(verdict: Verdict) -> str:
+    """Return why a lead is not listed."""
+    return verdict.doubt or "it holds a smaller discovery"
 
 
-def _title(names: Sequence[str]) -> str:
-    return (
-        " or ".join(names)
-        if len(names) <= _MOST_NAMED
-        else f"{names[0]} or {len(names) - 1} others"
-    )
+def _bound_by(evidence: pd.DataFrame, leads: pd.DataFrame) -> None:
+    """Where the draws cannot count a discovery's odds, take its lead's as a lower bound."""
+    is_bounded = evidence["log10_odds"].isna()
+    for name, tighter in (("log10_odds", np.fmax), ("log10_p_adjusted", np.fmin)):
+        bound = tighter(evidence[f"{name}_bound"], leads[name].fillna(leads[f"{name}_bound"]))
+        evidence[f"{name}_bound"] = pd.Series(bound).where(is_bounded)
+
+
+def _with_the_effect(columns: Sequence[str], info: DesignInfo, pips: Sequence[float]) -> int:
+    """Return the variable whose effect is a lone column's: its line, or its one level. Else -1."""
+    if len(columns) > 1:
+        return -1
+    own = members_of(columns, info)
+    likely = [variable for variable in own if pips[variable] > 0.5] if own[1:] else own
+    shapes = [info.shapes[variable] for variable in likely]
+    return likely[0] if shapes[:1] == [Shape.LINE] or shapes == [Shape.LEVEL] else -1
+
+
+def _title(columns: Sequence[str], with_the_effect: int, info: DesignInfo) -> str:
+    """A column goes by the name of the variable with its effect, or of its only one: `sex:M`."""
+    own = (info.variables_of[column] for column in columns)
+    names = [info.columns[each[0]] if each[1:] else info.variables[each[0]] for each in own]
+    if with_the_effect >= 0:
+        names[0] = info.variables[with_the_effect]
+    if len(names) <= _MOST_NAMED:
+        return " or ".join(names)
+    return f"{names[0]} or {len(names) - 1} others"

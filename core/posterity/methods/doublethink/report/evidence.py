@@ -10,6 +10,7 @@ from pydantic import TypeAdapter
 from posterity.arrays import Floats
 from posterity.columns import Caution, Chance, ChanceError, Columns, Log10
 from posterity.methods.doublethink.model import effects
+from posterity.methods.doublethink.model.terms import Shape
 from posterity.methods.doublethink.posterior.odds import Odds, Posterior, Sets
 from posterity.methods.doublethink.prepare.design_info import DesignInfo, Group, find_members
 from posterity.methods.doublethink.thresholds import Thresholds
@@ -116,7 +117,8 @@ def _say(is_number: bool, log10_odds: float, log10_p: float) -> tuple[str, str]:
 
 def find_groups(variables: pd.DataFrame, named: Iterable[Iterable[str] | str]) -> list[Group]:
     """Return the groups that some lists of names mean, among a result's variables."""
-    spellings = variables["variable"].tolist(), variables["column"].tolist()
+    is_gap = variables.reindex(columns=["term"])["term"] == Shape.GAP.name.lower()
+    spellings = variables["variable"].tolist(), variables["column"].tolist(), is_gap.tolist()
     return [
         Group(name=",".join(names), origin="user", members=find_members(names, *spellings))
         for names in map(_NAMES.validate_python, named)

@@ -14,6 +14,8 @@ from posterity.methods.doublethink.thresholds import Thresholds
 from posterity.notation import count_of, some_of
 from posterity.priors import ModelPrior
 
+CHANGES = ("dropped", "filled", "recoded")
+
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class DoublethinkResult:
@@ -31,6 +33,8 @@ class DoublethinkResult:
     traces: pd.DataFrame | None
     preparation: pd.DataFrame
     """What was done with each column."""
+    changes: pd.DataFrame
+    """What was dropped, filled or recoded. Unlike `preparation`, it quotes none of the data."""
     excluded_rows: pd.DataFrame
     outcome: str
     family: FamilyName
@@ -38,10 +42,15 @@ class DoublethinkResult:
     """The value of a binomial outcome whose odds the effects raise."""
     n: int
     n_cases: int | None
+    recipe: str
+    cluster: str | None
+    n_clusters: int | None
+    dispersion: float | None
+    """Of counts: how many times as much they vary as their family allows."""
     prior: ModelPrior
     tau: float
-    fwer: float | None
-    """The familywise error rate of the discoveries for large n, or None if it is above 0.02."""
+    fwer: float
+    """The familywise error rate at which the discoveries were confirmed."""
     converged: bool
     diagnostics: Diagnostics | None
     """None if every model was fitted."""
@@ -53,6 +62,11 @@ class DoublethinkResult:
     @property
     def n_variables(self) -> int:
         return len(self.variables)
+
+    @property
+    def thresholds(self) -> Thresholds:
+        """What ties its odds to P-values."""
+        return Thresholds(self.prior, self.n, self.n_variables)
 
     @property
     def fdr(self) -> float:
@@ -71,19 +85,26 @@ class DoublethinkResult:
         opening = f"A{among}" if self.converged else f"Not converged, so only provisional: a{among}"
         names = self.discoveries["discovery"].tolist()
         if not names:
-            return f"{opening}, no variable or tested group has {claim}."
+            return f"{opening}, nothing that could be confirmed has {claim}."
         found = count_of(len(names), "discovery has", "discoveries have")
         return f"{opening}, {found} {claim}: {some_of(names)}."
+
+    def changed(self, change: str) -> str | None:
+        """Return the columns that were `dropped`, `filled` or `recoded`, and why, in brief."""
+        by_reason = self.changes[self.changes["change"] == change].groupby("reason", sort=False)
+        parts = (f"{some_of(names.tolist())} ({reason})" for reason, names in by_reason["column"])
+        return "; ".join(parts) or None
 
     def test_groups(self, *groups: Iterable[str] | str) -> pd.DataFrame:
         """Return the evidence for more sets of variables, each a list of names or `"a,b"`.
 
         The error rates hold however many sets are tried, even if the result suggested them.
         """
-        thresholds = Thresholds(self.prior, self.n, self.n_variables)
         return weigh_groups(
-            self.posterior, thresholds, self.variables, groups, converged=self.converged
+            self.posterior, self.thresholds, self.variables, groups, converged=self.converged
         )
 
     def __repr__(self) -> str:
-        return f"<DoublethinkResult: {self.headline}>"
+        changes = {change.capitalize(): self.changed(change) for change in CHANGES}
+        notes = "".join(f" {change}: {words}." for change, words in changes.items() if words)
+        return f"<DoublethinkResult: {self.headline}{notes}>"

@@ -1,0 +1,143 @@
+"""What a lead is adjusted for, and the part of it that all those things predict.
+
+The lead is regressed on its neighbours, their shapes and their products. What is left of it is
+then unrelated to any effect of those, so the outcome's own fit needs only one more column for them
+all, however few its events.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse, special
+
+from posterity.arrays import Bools, Floats, Ints
+from posterity.methods.doublethink import kernels
+from posterity.methods.doublethink.confirmation.gaps import GapBias
+from posterity.methods.doublethink.kernels.records import Design
+from posterity.methods.doublethink.model.design import matrix_of
+from posterity.methods.doublethink.model.regression import whitening
+from posterity.methods.doublethink.model.terms import Shape, Terms
+
+_FEW_KNOTS, _MOST_KNOTS, _ROWS_PER_KNOT = 12, 100, 20
+_MOST_LEVELS, _ROWS_PER_LEVEL = 50, 10
+_STEP_WINDOW = 0.02  # of the rows, on either side
+_ROWS_BEYOND_THE_KNOTS = 10
+
+
+@dataclass(frozen=True, kw_only=True)
+class Adjustment:
+    """Terms are places in the whole design, and columns are its owners."""
+
+    model: tuple[int, ...]
+    """The terms of the outcome's own fit."""
+    complete: tuple[int, ...] = ()
+    """The columns that must be known in a row for it to count."""
+    gap_biases: tuple[tuple[int, GapBias], ...] = ()
+    """By column, what is taken off the evidence for its gaps."""
+    neighbours: tuple[int, ...] = ()
+    blend: tuple[Ints, Floats] | None = None
+    """Faint neighbours, which enter as one weighted sum."""
+    score: tuple[Ints, Floats] | None = None
+    """The nearest numbers as one sum, which may have any shape, as a threshold on a ratio does."""
+    shapes: tuple[int, ...] = ()
+    """The columns whose effect may have any shape."""
+    bends: frozenset[int] = frozenset()
+    """Of those, the ones that the lead follows in so odd a shape that they need many knots."""
+    products: tuple[tuple[int, int], ...] = ()
+
+    def rows(self, terms: Terms, n_rows: int) -> Ints:
+        is_missing = np.zeros(n_rows, bool)
+        for column in self.complete:
+            is_missing |= terms.is_missing(column, n_rows)
+        return np.flatnonzero(~is_missing)
+
+
+def predictable_part(
+    whole: Design,
+    terms: Terms,
+    adjustment: Adjustment,
+    rows: Ints,
+    model: Floats,
+    lead: Floats,
+    weights: Floats,
+) -> Floats:
+    """Return a lead's fit, by weighted least squares, to its model's columns and the adjustment."""
+    shaped = {column: terms.values_of(column) for column in adjustment.shapes}
+    numbers = [column for column, own in shaped.items() if terms.shapes[own[0]] == Shape.LINE]
+    room = len(rows) // (_ROWS_PER_KNOT * max(len(numbers), 2))
+    linear, parts, splines = list(adjustment.neighbours), [model], []
+
+    def add_shape(values: Floats, is_known: Bools, n_knots: int) -> Floats:
+        order = np.flatnonzero(is_known)[np.argsort(values[is_known])]
+        splines.append(_spline(values, values[order], min(n_knots, room)))
+        parts.append(_step(values, order, lead)[None])
+        return parts[-1]
+
+    steps = {}
+    for column, own in shaped.items():
+        is_missing = terms.is_missing(column, whole.n_rows)[rows]
+        if is_missing.any():
+            parts.append(is_missing[None].astype(float))
+        if column in numbers:
+            n_knots = _MOST_KNOTS if column in adjustment.bends else _FEW_KNOTS
+            steps[column] = add_shape(matrix_of(whole, own[:1], rows)[0], ~is_missing, n_knots)
+            own = own[terms.shapes[own] != Shape.LEVEL]  # which its knots hold
+        linear += own.tolist()
+    if adjustment.score is not None:
+        score = kernels.combine(whole, *adjustment.score)[rows]
+        add_shape(score, np.ones(len(rows), bool), _MOST_KNOTS // 2)
+    parts.append(matrix_of(whole, np.setdiff1d(linear, adjustment.model).astype(np.int64), rows))
+    for pair in adjustment.products:
+        factors, owners = matrix_of(whole, np.array(pair), rows), terms.owners[list(pair)].tolist()
+        parts.append(factors.prod(axis=0, keepdims=True))
+        for column, other in zip(owners, factors[::-1], strict=True):
+            if column in adjustment.bends and column in steps:
+                parts.append(steps[column] * other)
+    if adjustment.blend is not None:
+        parts.append(kernels.combine(whole, *adjustment.blend)[None, rows])
+    return _least_squares(lead, np.vstack(parts), splines, weights)
+
+
+def _least_squares(
+    lead: Floats, dense: Floats, splines: "list[sparse.csc_array[np.float64]]", weights: Floats
+) -> Floats:
+    """Return the weighted fit to some columns, which may be collinear. `dense` is overwritten."""
+    roots, none = np.sqrt(weights), sparse.csc_array((0, len(lead)))
+    dense *= roots
+    hats = sparse.csc_array(sparse.vstack([none, *splines], format="csc"))
+    hats.data *= np.repeat(roots, np.diff(hats.indptr))
+    cross = hats @ dense.T
+    products = np.block([[dense @ dense.T, cross.T], [cross, (hats @ hats.T).toarray()]])
+    target, whiten = lead * roots, whitening(products)
+    slopes = whiten.T @ (whiten @ np.append(dense @ target, np.asarray(hats @ target)))
+    return np.asarray((slopes[: len(dense)] @ dense + slopes[len(dense) :] @ hats) / roots)
+
+
+def _step(values: Floats, order: Ints, lead: Floats) -> Floats:
+    """Return the indicator of being past where a lead jumps most, which no spline can follow."""
+    width, ordered = max(int(_STEP_WINDOW * len(order)), 1), values[order]
+    cuts = np.flatnonzero(np.diff(ordered)) + 1
+    if not len(cuts):
+        return np.zeros(len(values))
+    sums = np.pad(np.cumsum(lead[order] - lead[order].mean()), (width + 1, width), "edge")
+    jumps = sums[cuts + 2 * width] - 2 * sums[cuts + width] + sums[cuts]
+    return np.asarray(values >= ordered[cuts[np.abs(jumps).argmax()]], float)
+
+
+def _spline(values: Floats, ordered: Floats, n_knots: int) -> "sparse.csc_array[np.float64]":
+    """Return a linear spline's basis. A scale has a knot at each value, which makes it a factor."""
+    knots = np.unique(ordered)
+    if len(knots) < 2:
+        return sparse.csc_array((0, len(values)))
+    if len(knots) > max(n_knots, min(_MOST_LEVELS, len(ordered) // _ROWS_PER_LEVEL)):
+        # Half are even in rank, and half crowd the tails, where curves bend most and flags lie.
+        reach = special.ndtri(min(_ROWS_BEYOND_THE_KNOTS / len(ordered), 0.4))
+        in_tails = special.ndtr(np.linspace(reach, -reach, n_knots // 2))
+        shares = np.append(np.linspace(0, 1, n_knots // 2 + 2), in_tails)
+        knots = np.unique(ordered[(shares * (len(ordered) - 1)).astype(int)])
+    below = (knots.searchsorted(values, "right") - 1).clip(0, len(knots) - 2)
+    onward = (values - knots[below]) / np.diff(knots)[below]
+    entries = np.column_stack([1 - onward, onward]).ravel()
+    places = np.column_stack([below, below + 1]).ravel()
+    starts = np.arange(0, len(entries) + 1, 2)
+    return sparse.csc_array((entries, places, starts), (len(knots), len(values)))
