@@ -71,6 +71,7 @@ nav:
       - fdr.md
       - threshold.md
       - doublethink.md
+      - discoveries.md
       - calibrate.md
       - posterior.md
       - swfdr.md

@@ -19,16 +19,17 @@ from posterity_client import Client
 ROOT = Path(__file__).parents[2]
 
 
-def examples(page):
-    blocks = [t for t in MarkdownIt().parse(page.read_text()) if t.type in ("fence", "code_block")]
+def examples(page, before=None):
+    text = page.read_text().partition(before)[0] if before else page.read_text()
+    blocks = [t for t in MarkdownIt().parse(text) if t.type in ("fence", "code_block")]
     assert blocks, f"{page.name} has no examples"
     return blocks
 
 
-def follow(page):
+def follow(page, before=None):
     """Run a page's examples in the current folder, and hold their output to what it shows."""
     printed = ""
-    for block in examples(page):
+    for block in examples(page, before):
         place = f"{page.name}, line {block.map[0] + 1}"
         if block.info == "sh":
             printed = "".join(_type(words) for words in _commands(block.content))

@@ -35,6 +35,12 @@ def test_a_tutorial_can_be_followed_in_an_empty_folder(page):
     follow(page)
 
 
+@pytest.mark.parametrize("name", ["doublethink", "discoveries", "cohorts", "calibrate"])
+def test_a_worked_case_prints_what_its_page_shows(name, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    follow(ROOT / "docs" / f"{name}.md", before="\n## Options")
+
+
 @pytest.mark.parametrize("page", TUTORIALS, ids=lambda it: it.stem)
 def test_the_question_to_pick_in_a_browser_is_on_the_form(page):
     question = re.search(r"pick \*(.*?)\*", " ".join(page.read_text().split()))[1]
