@@ -26,7 +26,7 @@ from tests.support.lossy import LossyLine
 from tests.support.processes import eventually
 
 SCAN = csv(id="abc", p=[0.01, 0.2, 0.7])
-COHORT = csv(ill=[0, 1, 1, 0, 1] * 20, a=range(100), b=[n * n % 7 for n in range(100)])
+COHORT = csv(ill=[0, 1, 1, 0, 1] * 20, a=[n % 31 for n in range(100)], b=[0, 1, 4, 2] * 25)
 
 
 @pytest.fixture
