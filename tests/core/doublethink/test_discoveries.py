@@ -175,6 +175,11 @@ def test_a_flag_that_owes_its_odds_to_one_outlier_is_no_discovery():
     assert columns_of(result) == [["dose"], ["real"]]
 
 
+def test_a_drug_that_is_given_above_a_threshold_on_a_ratio_is_not_listed_alone():
+    counts = tally(TABLES["threshold_on_a_ratio"], 3000, range(12))
+    assert counts[:, 1, 1].sum() <= 1  # at a stated rate of 0.02
+
+
 def test_the_leads_share_the_error_rate_as_in_holms_method():
     p_values = [0.001, 0.012, 0.02, 0.3]
     tested = [

@@ -8,7 +8,7 @@ all, however few its events.
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import sparse, special
+from scipy import optimize, sparse, special
 
 from posterity.arrays import Bools, Floats, Ints
 from posterity.methods.doublethink import kernels
@@ -22,6 +22,7 @@ _FEW_KNOTS, _MOST_KNOTS, _ROWS_PER_KNOT = 12, 100, 20
 _MOST_LEVELS, _ROWS_PER_LEVEL = 50, 10
 _STEP_WINDOW = 0.02  # of the rows, on either side
 _ROWS_BEYOND_THE_KNOTS = 10
+_MOST_ROWS_TO_SHARPEN, _MOST_STEPS = 20_000, 25
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -96,6 +97,27 @@ def predictable_part(
     if adjustment.blend is not None:
         parts.append(kernels.combine(whole, *adjustment.blend)[None, rows])
     return _least_squares(lead, np.vstack(parts), splines, weights)
+
+
+def sharpened(whole: Design, lead: Floats, terms: Ints, slopes: Floats) -> Floats:
+    """Return the weights of the sum of some terms whose S-curve best predicts a flag.
+
+    Least squares only roughly finds the direction of a threshold, such as one on a ratio.
+    """
+    rows = np.arange(0, whole.n_rows, 1 + whole.n_rows // _MOST_ROWS_TO_SHARPEN)
+    x, lead = np.vstack([np.ones(len(rows)), matrix_of(whole, terms, rows)]), lead[rows]
+    score = slopes @ x[1:]
+
+    def misses(guess: Floats) -> Floats:
+        return np.asarray(guess[0] + guess[1] * special.expit(guess[2:] @ x) - lead)
+
+    def gradient(guess: Floats) -> Floats:
+        rise = special.expit(guess[2:] @ x)
+        return np.vstack([x[0], rise, guess[1] * rise * (1 - rise) * x]).T
+
+    middle = np.quantile(score, np.mean(lead < lead.mean()))
+    start = np.array([lead.min(), np.ptp(lead), *np.append(-middle, slopes) / (score.std() or 1)])
+    return np.asarray(optimize.least_squares(misses, start, gradient, max_nfev=_MOST_STEPS).x[3:])
 
 
 def _least_squares(

@@ -12,7 +12,11 @@ import numpy as np
 from posterity import progress
 from posterity.arrays import Bools, Floats, Ints
 from posterity.methods.doublethink import kernels
-from posterity.methods.doublethink.confirmation.adjustment import Adjustment, predictable_part
+from posterity.methods.doublethink.confirmation.adjustment import (
+    Adjustment,
+    predictable_part,
+    sharpened,
+)
 from posterity.methods.doublethink.confirmation.evidence import Evidence, weigh_lead
 from posterity.methods.doublethink.confirmation.gaps import GapBias, gap_bias
 from posterity.methods.doublethink.kernels.records import Design
@@ -103,7 +107,6 @@ class Trial:
         ]
         shapes = tuple(dict.fromkeys([*nearest, *islice(found.bends, _MOST_BENDS)]))
         numbers = [column for column in nearest if self._is_a_number(column)]
-        in_score = np.isin(self.terms.owners[terms], numbers)
         pairs = combinations((self._to_multiply(column, terms) for column in nearest), 2)
         n_products = min(_MOST_PRODUCTS, self.whole.n_rows // _ROWS_PER_PRODUCT)
         gappy = self._with_gaps(dict.fromkeys([*self._owners_of(terms[:_MOST_APART]), *shapes]))
@@ -114,7 +117,7 @@ class Trial:
             blend=(terms[_MOST_APART:], found.slopes[_MOST_APART:])
             if terms[_MOST_APART:].size
             else None,
-            score=(terms[in_score], found.slopes[in_score]) if len(numbers) > 1 else None,
+            score=self._score(numbers, found) if len(numbers) > 1 else None,
             bends=frozenset(found.bends),
             shapes=shapes,
             products=tuple(islice(chain(*(product(*pair) for pair in pairs)), n_products)),
@@ -164,6 +167,16 @@ class Trial:
         bends = find_bends(self.whole, self.terms, lines, left).items()
         by_column = {int(self.terms.owners[line]): size for line, size in bends}
         return Surroundings(neighbours, slopes, slopes**2 / inverse.diagonal(), by_column)
+
+    def _score(self, numbers: list[int], found: Surroundings) -> tuple[Ints, Floats]:
+        """Return the weighted sum of some numbers' terms that best predicts the lead."""
+        is_in = np.isin(self.terms.owners[found.neighbours.terms], numbers)
+        terms, slopes = found.neighbours.terms[is_in], found.slopes[is_in]
+        if (self.terms.shapes[self._target[0]] != Shape.LEVEL).any():
+            return terms, slopes
+        lines = np.setdiff1d([self.terms.values_of(column)[0] for column in numbers], terms)
+        terms, slopes = np.append(terms, lines), np.append(slopes, np.zeros(len(lines)))
+        return terms, sharpened(self.whole, self._lead, terms, slopes)
 
     def _to_multiply(self, column: int, neighbours: Ints) -> list[int]:
         """Return a factor's levels, or a number's first term among the neighbours."""
