@@ -125,6 +125,7 @@ def _cost(design: Design, seconds_to_prepare: float) -> dict[str, float]:
         fits = _TYPICAL_FITS * (fit + _WALK_SECONDS)
     seconds = 1 + seconds_to_prepare + products + fits
     n_bytes = 4.5e8 + 1.3 * (design.numbers.nbytes + design.bits.nbytes) + 64 * n_variables**2
+    n_bytes += 3000 * n_rows  # for what a lead is adjusted for
     return {"cpu_seconds": float(f"{seconds:.1g}"), "memory_gb": round(n_bytes / 1e9, 1)}
 
 
