@@ -180,6 +180,15 @@ def test_a_drug_that_is_given_above_a_threshold_on_a_ratio_is_not_listed_alone()
     assert counts[:, 1, 1].sum() <= 1  # at a stated rate of 0.02
 
 
+def test_each_discovery_among_real_genotypes_holds_a_causal_variant(public_data):
+    table = public_data / "genotypes" / "susie_n3_genotypes.csv.gz"
+    truth = pd.read_csv(public_data / "genotypes" / "susie_n3_truth.csv.gz")
+    causal = set(truth["variant"][truth["true_coef_y1"] != 0])
+    found = columns_of(doublethink(table, "y1", exclude="y2", large_odds=False))
+    assert len(found) >= 2
+    assert not any(map(causal.isdisjoint, found))
+
+
 def test_the_leads_share_the_error_rate_as_in_holms_method():
     p_values = [0.001, 0.012, 0.02, 0.3]
     tested = [
