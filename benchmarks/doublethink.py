@@ -126,7 +126,7 @@ class Peer:
         except np.linalg.LinAlgError:
             log_likelihood = -math.inf
         seconds = time.process_time() - start
-        prior = len(model) * self.weighting.per_variable
+        prior = self.weighting.per_variable[list(model)].sum()
         return prior + self.weighting.shrinkage * log_likelihood, seconds
 
 

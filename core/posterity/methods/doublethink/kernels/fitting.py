@@ -66,7 +66,10 @@ def fit_model(
         for i in range(size):
             variances[i] *= design.dispersion
     gain = (log_likelihood - expansion.null_log_likelihood) / design.dispersion
-    return len(model) * weighting.per_variable + weighting.shrinkage * gain, coefficients, variances
+    log_weight = weighting.shrinkage * gain
+    for variable in model:
+        log_weight += weighting.per_variable[variable]
+    return log_weight, coefficients, variances
 
 
 @kernel

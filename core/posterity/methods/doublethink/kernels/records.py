@@ -61,9 +61,10 @@ class Expansion(NamedTuple):
 
 
 class Weighting(NamedTuple):
-    """How a model's log weight follows from its size and its log-likelihood."""
+    """How a model's log weight follows from its variables and its log-likelihood."""
 
-    per_variable: float
+    per_variable: Floats
+    """What each variable adds by being in a model: its log prior odds, less Occam's penalty."""
     shrinkage: float
     largest: int
     """Larger models weigh nothing."""

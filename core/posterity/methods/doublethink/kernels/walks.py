@@ -77,7 +77,7 @@ def _hold(
         if pivot <= surrogate.floors[variable]:
             log_weight, pivot = -math.inf, surrogate.floors[variable]
         _admit(variable, pivot, score, held, size)
-        log_weight += weighting.per_variable + corrections[variable]
+        log_weight += weighting.per_variable[variable] + corrections[variable]
         explained += solved[size] ** 2
     return log_weight + _gain(surrogate, weighting, 0.0, explained)
 
@@ -105,8 +105,8 @@ def _redraw(
     # The log odds of each outcome against the one that holds neither.
     if_first = if_second = if_both = -math.inf
     price, price2 = (
-        weighting.per_variable + corrections[first],
-        weighting.per_variable + corrections[second],
+        weighting.per_variable[first] + corrections[first],
+        weighting.per_variable[second] + corrections[second],
     )
     more = pivot_after = score_after = 0.0
     if size < weighting.largest and pivot > surrogate.floors[first]:

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from posterity import progress
-from posterity.arrays import Floats
+from posterity.arrays import Floats, read_only
 from posterity.methods.doublethink import kernels
 from posterity.methods.doublethink.kernels.records import (
     Design,
@@ -32,11 +32,11 @@ _KNOWN_PLACES = 2**18
 
 def weighting_of(prior: ModelPrior, design: Design) -> Weighting:
     """Return the weights that a prior gives. A model must leave one degree of freedom."""
-    xi = prior.h / (design.n_rows + prior.h)
+    xi, n_variables = prior.h / (design.n_rows + prior.h), count_variables(design)
     return Weighting(
-        per_variable=math.log(prior.mu) + math.log(xi) / 2,
+        per_variable=read_only(np.full(n_variables, math.log(prior.mu) + math.log(xi) / 2)),
         shrinkage=design.n_rows / (design.n_rows + prior.h),
-        largest=min(count_variables(design), design.n_rows - design.n_fixed - 1, LARGEST_MODEL),
+        largest=min(n_variables, design.n_rows - design.n_fixed - 1, LARGEST_MODEL),
     )
 
 

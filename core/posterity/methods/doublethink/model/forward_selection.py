@@ -52,27 +52,31 @@ def fit_null_model(design: Design) -> FittedColumns:
 
 def find_good_model(design: Design, weighting: Weighting, start: FittedColumns) -> FittedColumns:
     """Select variables forwards. Each round reads the whole design once, for a shortlist."""
-    worthwhile = -weighting.per_variable / weighting.shrinkage * design.dispersion
+    prices = -weighting.per_variable / weighting.shrinkage * design.dispersion
+    worthwhile = np.pad(prices, (design.n_fixed, 0), constant_values=np.inf)
     variances = column_variances(design)
     is_untried = ~np.isin(np.arange(len(design.slots)), start.columns)
     best = start
     for _ in range(_MOST_ROUNDS):
         scores = np.zeros(len(design.slots))
         kernels.products_with(design, best.residuals_and_weights(design)[0], scores)
-        ranked = np.argsort(-(scores**2) / variances, kind="stable")
+        ranked = np.argsort(-(scores**2) / variances / worthwhile, kind="stable")
         shortlist = ranked[is_untried[ranked]][:_SHORTLIST]
         before = best
         gains = _gains(design, best, shortlist)
-        while len(best.columns) < design.n_fixed + weighting.largest and any(gains > worthwhile):
+        while len(best.columns) < design.n_fixed + weighting.largest:
+            profits = gains - worthwhile[shortlist]
+            if not any(profits > 0):
+                break
             progress.stop_if_asked()
-            choice = gains.argmax()
+            choice = profits.argmax()
             columns = np.append(best.columns, shortlist[choice])
             trial = refit(design, columns, np.append(best.coefficients, 0.0))
             is_untried[shortlist[choice]], gains[choice] = False, 0.0
             # Separated rows have no weight, and an expansion there would be blind to them.
             gain = trial.log_likelihood - best.log_likelihood
-            if gain > worthwhile and trial.n_diverged <= start.n_diverged:
-                best, shortlist = trial, shortlist[gains > worthwhile / 2]
+            if gain > worthwhile[columns[-1]] and trial.n_diverged <= start.n_diverged:
+                best, shortlist = trial, shortlist[gains > worthwhile[shortlist] / 2]
                 gains = _gains(design, best, shortlist)
         if best is before:
             break

@@ -149,16 +149,19 @@ def _best_replacements(fitter: Fitter, surrogate: Surrogate, model: Model, witho
         gains = gains_of_joining(surrogate, model)
         gains[without] = -np.inf
         best_gains = np.maximum(best_gains, gains)
-        if gains.max() < worthwhile / 2 or len(model) >= fitter.weighting.largest:
+        if all(gains < worthwhile / 2) or len(model) >= fitter.weighting.largest:
             return np.argsort(-best_gains, kind="stable")[: _REPLACEMENTS + len(model)]
-        model = np.append(model, np.int16(gains.argmax()))
+        model = np.append(model, np.int16(np.argmax(gains - worthwhile / 2)))
 
 
 def _confine(fitter: Fitter, centre: Arrays, variables: Ints, rest: Model) -> tuple[Fitter, Model]:
     """Return a fitter for some variables alone, and the good model at which it is expanded."""
     columns = columns_of(fitter.design, variables)
     design = fitter.design._replace(slots=read_only(fitter.design.slots[columns]))
-    weighting = fitter.weighting._replace(largest=min(fitter.weighting.largest, len(variables)))
+    weighting = fitter.weighting._replace(
+        per_variable=read_only(fitter.weighting.per_variable[variables]),
+        largest=min(fitter.weighting.largest, len(variables)),
+    )
     information: Floats = fitter.expansion.information[np.ix_(columns, columns)]
     target, model = fitter.expansion.target[columns], np.empty(0, np.int16)
     if not family_of(design).is_least_squares:

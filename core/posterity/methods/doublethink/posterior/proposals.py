@@ -67,12 +67,13 @@ def first_tuning(
         log_odds[member], corrections[member] = exact, _least_correction(exact, rough)
 
     reach = np.array([explained_with_each(surrogate, context) for context in contexts])
-    reach[-1] += 2 * weighting.per_variable / weighting.shrinkage
+    prices = -2 * weighting.per_variable / weighting.shrinkage
+    reach += np.append(prices[centre], 0.0)[:, None] - prices
     reach[:, centre] = -np.inf
     # The expansion can miss half the gain of a rare flag that protects.
     hopeless = explained_by(surrogate, centre) + weighting.per_variable - _NEGLIGIBLE
     for outsider in np.argsort(-reach.max(axis=0), kind="stable")[:_MOST_PROBES]:
-        if reach[:, outsider].max() > hopeless:
+        if reach[:, outsider].max() > hopeless[outsider]:
             model = np.sort(np.append(contexts[reach[:, outsider].argmax()], np.int16(outsider)))
             exact, rough = exact_and_surrogate(model) - exact_and_surrogate(centre)
             log_odds[outsider], corrections[outsider] = exact, _least_correction(exact, rough)
