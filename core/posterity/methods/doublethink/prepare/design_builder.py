@@ -68,9 +68,9 @@ class DesignBuilder:
         self._values: list[Floats | Words] = []
         self._gaps: dict[int, Words] = {}
         self._fingerprints, self._n_patterns = np.zeros(self._n_rows), 1
-        self._outcome, self._outcome_unit = outcome.values, 1.0
+        self._outcome, self.outcome_unit = outcome.values, 1.0
         if self._family.is_least_squares:
-            self._outcome, self._outcome_unit = self._standardized(outcome.values)
+            self._outcome, self.outcome_unit = self._standardized(outcome.values)
         if intercept:
             constant = Term("", Shape.LINE, _NO_VALUES, is_value=False)
             self.placed.append(Placed(constant, NO_OWNER, is_fixed=True, unit=1.0))
@@ -93,7 +93,7 @@ class DesignBuilder:
             self.n_required += term.is_modelled and not term.is_optional
             bare = replace(term, values=_NO_VALUES)
             is_in_all = is_fixed and term.is_modelled
-            self.placed.append(Placed(bare, owner, is_in_all, self._outcome_unit / unit))
+            self.placed.append(Placed(bare, owner, is_in_all, self.outcome_unit / unit))
             self._values.append(values)
 
     @property

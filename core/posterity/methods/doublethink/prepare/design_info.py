@@ -12,6 +12,7 @@ from posterity.cohorts.people import LeftOut
 from posterity.errors import InputError, suggest
 from posterity.methods.doublethink.model.families import FamilyName
 from posterity.methods.doublethink.model.terms import Shape
+from posterity.methods.doublethink.prepare.codings import Coding
 from posterity.methods.doublethink.thresholds import Thresholds
 from posterity.options import rejoined
 from posterity.priors import ModelPrior
@@ -67,6 +68,12 @@ class DesignInfo(BaseModel):
     """For each variable, what turns its coefficient into that column's units."""
     owners: list[str]
     """The columns that have any term in the whole design."""
+    term_names: list[str]
+    """For each column of the whole design."""
+    codings: dict[str, Coding]
+    """By column, for those that are forced or tested."""
+    outcome_unit: float
+    forced: list[str]
     allowed: list[str]
     """The columns that may give the outcome away."""
     groups: list[Group]

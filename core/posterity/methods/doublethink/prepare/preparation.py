@@ -20,6 +20,7 @@ from posterity.methods.doublethink.model.terms import Shape, Terms, modelled
 from posterity.methods.doublethink.prepare import ids, leakage, missing_codes
 from posterity.methods.doublethink.prepare.account import Account
 from posterity.methods.doublethink.prepare.clusters import Clustering
+from posterity.methods.doublethink.prepare.codings import Coding
 from posterity.methods.doublethink.prepare.design_builder import DesignBuilder
 from posterity.methods.doublethink.prepare.design_info import (
     DesignInfo,
@@ -37,6 +38,7 @@ from posterity.methods.doublethink.prepare.encoding import (
     dropped_for_gaps,
     encode,
 )
+from posterity.methods.doublethink.prepare.holders import Holders
 from posterity.methods.doublethink.prepare.options import ModelOptions
 from posterity.methods.doublethink.prepare.outcome import read_outcome
 from posterity.methods.doublethink.prepare.recipes import (
@@ -72,6 +74,7 @@ class Prepared:
     whole: Design
     terms: Terms
     info: DesignInfo
+    holders: Holders
 
     @property
     def design(self) -> Design:
@@ -114,6 +117,7 @@ class Preparer:
         """The columns in use that give the outcome away, each with the measure that shows it."""
         self.evident_codes: dict[str, missing_codes.Codes] = {}
         self._possible_codes: dict[str, missing_codes.Codes] = {}
+        self._codings: dict[str, Coding] = {}
         self._options = options
         self._builder = DesignBuilder(self.outcome, intercept=options.intercept)
         self._warnings = self.cohort.warnings
@@ -156,6 +160,7 @@ class Preparer:
             raise _too_many_variables()
         self.account.record(column, encoded, terms)
         if encoded.names:
+            self._codings[name] = Coding.of(column, encoded)
             self._look_for_faults(column, encoded)
         return encoded
 
@@ -199,6 +204,10 @@ class Preparer:
             shapes=[one.term.shape for one in variables],
             units=[one.unit for one in variables],
             owners=builder.owners,
+            term_names=[one.term.name for one in built.placed],
+            codings=self._codings,
+            outcome_unit=builder.outcome_unit,
+            forced=self.roles.forced,
             allowed=self.roles.allowed,
             groups=[],
             steps=steps,
@@ -209,7 +218,7 @@ class Preparer:
         )
         named = [self._named_group(names, info) for names in self._options.group]
         info.groups = [*named, *_column_groups(info)]
-        return Prepared(built.whole, built.terms, info)
+        return Prepared(built.whole, built.terms, info, self._holders)
 
     def _make_room(self) -> None:
         builder = self._builder
