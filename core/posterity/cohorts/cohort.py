@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import groupby
 from typing import TypeVar
@@ -10,7 +10,7 @@ from typing import TypeVar
 import numpy as np
 import pandas as pd
 
-from posterity.arrays import Ints
+from posterity.arrays import Bools, Ints
 from posterity.cohorts import lists
 from posterity.cohorts.columns import Column, Reading, only_rows, read_column, without_codes
 from posterity.cohorts.diagnoses import UNDATED, UNKNOWN_ID, Diagnoses, DiagnosisTable
@@ -26,6 +26,8 @@ from posterity.tables import Cells, Table
 from posterity.tables.dates import AMBIGUOUS, Days, read_dates, readings_as_dates
 
 T = TypeVar("T")
+
+NO_OUTCOME = "no outcome"
 
 _EVERY_COLUMN = "*"
 
@@ -93,7 +95,7 @@ class Cohort:
     """The joined table. Making it settles who is in it, and reads only the columns that decide."""
 
     def __init__(self, headers: Headers) -> None:
-        self.headers, self.warnings = headers, list[str]()
+        self.headers, self._warnings = headers, list[str]()
         self._options, self._from_outcomes = headers.options, set(headers.from_outcomes)
         self._main = by_columns(headers.main)
         self.directory = Directory(headers.columns, headers.main.name)
@@ -105,8 +107,7 @@ class Cohort:
             self._cells(headers.outcome), outcome, self._rows(headers.outcome)
         )
         if (is_missing := self.outcome.is_missing).any() and not is_missing.all():
-            self.people.leave_out(is_missing, "no outcome")
-            self.outcome = Column(headers.outcome, self.outcome.values[~is_missing])
+            self.leave_out(is_missing, NO_OUTCOME)
 
         self.diagnoses = Diagnoses({}, 0, {})
         self.columns = headers.columns
@@ -118,7 +119,29 @@ class Cohort:
         self.types |= dict.fromkeys(self.directory.find(self._options.factor, "factor"), "factor")
         self.labels = self._listed("labels", lists.read_labels)
         self.excluded = list(self._listed("exclude_columns", self._read_excluded_columns))
-        self.warnings += self._warnings_about_rows()
+
+    @property
+    def warnings(self) -> list[str]:
+        return [*self._warnings, *self._warnings_about_rows()]
+
+    def leave_out(self, is_out: Bools, reason: str) -> None:
+        """Stop using some of the rows that are in use."""
+        if is_out.any():
+            self.people.leave_out(is_out, reason)
+            self.outcome = Column(self.outcome.name, self.outcome.values[~is_out])
+
+    def column(self, name: str, type: lists.ColumnType | None = None) -> Column:
+        """Return one column, as some type or as any other would be read."""
+        if name in self.diagnoses.rows:
+            return self._flag(name)
+        reading = replace(self._reading(name), type=type or self.types.get(name))
+        return read_column(self._cells(name), reading, self._rows(name))
+
+    def dates(self, name: str) -> Column:
+        """Return a column of dates, or refuse one that could be day first or month first."""
+        if not self._cells(name).is_text(name):
+            return self.column(name)
+        return Column(name, self._days(name))
 
     def read(self, names: Sequence[str]) -> Iterator[tuple[str, Callable[[], Column]]]:
         """Yield each name with a function that returns its column, or refuses one of its cells."""
@@ -128,12 +151,7 @@ class Cohort:
                 continue
             for cells in each_column(table, list(some), self.people.n_read):
                 (name,) = cells.values.column_names
-                reading = Reading(
-                    type=self.types.get(name),
-                    missing_codes=self._codes_of(name),
-                    negative_missing=self._options.negative_missing,
-                )
-                yield name, partial(read_column, cells, reading, self._rows(name))
+                yield name, partial(read_column, cells, self._reading(name), self._rows(name))
 
     def complaint(self, name: str, person: int, fault: str) -> InputError:
         """Return an error that quotes one person's cell and its place."""
@@ -150,7 +168,7 @@ class Cohort:
                 headers.files, headers.id or "", have_spaces=people.ids_have_spaces
             )
             if n_unknown := people.exclude(ids, name):
-                self.warnings.append(
+                self._warnings.append(
                     f"The table lacks {count_of(n_unknown, 'id')} of those in {name}."
                 )
         if headers.outcomes or headers.diagnoses:
@@ -173,12 +191,22 @@ class Cohort:
             message = f"{before!r} is neither a date, such as 2020-03-01, nor one column."
             raise InputError(f"{message} {suggest(before, self.headers.columns)}", field="before")
         (name,), deadlines = found, np.full(self.people.n_read, np.datetime64("NaT", "D"))
-        rows = self._rows(name)
-        cells, _ = without_codes(only_rows(self._cells(name), rows), name, self._codes_of(name))
-        days = without_coded_dates(cells.days(name, order))
-        deadlines[self.people.rows] = days if rows is None else days[rows]
+        deadlines[self.people.rows] = self._days(name)
         self.people.leave_out(np.isnat(deadlines[self.people.rows]), f"no date in {name}")
         return name, deadlines
+
+    def _days(self, name: str) -> Days:
+        rows = self._rows(name)
+        cells, _ = without_codes(only_rows(self._cells(name), rows), name, self._codes_of(name))
+        days = without_coded_dates(cells.days(name, self._options.date_order))
+        return days if rows is None else days[rows]
+
+    def _reading(self, name: str) -> Reading:
+        return Reading(
+            type=self.types.get(name),
+            missing_codes=self._codes_of(name),
+            negative_missing=self._options.negative_missing,
+        )
 
     def _missing_codes(self) -> dict[str, tuple[str, ...]]:
         codes: dict[str, tuple[str, ...]] = {}
@@ -202,7 +230,7 @@ class Cohort:
             raise InputError(f"{file} names none of the columns. It has: {named}", field=slot)
         if unknown and slot != "labels":
             lacked = count_of(len(unknown), "column")
-            self.warnings.append(f"The table lacks {lacked} of those in {file}: {named}")
+            self._warnings.append(f"The table lacks {lacked} of those in {file}: {named}")
         return {column: said[name] for name in said for column in self.directory[name]}
 
     def _read_excluded_columns(self, files: Files) -> dict[str, None]:

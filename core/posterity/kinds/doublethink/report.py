@@ -32,6 +32,8 @@ def as_result(found: DoublethinkResult) -> Result:
             "case": found.case,
             "n": found.n,
             "n_cases": found.n_cases,
+            **found.design.model_dump(exclude_none=True),
+            **({} if found.n_for_prior == found.n else {"n_for_prior": found.n_for_prior}),
             "n_left_out": len(found.excluded_rows),
             "cluster": found.cluster,
             "n_clusters": found.n_clusters,

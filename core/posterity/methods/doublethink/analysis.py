@@ -20,7 +20,11 @@ from posterity.methods.doublethink.kernels.records import (
     unpadded,
 )
 from posterity.methods.doublethink.model import gram
-from posterity.methods.doublethink.model.design import count_variables
+from posterity.methods.doublethink.model.design import (
+    count_variables,
+    degrees_of_freedom,
+    observations_in,
+)
 from posterity.methods.doublethink.model.families import family_of
 from posterity.methods.doublethink.model.fits import weighting_of
 from posterity.methods.doublethink.model.forward_selection import measure_dispersion
@@ -133,7 +137,7 @@ class _Steps:
         design = shared.design
         if not state["n_chunks"]:
             state = {**state, **choose_centre(design, shared.weighting)}
-        checkpoint = gram.advance(design, state["centre_weights"], state)
+        checkpoint = gram.advance_information(design, state["centre_weights"], state)
         if not checkpoint.finished:
             return checkpoint
         keep = {name: state[name] for name in _NEEDED_LATER}
@@ -290,10 +294,10 @@ def _refuse_saturation(design: Design, best_size: int) -> None:
 
     As a model nears one variable for each row, its likelihood outgrows any prior, even on noise.
     """
-    if 2 * best_size > design.n_rows - design.n_fixed:
+    if 2 * best_size > degrees_of_freedom(design):
         raise InputError(
-            f"{design.n_rows:,} rows are too few for {count_variables(design):,} variables: the "
-            f"best model holds {best_size}, and so many can fit any outcome by chance. "
+            f"{observations_in(design)} are too few for {count_variables(design):,} variables: "
+            f"the best model holds {best_size}, and so many can fit any outcome by chance. "
             "Test fewer columns, chosen without looking at the outcome.",
             field="exclude",
         )

@@ -24,6 +24,7 @@ from posterity.methods.doublethink.kernels.records import (
     unstack_sets,
 )
 from posterity.methods.doublethink.model.fits import Fitter
+from posterity.methods.doublethink.model.regression import with_response
 from posterity.methods.doublethink.model.terms import Terms, modelled
 from posterity.methods.doublethink.posterior import groups, large_odds
 from posterity.methods.doublethink.posterior.chains import Sampler
@@ -125,7 +126,7 @@ class SharedState:
     def confirmer(self, fitter: Fitter) -> Confirmer:
         """Return the confirmation test for the outcome that a fitter fits."""
         return Confirmer(
-            whole=self.whole._replace(outcome=fitter.design.outcome),
+            whole=with_response(self.whole, fitter.design),
             terms=self.terms,
             covariance=self.arrays["covariance"],
             info=self.info,

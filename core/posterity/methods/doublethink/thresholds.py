@@ -21,14 +21,15 @@ class Thresholds:
     """What ties posterior odds to P-values in one analysis."""
 
     prior: ModelPrior
-    n_rows: int
+    n: int
+    """The rows, or in Cox's model and matched sets the cases."""
     n_variables: int
 
     @classmethod
     def of(cls, summary: Mapping[str, Any]) -> Self:
         """Return those of a stored result."""
         prior = ModelPrior(mu=summary["mu"], h=summary["h"])
-        return cls(prior, summary["n"], summary["n_variables"])
+        return cls(prior, summary.get("n_for_prior", summary["n"]), summary["n_variables"])
 
     def log10_p(self, log_odds: Floats, n_tests: Floats | None = None) -> Floats:
         """Return log10 P adjusted for all variables, or for so many. NaN above `LARGEST_P`."""
@@ -55,4 +56,4 @@ class Thresholds:
 
     @property
     def _odds_if_no_gain(self) -> float:
-        return self.prior.mu * math.sqrt(self.prior.h / (self.n_rows + self.prior.h))
+        return self.prior.mu * math.sqrt(self.prior.h / (self.n + self.prior.h))

@@ -52,7 +52,7 @@ def plan_calibration(
 
 def _multiply(kept: Arrays, state: Arrays) -> Checkpoint:
     design = SharedState(kept).design
-    return gram.advance(design, unpack(Truth, "truth", kept).weights(design), state)
+    return gram.advance_information(design, unpack(Truth, "truth", kept).weights, state)
 
 
 @dataclass(frozen=True)

@@ -1,22 +1,29 @@
 """The model that outcomes are drawn from: chosen effects, and the real outcome's own noise."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 from scipy import optimize
 
-from posterity.arrays import Floats, Ints, read_only
+from posterity.arrays import Floats, Ints
 from posterity.errors import InputError
 from posterity.methods.doublethink import kernels
 from posterity.methods.doublethink.kernels.records import Design
 from posterity.methods.doublethink.model.design import matrix_of
 from posterity.methods.doublethink.model.families import family_of
+from posterity.methods.doublethink.model.forward_selection import FittedColumns
 from posterity.methods.doublethink.model.neighbours import find_neighbours
 from posterity.methods.doublethink.model.regression import (
+    basis_for,
+    departures,
     intraclass_correlation,
-    orthonormal,
+    make_response,
     regress,
+    with_columns,
+    with_response,
 )
+from posterity.methods.doublethink.model.strata import within
 from posterity.methods.doublethink.model.terms import Terms
 from posterity.methods.doublethink.options import CalibrationOptions
 from posterity.methods.doublethink.prepare.design_info import DesignInfo, find_members
@@ -38,11 +45,8 @@ class Truth(NamedTuple):
     """How large each row's noise tends to be, which stays with the row."""
     cluster_sd: float
     """Of what the rows of a cluster share, on the predictor's scale."""
-
-    def weights(self, design: Design) -> Floats:
-        """Return each row's information."""
-        family = family_of(design)
-        return family.variance(family.mean(self.predictor))
+    weights: Floats
+    """Each row's information."""
 
     def draw(self, design: Design, clusters: Ints, rng: np.random.Generator) -> Design:
         """Return the design with a new outcome."""
@@ -50,9 +54,11 @@ class Truth(NamedTuple):
         if self.cluster_sd:
             predictor = predictor + rng.normal(0, self.cluster_sd, clusters.max() + 1)[clusters]
         noise = rng.permutation(self.noise) * self.spreads
-        outcome = np.zeros(len(design.outcome))
-        outcome[: design.n_rows] = family.draw(family.mean(predictor), noise, rng)
-        return design._replace(outcome=read_only(outcome))
+        outcome, times = family.draw(design, predictor, noise, rng)
+        offsets = design.offsets[: design.n_rows]
+        return with_response(
+            design, make_response(family.code, outcome, offsets, design.strata, times)
+        )
 
 
 def chosen_variables(info: DesignInfo, options: CalibrationOptions) -> dict[int, float | None]:
@@ -78,16 +84,15 @@ def make_truth(
 ) -> Truth:
     """Return the model. With an intercept, the outcome keeps its mean whatever the effects."""
     rows, family = slice(whole.n_rows), family_of(whole)
-    outcome = whole.outcome[rows]
     is_forced = np.isin(terms.owners, terms.owners[: whole.n_fixed])
-    fixed = orthonormal(matrix_of(whole, np.flatnonzero(is_forced), rows))
-    baseline = regress(family, outcome, fixed)
+    fixed = basis_for(whole, matrix_of(whole, np.flatnonzero(is_forced), rows))
+    baseline = regress(whole, fixed)
     predictor, roots = baseline.coefficients @ fixed, np.sqrt(baseline.weights)
 
-    good = regress(family, outcome, _predictors(whole, terms, covariance, outcome, fixed))
+    good = regress(whole, _predictors(whole, terms, covariance, departures(whole), fixed))
     pearson = good.residuals / np.sqrt(good.weights)
     alike = intraclass_correlation(pearson, terms.clusters) if len(terms.clusters) else 0.0
-    noise = family.noise(outcome, outcome - good.residuals, np.random.default_rng(options.seed))
+    noise = family.noise(whole, good.residuals, np.random.default_rng(options.seed))
     spreads = np.ones(whole.n_rows)
     if family.is_least_squares:
         sizes = np.abs(noise)
@@ -100,7 +105,8 @@ def make_truth(
     for variable, size in chosen_variables(info, options).items():
         (values,) = matrix_of(whole, np.array([whole.n_fixed + variable]), rows)
         if size is None:
-            own = values - np.linalg.lstsq((fixed * roots).T, values * roots)[0] @ fixed
+            own = within(whole.strata, np.vstack([values, fixed]), baseline.weights)
+            own = own[0] - np.linalg.lstsq((own[1:] * roots).T, own[0] * roots)[0] @ own[1:]
             if own @ own < 1e-9 * (values @ values):
                 message = f"The forced covariates determine {info.variables[variable]!r}."
                 raise InputError(message, field="real")
@@ -110,15 +116,23 @@ def make_truth(
             coefficients[variable] = size / info.units[variable]
         predictor = predictor + coefficients[variable] * values
 
-    if options.intercept:
-        reach = np.abs(predictor).max() + np.abs(outcome).max() + 50
+    if options.intercept and family.has_intercept:
+        reach = np.abs(predictor).max() + np.abs(whole.outcome).max() + 50
 
-        def excess(shift: float) -> float:
-            return float(family.mean(predictor + shift).mean() - outcome.mean())
+        def shortfall(shift: float) -> float:
+            return float(_residuals_and_weights(whole, predictor + shift)[0].sum())
 
-        predictor = predictor + optimize.brentq(excess, -reach, reach, maxiter=500)
+        predictor = predictor + optimize.brentq(shortfall, -reach, reach, maxiter=500)
     cluster_sd = float(np.sqrt(alike * pearson.var() / good.weights.mean()))
-    return Truth(coefficients, predictor, noise, spreads, cluster_sd)
+    weights = _residuals_and_weights(whole, predictor)[1]
+    return Truth(coefficients, predictor, noise, spreads, cluster_sd, weights)
+
+
+def _residuals_and_weights(design: Design, predictor: Floats) -> tuple[Floats, Floats]:
+    if family_of(design).is_least_squares:
+        return design.outcome[: design.n_rows] - predictor, np.ones(design.n_rows)
+    given = FittedColumns(np.arange(1), np.ones(1), math.nan, 0)
+    return given.residuals_and_weights(with_columns(design, predictor[None]))
 
 
 def _predictors(
@@ -133,4 +147,4 @@ def _predictors(
     target, is_allowed = (np.array([len(cross)]), np.ones(1)), np.append(terms.is_value, False)
     found = find_neighbours(extended, whole.n_rows, target, is_allowed, _MOST_PREDICTORS)
     columns = matrix_of(whole, found.terms, slice(whole.n_rows))
-    return orthonormal(np.vstack([np.ones(whole.n_rows), given, columns]))
+    return basis_for(whole, np.vstack([np.ones(whole.n_rows), given, columns]))

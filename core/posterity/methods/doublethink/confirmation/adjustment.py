@@ -16,6 +16,7 @@ from posterity.methods.doublethink.confirmation.gaps import GapBias
 from posterity.methods.doublethink.kernels.records import Design
 from posterity.methods.doublethink.model.design import matrix_of
 from posterity.methods.doublethink.model.regression import whitening
+from posterity.methods.doublethink.model.strata import averaging, within
 from posterity.methods.doublethink.model.terms import Shape, Terms
 
 _FEW_KNOTS, _MOST_KNOTS, _ROWS_PER_KNOT = 12, 100, 20
@@ -58,11 +59,12 @@ def predictable_part(
     terms: Terms,
     adjustment: Adjustment,
     rows: Ints,
+    strata: Ints,
     model: Floats,
     lead: Floats,
     weights: Floats,
 ) -> Floats:
-    """Return a lead's fit, by weighted least squares, to its model's columns and the adjustment."""
+    """Return a lead's fit, by weighted least squares, to its strata, model and adjustment."""
     shaped = {column: terms.values_of(column) for column in adjustment.shapes}
     numbers = [column for column, own in shaped.items() if terms.shapes[own[0]] == Shape.LINE]
     room = len(rows) // (_ROWS_PER_KNOT * max(len(numbers), 2))
@@ -96,7 +98,7 @@ def predictable_part(
                 parts.append(steps[column] * other)
     if adjustment.blend is not None:
         parts.append(kernels.combine(whole, *adjustment.blend)[None, rows])
-    return _least_squares(lead, np.vstack(parts), splines, weights)
+    return _least_squares(lead, np.vstack(parts), splines, weights, strata)
 
 
 def sharpened(whole: Design, lead: Floats, terms: Ints, slopes: Floats) -> Floats:
@@ -121,7 +123,11 @@ def sharpened(whole: Design, lead: Floats, terms: Ints, slopes: Floats) -> Float
 
 
 def _least_squares(
-    lead: Floats, dense: Floats, splines: "list[sparse.csc_array[np.float64]]", weights: Floats
+    lead: Floats,
+    dense: Floats,
+    splines: "list[sparse.csc_array[np.float64]]",
+    weights: Floats,
+    strata: Ints,
 ) -> Floats:
     """Return the weighted fit to some columns, which may be collinear. `dense` is overwritten."""
     roots, none = np.sqrt(weights), sparse.csc_array((0, len(lead)))
@@ -130,9 +136,16 @@ def _least_squares(
     hats.data *= np.repeat(roots, np.diff(hats.indptr))
     cross = hats @ dense.T
     products = np.block([[dense @ dense.T, cross.T], [cross, (hats @ hats.T).toarray()]])
-    target, whiten = lead * roots, whitening(products)
+    squares = products.diagonal().copy()
+    if len(strata):
+        shares = averaging(strata, weights).sqrt()
+        sums = np.hstack([np.asarray(shares @ dense.T), (shares @ hats.T).toarray()])
+        products -= sums.T @ sums
+    lead_within = within(strata, lead, weights)
+    target, whiten = lead_within * roots, whitening(products, squares)
     slopes = whiten.T @ (whiten @ np.append(dense @ target, np.asarray(hats @ target)))
-    return np.asarray((slopes[: len(dense)] @ dense + slopes[len(dense) :] @ hats) / roots)
+    fitted = (slopes[: len(dense)] @ dense + slopes[len(dense) :] @ hats) / roots
+    return np.asarray(within(strata, fitted, weights) + (lead - lead_within))
 
 
 def _step(values: Floats, order: Ints, lead: Floats) -> Floats:

@@ -15,15 +15,19 @@ from posterity.arrays import Floats, Ints
 from posterity.methods.doublethink.kernels.records import (
     COLLINEAR,
     PERFECT_FIT,
+    Design,
 )
-from posterity.methods.doublethink.model.families import Family
+from posterity.methods.doublethink.model.families import family_of
+from posterity.methods.doublethink.model.forward_selection import pearson_statistic
 from posterity.methods.doublethink.model.regression import (
     Regression,
+    basis_for,
+    departures,
     intraclass_correlation,
-    orthonormal,
     regress,
     whitening,
 )
+from posterity.methods.doublethink.model.strata import within
 
 _MOST_SKEW = 4.0  # more comes from outliers so rare that no group is expected to hold one
 _MOST_NEWTON_STEPS = 100
@@ -45,8 +49,7 @@ NO_EVIDENCE = Evidence(0.0, 0.0)
 
 
 def weigh_lead(
-    family: Family,
-    outcome: Floats,
+    response: Design,
     model: Floats,
     lead: Floats,
     clusters: Ints | None,
@@ -56,29 +59,31 @@ def weigh_lead(
 
     `model` has a row for each of its columns. `predict` gives that part, from the rows' weights.
     """
-    n_rows = len(outcome)
-    if n_rows < 4 or not np.ptp(outcome):
+    family, n_rows, strata = family_of(response), response.n_rows, response.strata
+    if n_rows < 4 or not np.ptp(departures(response)):
         return NO_EVIDENCE
-    basis = orthonormal(model)
-    base = regress(family, outcome, basis)
+    basis = basis_for(response, model)
+    base = regress(response, basis)
     expected = predict(base.weights)
     own = lead - expected
     if own**2 @ base.weights < 100 * COLLINEAR * (lead**2 @ base.weights):
         return NO_EVIDENCE
 
     null = base
+    expected = within(strata, expected)
     expected -= basis @ expected / n_rows @ basis
     if expected @ expected > 100 * COLLINEAR * (lead @ lead):
         basis = np.vstack([basis, _scaled(expected)])
-        null = regress(family, outcome, basis, np.append(base.coefficients, 0.0))
+        null = regress(response, basis, np.append(base.coefficients, 0.0))
     basis = np.vstack([basis, _scaled(own)])
-    full = regress(family, outcome, basis, np.append(null.coefficients, 0.0))
+    full = regress(response, basis, np.append(null.coefficients, 0.0))
     if (df := n_rows - len(basis)) < 1 or full.coefficients[-1] <= 0:
         return NO_EVIDENCE
 
     gain = max(null.deviance - full.deviance, 0.0)
     if family.has_free_dispersion:
-        pearson = max(float(full.residuals**2 @ (1 / full.weights)), PERFECT_FIT * gain, 1e-300)
+        pearson = pearson_statistic(response, full.residuals, full.weights)
+        pearson = max(pearson, PERFECT_FIT * gain, 1e-300)
         likelihood = _as_normal(math.sqrt(gain * df / pearson), df)
     else:
         # Bartlett's correction, with the rows counted by their information. Near separation
@@ -87,7 +92,7 @@ def weigh_lead(
         likelihood = math.sqrt(gain / (1 + _BARTLETT * len(basis) / n_informative))
     if clusters is None and not family.has_free_dispersion:
         return Evidence(likelihood, math.inf)
-    return Evidence(likelihood, _sandwich(basis, null, clusters))
+    return Evidence(likelihood, _sandwich(within(strata, basis, null.weights), null, clusters))
 
 
 def _sandwich(basis: Floats, null: Regression, clusters: Ints | None) -> float:

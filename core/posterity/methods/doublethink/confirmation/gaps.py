@@ -7,7 +7,8 @@ import numpy as np
 from posterity.arrays import Floats, Ints
 from posterity.methods.doublethink.kernels.records import Design
 from posterity.methods.doublethink.model.design import matrix_of
-from posterity.methods.doublethink.model.regression import orthonormal
+from posterity.methods.doublethink.model.regression import departures, orthonormal
+from posterity.methods.doublethink.model.strata import within
 from posterity.methods.doublethink.model.terms import Terms
 
 _MARGIN = 1.5  # for what a straight line misses of the dependence
@@ -30,7 +31,7 @@ def gap_bias(whole: Design, terms: Terms, model: Ints, lead: Floats, column: int
     is_missing = terms.is_missing(column, n_rows)
     others = matrix_of(whole, model[terms.owners[model] != column], slice(n_rows))
     others = np.vstack([np.ones(n_rows), others])
-    both = np.array([whole.outcome[:n_rows], lead[:n_rows]])
+    both = np.array([departures(whole), within(whole.strata, lead[:n_rows])])
 
     known, missing = np.flatnonzero(~is_missing), is_missing.mean()
     own = matrix_of(whole, terms.values_of(column), known)

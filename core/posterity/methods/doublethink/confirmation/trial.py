@@ -21,13 +21,14 @@ from posterity.methods.doublethink.confirmation.evidence import Evidence, weigh_
 from posterity.methods.doublethink.confirmation.gaps import GapBias, gap_bias
 from posterity.methods.doublethink.kernels.records import Design
 from posterity.methods.doublethink.model.design import matrix_of
-from posterity.methods.doublethink.model.families import family_of
 from posterity.methods.doublethink.model.neighbours import (
     NONE,
     Neighbours,
     find_bends,
     find_neighbours,
 )
+from posterity.methods.doublethink.model.regression import response_in
+from posterity.methods.doublethink.model.strata import count_strata, within
 from posterity.methods.doublethink.model.terms import NO_OWNER, Shape, Terms
 
 _MOST_NEIGHBOURS, _MOST_APART = 500, 24
@@ -143,8 +144,10 @@ class Trial:
         rows, held = adjustment.rows(terms, whole.n_rows), np.array(adjustment.model, np.int64)
         model = np.vstack([np.ones(len(rows)), matrix_of(whole, held, rows)])
         lead, clusters = self._lead[rows], terms.clusters[rows] if len(terms.clusters) else None
-        predict = partial(predictable_part, whole, terms, adjustment, rows, model, lead)
-        found = weigh_lead(family_of(whole), whole.outcome[rows], model, lead, clusters, predict)
+        response = response_in(whole, rows)
+        problem = whole, terms, adjustment, rows, response.strata, model, lead
+        predict = partial(predictable_part, *problem)
+        found = weigh_lead(response, model, lead, clusters, predict)
         bias = math.hypot(*(sum(bias) for _, bias in adjustment.gap_biases))
         return Evidence(*(max(score - bias, 0.0) for score in found))
 
@@ -157,12 +160,14 @@ class Trial:
         return self.terms.is_value & ~np.isin(self.terms.owners, barred)
 
     def _surroundings(self, is_allowed: Bools, first: Neighbours) -> Surroundings:
-        problem = self._covariance, self.whole.n_rows, self._target
+        n_rows = self.whole.n_rows
+        problem = self._covariance, n_rows - max(count_strata(self.whole) - 1, 0), self._target
         neighbours = find_neighbours(*problem, is_allowed, _MOST_NEIGHBOURS, first)
         terms = neighbours.terms
         inverse = np.linalg.inv(self._covariance[np.ix_(terms, terms)]).astype(float)
         slopes = self._target[1] @ self._covariance[np.ix_(self._target[0], terms)] @ inverse
         left = self._lead - kernels.combine(self.whole, terms, slopes)
+        left = within(self.whole.strata, left[:n_rows])
         lines = np.flatnonzero(is_allowed & (self.terms.shapes == Shape.LINE))
         bends = find_bends(self.whole, self.terms, lines, left).items()
         by_column = {int(self.terms.owners[line]): size for line, size in bends}

@@ -8,5 +8,6 @@ from .rows import between_bins as between_bins
 from .rows import combine as combine
 from .rows import evaluate as evaluate
 from .rows import products_with as products_with
+from .rows import sums_by_stratum as sums_by_stratum
 from .walks import walk as walk
 from .walks import weigh_on_surrogate as weigh_on_surrogate

@@ -65,7 +65,7 @@ def _logistic(design: Design, first: int, residual: Floats, weight: Floats) -> f
     for row in range(0, BLOCK, LANES):
         predictor, outcome = load(residual, row), load(design.outcome, first + row)
         positive = if_less(predictor, 0.0, 0.0, predictor)
-        odds = _unless_padding(design, first + row, _exp(predictor - positive - positive))
+        odds = _unless_padding(design, first + row, exp(predictor - positive - positive))
         product = product * (1.0 + odds)
         misfit = misfit + (positive - outcome * predictor)
         likelier = 1.0 / (1.0 + odds)
@@ -80,8 +80,10 @@ def _poisson(design: Design, first: int, residual: Floats, weight: Floats) -> fl
     sums = filled(0.0)
     for row in range(0, BLOCK, LANES):
         predictor, outcome = load(residual, row), load(design.outcome, first + row)
+        if len(design.offsets):
+            predictor = predictor + load(design.offsets, first + row)
         predictor = if_less(predictor, _LARGEST_EXPONENT, predictor, _LARGEST_EXPONENT)
-        mean = _unless_padding(design, first + row, _exp(predictor))
+        mean = _unless_padding(design, first + row, exp(predictor))
         sums = sums + (outcome * predictor - mean)
         store(residual, row, outcome - mean)
         store(weight, row, mean)
@@ -94,7 +96,7 @@ def _unless_padding(design: Design, first: int, values: Lanes) -> Lanes:
 
 
 @helper
-def _exp(x: Lanes) -> Lanes:
+def exp(x: Lanes) -> Lanes:
     """Return e^x to a few units in the last place, for x up to `_LARGEST_EXPONENT`."""
     x = if_less(x, -_LARGEST_EXPONENT, -_LARGEST_EXPONENT, x)
     rounded = multiply_add(x, 1 / math.log(2), _ROUNDER)

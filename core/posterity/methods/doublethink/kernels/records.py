@@ -30,6 +30,27 @@ PERFECT_FIT = 1e-12
 """A least-squares fit leaves at least this share of the sum of squares: less is rounding error."""
 
 
+class RiskSets(NamedTuple):
+    """Who is compared with whom, in a family whose likelihood has no intercept.
+
+    The *times* are those of each stratum's events, in order, after one with none that marks its
+    start. A time has two *slots*: for the rows that outlast it, and for those whose event it is.
+    """
+
+    exits: NDArray[np.uint32]
+    """For each row, its slot at the last time at which it is at risk."""
+    entries: NDArray[np.uint32]
+    """The first slot of the last time before it is at risk. Empty if no row enters late."""
+    n_events: Ints
+    """At each time."""
+    members: Ints
+    """In place of all those, if a matched set has several cases: the rows, set by set."""
+
+
+_NO_SLOTS, _NO_INTS = read_only(np.empty(0, np.uint32)), read_only(np.empty(0, np.int64))
+NO_RISK_SETS = RiskSets(_NO_SLOTS, _NO_SLOTS, _NO_INTS, _NO_INTS)
+
+
 class Design(NamedTuple):
     """The design matrix and the outcome. An indicator takes one bit for each row."""
 
@@ -46,6 +67,13 @@ class Design(NamedTuple):
     """Its code."""
     dispersion: float = 1.0
     """How many times the family's variance the outcome has. It divides the log-likelihood."""
+    offsets: Floats = read_only(np.empty(0))
+    """The logarithm of each row's person-time, padded. Empty if there is none, as are the rest."""
+    strata: Ints = _NO_INTS
+    """Each row's stratum or matched set, counted from 0, in a family that has no intercept."""
+    times: Floats = read_only(np.empty((2, 0)))
+    """When each row enters, which may be minus infinity, and when it exits."""
+    risk_sets: RiskSets = NO_RISK_SETS
 
 
 class Expansion(NamedTuple):
@@ -140,13 +168,22 @@ Record = TypeVar("Record", bound=_NamedTuple)
 
 def pack(name: str, record: Record) -> Arrays:
     """Return a record as arrays, to be kept under a name."""
-    return {f"{name}_{field}": np.asarray(value) for field, value in record._asdict().items()}
+    arrays: dict[str, NDArray[Any]] = {}
+    for field, value in record._asdict().items():
+        key = f"{name}_{field}"
+        arrays |= pack(key, value) if isinstance(value, RiskSets) else {key: np.asarray(value)}
+    return arrays
 
 
 def unpack(record_type: type[Record], name: str, arrays: Arrays) -> Record:
     """Undo `pack`. Every array comes back read-only, so that each kernel is compiled once."""
-    kept = (arrays[f"{name}_{field}"] for field in cast(Any, record_type)._fields)
-    return record_type(*(read_only(value) if value.ndim else value.item() for value in kept))
+
+    def value(key: str) -> Any:
+        if key.endswith("_risk_sets"):
+            return unpack(RiskSets, key, arrays)
+        return read_only(arrays[key]) if arrays[key].ndim else arrays[key].item()
+
+    return record_type(*(value(f"{name}_{field}") for field in cast(Any, record_type)._fields))
 
 
 def frozen(record: Record) -> Record:

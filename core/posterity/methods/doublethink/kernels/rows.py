@@ -5,7 +5,16 @@ import numpy as np
 from posterity.arrays import Floats, Ints
 from posterity.methods.doublethink.kernels.compiler import helper, kernel
 from posterity.methods.doublethink.kernels.likelihoods import block_log_likelihood
+from posterity.methods.doublethink.kernels.matched_sets import (
+    conditional_curvature,
+    conditional_likelihood,
+)
 from posterity.methods.doublethink.kernels.records import BLOCK, LANES, WORD, Design
+from posterity.methods.doublethink.kernels.risk_sets import (
+    N_TABLES,
+    partial_coupling,
+    partial_likelihood,
+)
 from posterity.methods.doublethink.kernels.simd import (
     filled,
     if_set,
@@ -18,6 +27,8 @@ from posterity.methods.doublethink.kernels.simd import (
 
 _REACH = 4.0  # of a standardized number's bins, so that an outlier does not widen them
 _CACHE_LINE = 8  # in floats
+_RIDGE = 1e-13  # of a row's weight, or rounding could make the information negative
+_ONE = np.ones(1)
 
 
 @kernel
@@ -34,13 +45,21 @@ def evaluate(
     `information` gets its lower triangle. Pass one with no rows to save most of the time.
     `derivatives` gets each row's residual and weight, in two rows, unless it is empty.
     """
-    scratch = np.empty(3 * BLOCK + _CACHE_LINE)
-    # A vector that straddles two cache lines takes twice as long to load.
-    aligned = scratch[-(scratch.ctypes.data // 8) % _CACHE_LINE :][: 3 * BLOCK].reshape(3, BLOCK)
     slots = np.empty(len(columns), np.int64)
     for i in range(len(columns)):
         slots[i] = design.slots[columns[i]]
-    return _evaluate(design, slots, coefficients, gradient, information, derivatives, aligned)
+    gradient.fill(0.0)
+    information.fill(0.0)
+    shape = (5, len(design.outcome)) if len(design.strata) else (3, BLOCK)
+    room = np.empty(shape[0] * shape[1] + _CACHE_LINE)
+    # A vector that straddles two cache lines takes twice as long to load.
+    scratch = room[-(room.ctypes.data // 8) % _CACHE_LINE :][: shape[0] * shape[1]].reshape(shape)
+    if len(design.strata):
+        tables = np.empty((N_TABLES, 2 * len(design.risk_sets.n_events)))
+        return _evaluate_in_strata(
+            design, slots, coefficients, gradient, information, derivatives, scratch, tables
+        )
+    return _evaluate(design, slots, coefficients, gradient, information, derivatives, scratch)
 
 
 @helper
@@ -54,8 +73,6 @@ def _evaluate(
     scratch: Floats,
 ) -> float:
     residual, weight, weighted = scratch[0], scratch[1], scratch[2]
-    gradient.fill(0.0)
-    information.fill(0.0)
     log_likelihood = 0.0
     for first in range(0, design.n_rows, BLOCK):
         _predict(design, slots, coefficients, first, residual)
@@ -73,6 +90,77 @@ def _evaluate(
     return log_likelihood
 
 
+@helper
+def _evaluate_in_strata(
+    design: Design,
+    slots: Ints,
+    coefficients: Floats,
+    gradient: Floats,
+    information: Floats,
+    derivatives: Floats,
+    scratch: Floats,
+    tables: Floats,
+) -> float:
+    """Here a row's residual depends on other rows, so each step is a pass of its own."""
+    risk, expected, weight, column, curved = (
+        scratch[0],
+        scratch[1],
+        scratch[2],
+        scratch[3],
+        scratch[4],
+    )
+    has_members = len(design.risk_sets.members) > 0
+    _predict_all(design, slots, coefficients, risk)
+    if has_members:
+        log_likelihood = conditional_likelihood(design, risk, expected, weight, column)
+    else:
+        log_likelihood, weight = partial_likelihood(design, risk, expected, tables), expected
+    for first in range(0, len(risk), BLOCK):
+        for row in range(0, BLOCK, LANES):
+            residuals = load(design.outcome, first + row) - load(expected, first + row)
+            store(column, row, residuals)
+            if derivatives.size:
+                store(derivatives[0], first + row, residuals)
+                store(derivatives[1], first + row, load(weight, first + row))
+        for i in range(len(slots)):
+            gradient[i] += _product(design, slots[i], first, column, 0)
+
+    for i in range(len(information)):
+        _predict_all(design, slots[i : i + 1], _ONE, column)
+        if has_members:
+            conditional_curvature(design, risk, column, expected, curved)
+        else:
+            partial_coupling(design, risk, column, curved, tables)
+        for first in range(0, len(risk), BLOCK):
+            for row in range(first, first + BLOCK, LANES):
+                own = load(weight, row) * load(column, row)
+                whole = load(curved, row) if has_members else own - load(curved, row)
+                store(curved, row, multiply_add(own, _RIDGE, whole))
+            for j in range(i + 1):
+                information[i, j] += _product(design, slots[j], first, curved, first)
+    return log_likelihood
+
+
+@kernel
+def sums_by_stratum(design: Design, rows: Ints, weights: Floats) -> Floats:
+    """Return each column's weighted sum in some consecutive strata, given their rows in order."""
+    places = design.strata[rows] - design.strata[rows[0]]
+    sums = np.zeros((len(design.slots), places[-1] + 1))
+    for column, slot in enumerate(design.slots):
+        place, running = 0, 0.0
+        for at in range(len(rows)):
+            row = np.uint64(rows[at])
+            if places[at] != place:
+                sums[column, place], place, running = running, places[at], 0.0
+            if slot >= 0:
+                running += weights[row] * design.numbers[slot, row]
+            else:
+                word = design.bits[~slot, row // np.uint64(WORD)]
+                running += weights[row] * (word >> row % np.uint64(WORD) & np.uint64(1))
+        sums[column, place] = running
+    return sums
+
+
 @kernel
 def products_with(design: Design, vector: Floats, products: Floats) -> None:
     """Add to `products` each column's product with a vector that is padded like the rows."""
@@ -87,8 +175,7 @@ def combine(design: Design, columns: Ints, coefficients: Floats) -> Floats:
     sums, slots = np.empty(len(design.outcome)), np.empty(len(columns), np.int64)
     for i in range(len(columns)):
         slots[i] = design.slots[columns[i]]
-    for first in range(0, len(sums), BLOCK):
-        _predict(design, slots, coefficients, first, sums[first:])
+    _predict_all(design, slots, coefficients, sums)
     return sums
 
 
@@ -114,6 +201,12 @@ def between_bins(
             between[i] += sums[place] ** 2 / max(counts[place], 1.0)
             n_filled[i] += counts[place] > 0
     return between, n_filled
+
+
+@helper
+def _predict_all(design: Design, slots: Ints, coefficients: Floats, predictor: Floats) -> None:
+    for first in range(0, len(predictor), BLOCK):
+        _predict(design, slots, coefficients, first, predictor[first:])
 
 
 @helper

@@ -10,11 +10,23 @@ from posterity.methods.doublethink.kernels.records import (
     Words,
 )
 from posterity.methods.doublethink.model.families import family_of
+from posterity.notation import count_of
 
 
 def count_variables(design: Design) -> int:
     """Return the number of candidates."""
     return len(design.slots) - design.n_fixed
+
+
+def degrees_of_freedom(design: Design) -> int:
+    """Return how many observations the fixed columns leave for the variables."""
+    return family_of(design).n_for_prior(design) - design.n_fixed
+
+
+def observations_in(design: Design) -> str:
+    """Return in words how much there is to learn from: rows, or where only they count, events."""
+    family = family_of(design)
+    return count_of(family.n_for_prior(design), family.observation)
 
 
 def columns_of(design: Design, variables: ArrayLike) -> Ints:
@@ -71,4 +83,9 @@ def fit_seconds(design: Design, model_size: float) -> float:
     algebra = 1e-6 + 1e-9 * width**3
     if family_of(design).is_least_squares:
         return algebra
-    return 5 * algebra + 1e-9 * len(design.outcome) * (4 + 0.35 * width + 0.015 * width**2)
+    each_row = 4 + 0.35 * width + 0.015 * width**2
+    if len(design.strata):
+        each_row = 400 + 60 * width if len(design.risk_sets.members) else 2 * each_row
+    return 5 * algebra + 1e-9 * (
+        len(design.outcome) * each_row + 30 * len(design.risk_sets.n_events)
+    )

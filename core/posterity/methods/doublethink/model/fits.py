@@ -18,7 +18,11 @@ from posterity.methods.doublethink.kernels.records import (
     Words,
 )
 from posterity.methods.doublethink.model import forward_selection
-from posterity.methods.doublethink.model.design import columns_of, count_variables
+from posterity.methods.doublethink.model.design import (
+    columns_of,
+    count_variables,
+    degrees_of_freedom,
+)
 from posterity.methods.doublethink.model.families import family_of
 from posterity.priors import ModelPrior
 
@@ -32,11 +36,12 @@ _KNOWN_PLACES = 2**18
 
 def weighting_of(prior: ModelPrior, design: Design) -> Weighting:
     """Return the weights that a prior gives. A model must leave one degree of freedom."""
-    xi, n_variables = prior.h / (design.n_rows + prior.h), count_variables(design)
+    n, n_variables = family_of(design).n_for_prior(design), count_variables(design)
+    xi = prior.h / (n + prior.h)
     return Weighting(
         per_variable=read_only(np.full(n_variables, math.log(prior.mu) + math.log(xi) / 2)),
-        shrinkage=design.n_rows / (design.n_rows + prior.h),
-        largest=min(n_variables, design.n_rows - design.n_fixed - 1, LARGEST_MODEL),
+        shrinkage=n / (n + prior.h),
+        largest=min(n_variables, degrees_of_freedom(design) - 1, LARGEST_MODEL),
     )
 
 

@@ -91,13 +91,22 @@ def measure_dispersion(design: Design, weighting: Weighting) -> float:
     model = fit_null_model(design)
     for _ in range(_MOST_ROUNDS):
         residuals, weights = model.residuals_and_weights(design)
-        pearson = residuals[: design.n_rows] ** 2 / np.maximum(weights, 1e-300)
-        dispersion = max(pearson.sum() / (design.n_rows - len(model.columns)), _LEAST_DISPERSION)
+        pearson = pearson_statistic(design, residuals[: design.n_rows], weights)
+        dispersion = max(pearson / (design.n_rows - len(model.columns)), _LEAST_DISPERSION)
         better = find_good_model(design._replace(dispersion=dispersion), weighting, model)
         if better is model or 2 * len(better.columns) > design.n_rows:
             break
         model = better
     return float(dispersion)
+
+
+def pearson_statistic(design: Design, residuals: Floats, weights: Floats) -> float:
+    """Return the rows' summed squared residuals, each over its variance.
+
+    With person-time they share one variance, or a single event after a day would count for all.
+    """
+    variances = weights.mean() if len(design.offsets) else np.maximum(weights, 1e-300)
+    return float(np.sum(residuals**2 / variances))
 
 
 def derivatives(design: Design, columns: Ints, at: Floats) -> tuple[Floats, Floats]:

@@ -1,6 +1,6 @@
 """The weighted products of all pairs of columns.
 
-A chunk of rows is sorted by weight and cut into strata that fit a 64-bit word. A stratum takes its
+A chunk of rows is sorted by weight and cut into bands that fit a 64-bit word. A band takes its
 mean weight, and then two indicators' product over it is one AND and one bit count. The rounding of
 the weights touches only the surrogate, and equal weights are not rounded at all.
 """
@@ -10,14 +10,15 @@ import math
 import numpy as np
 
 from posterity import progress
-from posterity.arrays import Arrays, Floats
+from posterity.arrays import Arrays, Floats, Ints
 from posterity.methods.doublethink import kernels
 from posterity.methods.doublethink.kernels.records import BLOCK, LANES, WORD, Design, aligned_zeros
+from posterity.methods.doublethink.model.strata import products_between
 from posterity.stages import Checkpoint
 
-_STRATA = 256  # in each chunk
-_FINE_STRATA, _FINER = 32, 8  # the heaviest rows differ most, so theirs are so many times smaller
-_CHUNK = (_STRATA - _FINE_STRATA + _FINE_STRATA // _FINER) * WORD
+_BANDS = 256  # in each chunk
+_FINE_BANDS, _FINER = 32, 8  # the heaviest rows differ most, so theirs are so many times smaller
+_CHUNK = (_BANDS - _FINE_BANDS + _FINE_BANDS // _FINER) * WORD
 _LEAST_WEIGHT = 1e-3  # of the mean: no row may vanish, or independent columns would seem collinear
 
 
@@ -41,6 +42,21 @@ def advance(design: Design, weights: Floats, state: Arrays) -> Checkpoint:
     return Checkpoint(state={"products": _assemble(design, **sums)}, finished=True)
 
 
+def advance_information(design: Design, weights: Floats, state: Arrays) -> Checkpoint:
+    """Do as `advance`, and at the end take out what the strata's baselines would explain."""
+    checkpoint = advance(design, weights, state)
+    if not (checkpoint.finished and len(design.strata)):
+        return checkpoint
+    # With the same rounding, columns that are collinear within the strata stay exactly so.
+    weights = np.maximum(weights, _LEAST_WEIGHT * weights.mean())
+    chunks = (
+        _in_bands(weights[first : first + _CHUNK]) for first in range(0, len(weights), _CHUNK)
+    )
+    rounded = np.concatenate([means[places // WORD] for places, means in chunks])
+    products = checkpoint.state["products"] - products_between(design, rounded)
+    return Checkpoint(state={"products": products}, finished=True)
+
+
 def _assemble(design: Design, squares: Floats, crosses: Floats, pairs: Floats) -> Floats:
     """Return the whole symmetric matrix, in the order of the columns."""
     numbers, indicators = np.flatnonzero(design.slots >= 0), np.flatnonzero(design.slots < 0)
@@ -61,19 +77,23 @@ def _zeros(design: Design) -> dict[str, Floats]:
     }
 
 
-def _add_chunk(design: Design, first: int, weights: Floats, sums: dict[str, Floats]) -> None:
+def _in_bands(weights: Floats) -> tuple[Ints, Floats]:
+    """Return each row's place among the bits of the bands' words, and each band's mean weight."""
     n_rows = len(weights)
     ranks = np.empty(n_rows, np.int64)
     ranks[np.argsort(-weights, kind="stable")] = np.arange(n_rows)
     size = math.ceil(WORD * n_rows / _CHUNK)
-    rooms = np.where(np.arange(_STRATA) < _FINE_STRATA, math.ceil(size / _FINER), size)
-    strata = np.repeat(np.arange(_STRATA), rooms)[ranks]
-    positions = ranks - (rooms.cumsum() - rooms)[strata]
-    sizes = np.bincount(strata, minlength=_STRATA)
-    means = np.bincount(strata, weights, _STRATA) / np.maximum(sizes, 1)
-    rounded = np.pad(means[strata], (0, -n_rows % BLOCK))
+    rooms = np.where(np.arange(_BANDS) < _FINE_BANDS, math.ceil(size / _FINER), size)
+    bands = np.repeat(np.arange(_BANDS), rooms)[ranks]
+    positions = ranks - (rooms.cumsum() - rooms)[bands]
+    sizes = np.bincount(bands, minlength=_BANDS)
+    return bands * WORD + positions, np.bincount(bands, weights, _BANDS) / np.maximum(sizes, 1)
 
-    kernels.add_pairs(design, first, strata * WORD + positions, means, sums["pairs"])
+
+def _add_chunk(design: Design, first: int, weights: Floats, sums: dict[str, Floats]) -> None:
+    places, means = _in_bands(weights)
+    rounded = np.pad(means[places // WORD], (0, -len(weights) % BLOCK))
+    kernels.add_pairs(design, first, places, means, sums["pairs"])
     kernels.add_crosses(design, first, rounded, sums["crosses"])
     for row in range(0, len(rounded), 8 * BLOCK):  # few enough to stay in the cache
         roots = np.sqrt(rounded[row : row + 8 * BLOCK])

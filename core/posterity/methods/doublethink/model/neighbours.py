@@ -10,6 +10,7 @@ from posterity.arrays import Bools, Floats, Ints
 from posterity.methods.doublethink import kernels
 from posterity.methods.doublethink.kernels.records import COLLINEAR, Design
 from posterity.methods.doublethink.model.design import column_means
+from posterity.methods.doublethink.model.strata import products_between
 from posterity.methods.doublethink.model.terms import Terms
 
 _PATIENCE = 3.0  # prices that the search may fall behind its best by, before it gives up
@@ -33,7 +34,9 @@ NONE = Neighbours(np.empty(0, np.int64), np.empty(0))
 
 
 def centred(design: Design, products: Floats) -> Floats:
-    """Return the columns' sums of products about their means, from the unweighted Gram matrix."""
+    """Return the sums of products about the means, or the strata's, from the plain Gram matrix."""
+    if len(design.strata):
+        return products - products_between(design, np.ones(design.n_rows))
     means = column_means(design)
     return np.asarray(products - design.n_rows * np.outer(means, means))
 

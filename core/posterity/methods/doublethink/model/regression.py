@@ -1,8 +1,10 @@
 """A regression on columns that are made for the occasion. A matrix has a row for each column."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from posterity.arrays import Floats, Ints
 from posterity.methods.doublethink.kernels.records import (
@@ -13,8 +15,9 @@ from posterity.methods.doublethink.kernels.records import (
     aligned_zeros,
     frozen,
 )
-from posterity.methods.doublethink.model.families import Family
+from posterity.methods.doublethink.model.families import family_of
 from posterity.methods.doublethink.model.forward_selection import refit
+from posterity.methods.doublethink.model.strata import risk_sets_of, within
 
 _LEAST_WEIGHT = 1e-9  # of the mean
 
@@ -28,24 +31,77 @@ class Regression:
     weights: Floats
 
 
-def regress(
-    family: Family, outcome: Floats, columns: Floats, start: Floats | None = None
-) -> Regression:
+def make_response(
+    code: int, outcome: Floats, offsets: Floats, strata: Ints, times: Floats
+) -> Design:
+    """Return a *response*: a design with an outcome and no column yet. Its rows come unpadded."""
+    n_rows, padding = len(outcome), (0, -len(outcome) % BLOCK)
+    strata = np.unique(strata, return_inverse=True)[1]
+    design = Design(
+        numbers=np.empty((0, n_rows + padding[1])),
+        bits=np.empty((0, (n_rows + padding[1]) // WORD), np.uint64),
+        slots=np.empty(0, np.int64),
+        outcome=np.pad(outcome, padding),
+        n_rows=n_rows,
+        n_fixed=0,
+        family=code,
+        offsets=np.pad(offsets, padding) if len(offsets) else offsets,
+        strata=strata,
+        times=times,
+        risk_sets=risk_sets_of(outcome, strata, times),
+    )
+    return frozen(design)
+
+
+def response_in(design: Design, rows: Ints) -> Design:
+    """Return a design's response in some of its rows, which are in order."""
+    if len(rows) == design.n_rows:
+        return design._replace(dispersion=1.0)
+    parts: tuple[NDArray[Any], ...] = design.outcome, design.offsets, design.strata, design.times
+    return make_response(design.family, *(one[..., rows] if one.size else one for one in parts))
+
+
+def with_response(design: Design, response: Design) -> Design:
+    """Return a design's columns with another outcome for the same rows."""
+    return design._replace(
+        outcome=response.outcome, times=response.times, risk_sets=response.risk_sets
+    )
+
+
+def with_columns(response: Design, columns: Floats) -> Design:
+    numbers = aligned_zeros(len(columns), len(response.outcome))
+    numbers[:, : response.n_rows] = columns
+    slots = np.arange(len(columns))
+    return frozen(
+        response._replace(numbers=numbers, bits=response.bits[:0], slots=slots, n_fixed=len(slots))
+    )
+
+
+def basis_for(response: Design, columns: Floats) -> Floats:
+    """Return orthonormal columns that fit the same as some others, less what strata take out."""
+    centred = within(response.strata, columns)
+    if centred is not columns:
+        centred = centred[(centred**2).sum(axis=1) > COLLINEAR * (columns**2).sum(axis=1)]
+    return orthonormal(centred)
+
+
+def departures(design: Design) -> Floats:
+    """Return the outcome, less what each row's time or set leads one to expect, if it has any."""
+    if not (len(design.strata) or len(design.offsets)):
+        return design.outcome[: design.n_rows]
+    return regress(design, basis_for(design, np.ones((1, design.n_rows)))).residuals
+
+
+def regress(response: Design, columns: Floats, start: Floats | None = None) -> Regression:
     """Fit some columns that are not collinear."""
-    n_rows = len(outcome)
-    if family.is_least_squares:
+    n_rows = response.n_rows
+    if family_of(response).is_least_squares:
+        outcome = response.outcome[:n_rows]
         coefficients = np.linalg.solve(columns @ columns.T, columns @ outcome).astype(float)
         residuals = outcome - coefficients @ columns
         return Regression(float(residuals @ residuals), coefficients, residuals, np.ones(n_rows))
-    n_padded, places = n_rows + -n_rows % BLOCK, np.arange(len(columns))
-    numbers, bits = (
-        aligned_zeros(len(columns), n_padded),
-        np.empty((0, n_padded // WORD), np.uint64),
-    )
-    numbers[:, :n_rows] = columns
-    padded = np.pad(outcome, (0, n_padded - n_rows))
-    design = frozen(Design(numbers, bits, places, padded, n_rows, len(columns), family.code))
-    fit = refit(design, places, np.zeros(len(columns)) if start is None else start)
+    design = with_columns(response, columns)
+    fit = refit(design, np.arange(len(columns)), np.zeros(len(columns)) if start is None else start)
     residuals, weights = fit.residuals_and_weights(design)
     weights = np.maximum(weights, _LEAST_WEIGHT * weights.mean() + 1e-200)
     return Regression(-2 * fit.log_likelihood, fit.coefficients, residuals[:n_rows], weights)
@@ -56,9 +112,13 @@ def orthonormal(columns: Floats) -> Floats:
     return np.asarray(whitening(columns @ columns.T / columns.shape[1]) @ columns)
 
 
-def whitening(products: Floats) -> Floats:
-    """Return the rows that turn columns with these products into orthonormal ones, maybe fewer."""
-    scales = 1 / np.sqrt(np.where(products.diagonal() > 0, products.diagonal(), np.inf))
+def whitening(products: Floats, squares: Floats | None = None) -> Floats:
+    """Return the rows that turn columns with these products into orthonormal ones, maybe fewer.
+
+    `squares` are the columns' own before any centring, beside which rounding error is judged.
+    """
+    squares = products.diagonal() if squares is None else squares
+    scales = 1 / np.sqrt(np.where(squares > 0, squares, np.inf))
     sizes, directions = np.linalg.eigh(products * np.outer(scales, scales))
     is_real = sizes > COLLINEAR / 100
     return np.asarray((directions[:, is_real] / np.sqrt(sizes[is_real])).T * scales)

@@ -90,8 +90,13 @@ class Account:
                 reason, detail = "with the mean", f"with the mean: other columns {why}"
             self._record_filling(steps[owner], reason, detail)
         for one in built.implied:
-            if not one.term.is_optional:
-                steps[one.owner].note(f"implied by the other fixed columns: {one.term.name}")
+            step = steps[one.owner]
+            if one.is_fixed and not one.term.is_optional:
+                by = "strata and the other" if self._roles.strata else "other"
+                step.note(f"implied by the {by} fixed columns: {one.term.name}")
+            elif step.action not in ("forced", "dropped") and not step.n_variables:
+                step.action, step.detail = "dropped", "the same throughout each stratum"
+                self._changes.append(Change(step.column, "dropped", step.detail))
 
     def _record_filling(self, step: Step, reason: str, detail: str) -> None:
         n_missing = self._gaps[step.column]
@@ -113,6 +118,9 @@ def _of_others(cohort: Cohort, roles: Roles, outcome: Outcome) -> Iterator[Step]
         yield Step(column=cohort.deadline_column, action="before")
     if roles.cluster and roles.cluster not in roles.forced:
         yield Step(column=roles.cluster, action="cluster")
+    for name, option in roles.of_follow_up.items():
+        if name not in roles.forced:
+            yield Step(column=name, action=option)
     if cohort.headers.id is not None:
         yield Step(column=cohort.headers.id, action="id")
     yield Step(column=outcome.name, action="outcome", detail=outcome.describe())

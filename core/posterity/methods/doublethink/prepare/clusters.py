@@ -32,7 +32,7 @@ class Clustering:
         self._design_effect = 1.0
         self.name = named
         """What the clusters are, in a reader's words."""
-        self.codes = None if named is None else _read_clusters(_column(cohort, named))
+        self.codes = None if named is None else _read_clusters(cohort.column(named))
         if named is None and cohort.headers.id:
             cohort.people.refuse_repeats()
         self.holders = Holders(self._people())
@@ -68,11 +68,6 @@ class Clustering:
             return _numbered(Column("", self._cohort.people.ids))[0]
         are_people = len(self.codes) <= _MOST_ROWS_OF_A_PERSON * (self.codes.max() + 1)
         return self.codes if are_people else None
-
-
-def _column(cohort: Cohort, name: str) -> Column:
-    ((_, read),) = cohort.read([name])
-    return read()
 
 
 def _numbered(labels: Column) -> tuple[Ints, int]:

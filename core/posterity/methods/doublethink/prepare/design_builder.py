@@ -17,6 +17,7 @@ from posterity.methods.doublethink.kernels.records import (
     frozen,
 )
 from posterity.methods.doublethink.model.design import column_values, pack_rows
+from posterity.methods.doublethink.model.strata import within
 from posterity.methods.doublethink.model.terms import NO_OWNER, Shape, Terms
 from posterity.methods.doublethink.prepare.clusters import are_alike
 from posterity.methods.doublethink.prepare.filling import Filling, fill_gaps
@@ -48,7 +49,7 @@ class Built:
     """For each column of the whole design."""
     fillings: dict[int, Filling]
     implied: list[Placed] = field(default_factory=list)
-    """The forced terms that earlier ones imply."""
+    """The forced terms that earlier ones imply, and any that the strata do."""
 
     @property
     def variables(self) -> list[Placed]:
@@ -68,10 +69,12 @@ class DesignBuilder:
         self._values: list[Floats | Words] = []
         self._gaps: dict[int, Words] = {}
         self._fingerprints, self._n_patterns = np.zeros(self._n_rows), 1
-        self._outcome, self.outcome_unit = outcome.values, 1.0
+        self._response, self._outcome, self.outcome_unit = outcome.response, outcome.departures, 1.0
         if self._family.is_least_squares:
             self._outcome, self.outcome_unit = self._standardized(outcome.values)
-        if intercept:
+            padded = np.pad(self._outcome, (0, -self._n_rows % BLOCK))
+            self._response = self._response._replace(outcome=padded)
+        if intercept and self._family.has_intercept:
             constant = Term("", Shape.LINE, _NO_VALUES, is_value=False)
             self.placed.append(Placed(constant, NO_OWNER, is_fixed=True, unit=1.0))
             self._values.append(np.ones(self._n_rows))
@@ -115,7 +118,7 @@ class DesignBuilder:
     def copied_rows(self) -> Ints | None:
         """Return clusters of rows that agree, in measurements and outcome, as strangers do not."""
         clusters = self._copies()
-        if clusters is None and not self._family.has_cases:
+        if clusters is None and (self._family.has_times or not self._family.has_cases):
             self._take_fingerprints(self._outcome)
             clusters = self._copies()
         return clusters if clusters is not None and are_alike(self._outcome, clusters) else None
@@ -125,7 +128,8 @@ class DesignBuilder:
         rank = [(not one.is_fixed, not one.term.is_modelled) for one in self.placed]
         self._keep(sorted(range(len(rank)), key=rank.__getitem__))
         design = self._assemble()
-        fillings = fill_gaps(design, self._describe(self.placed, clusters))
+        pooled = design._replace(strata=design.strata[:0])  # other strata's rows help to fill a gap
+        fillings = fill_gaps(pooled, self._describe(self.placed, clusters))
 
         is_needed = self._without_needless_gaps(fillings)
         implied = self._implied(design, np.flatnonzero(is_needed))
@@ -150,8 +154,7 @@ class DesignBuilder:
                 numbers[slot, : self._n_rows] = self._values.pop()
             else:
                 bits[~slot] = self._values.pop()
-        outcome = np.pad(self._outcome, (0, n_padded - self._n_rows))
-        return Design(numbers, bits, slots, outcome, self._n_rows, 0, self._family.code)
+        return self._response._replace(numbers=numbers, bits=bits, slots=slots)
 
     def _describe(self, placed: Sequence[Placed], clusters: Ints | None) -> Terms:
         gap_places = np.full(len(self.owners), -1)
@@ -178,11 +181,16 @@ class DesignBuilder:
         return is_needed
 
     def _implied(self, design: Design, places: Ints) -> list[int]:
-        """Return the fixed terms that add nothing to those before them."""
+        """Return the fixed terms that add nothing to those before them, and any to the strata."""
         implied, basis = [], list[Floats]()
-        for at in (at for at in places.tolist() if self.placed[at].is_fixed):
+        firsts = np.unique(design.strata, return_index=True)[1][design.strata]
+        for at in places.tolist():
+            if not self.placed[at].is_fixed:
+                if firsts.any() and _is_set_by_stratum(column_values(design, at), firsts):
+                    implied.append(at)
+                continue
             rest = column_values(design, at)[: self._n_rows].copy()
-            whole = rest @ rest
+            whole, rest = rest @ rest, within(design.strata, rest)
             for direction in basis:
                 rest -= (direction @ rest) * direction
             # With a margin, since the fits judge collinearity under other weights.
@@ -211,6 +219,12 @@ class DesignBuilder:
         unit = float(np.sqrt(shifted @ shifted / len(shifted)))
         shifted /= unit
         return shifted, unit
+
+
+def _is_set_by_stratum(values: Floats, firsts: Ints) -> bool:
+    """Return whether each row has the value of its stratum's first. A few rows mostly tell."""
+    parts = firsts[:BLOCK], firsts
+    return all(np.allclose(values[: len(some)], values[some], 0, 1e-4) for some in parts)
 
 
 def _slots(is_number: Bools) -> Ints:

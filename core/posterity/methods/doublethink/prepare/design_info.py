@@ -47,6 +47,20 @@ class Group(BaseModel):
     members: list[int]
 
 
+class StudyDesign(BaseModel):
+    """The columns that say how rows were followed or matched, and what they come to."""
+
+    time: str | None = None
+    entry: str | None = None
+    exposure: str | None = None
+    strata: str | None = None
+    n_strata: int | None = None
+    person_time: float | None = None
+    median_follow_up: float | None = None
+    time_unit: Literal["days"] | None = None
+    """If time and entry were dates, between which the days were counted."""
+
+
 class DesignInfo(BaseModel):
     """All that a result says about the design matrix."""
 
@@ -55,6 +69,8 @@ class DesignInfo(BaseModel):
     case: str | None
     n_cases: int | None
     n_rows: int
+    n_for_prior: int
+    design: StudyDesign
     recipe: str
     cluster: str | None
     """What the clusters are, in a reader's words."""
@@ -86,7 +102,7 @@ class DesignInfo(BaseModel):
 
     @property
     def thresholds(self) -> Thresholds:
-        return Thresholds(self.prior, self.n_rows, len(self.variables))
+        return Thresholds(self.prior, self.n_for_prior, len(self.variables))
 
     def about_variables(self) -> dict[str, Any]:
         """Return the columns of the table `variables` that say where each came from."""

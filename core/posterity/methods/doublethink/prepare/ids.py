@@ -45,12 +45,17 @@ class Likeness(Enum):
     """Rows with the same number have like outcomes, and those with the next number do not."""
 
 
+def words_of(name: str) -> str:
+    """Return a column's name as words, whether it was `follow_up` or `FollowUp`."""
+    return " ".join(_WORDS.findall(name)).lower()
+
+
 def likeness_to_an_id(column: Column, outcome: Outcome) -> Likeness | None:
     """Return how a column is like an id, if it is."""
     values = column.values
     if values.dtype.kind in "bmM" or ROW_NAMES.fullmatch(column.name):
         return None
-    words = " ".join(_WORDS.findall(column.name)).lower()
+    words = words_of(column.name)
     is_sure, is_possible = _SURELY.fullmatch(words), _PERHAPS.fullmatch(words)
     if isinstance(values, pd.Categorical):
         if not (is_sure or is_possible):

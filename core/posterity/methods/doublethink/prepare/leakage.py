@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -35,11 +35,14 @@ class LeakDetector:
 
     def __init__(self, outcome: Outcome) -> None:
         self._outcome = outcome
-        self._is_binary = outcome.family.has_cases
+        self._is_binary = outcome.family.has_cases or outcome.case is not None
         self._is_case = outcome.values == 1
         self._cases = np.flatnonzero(self._is_case)
         self._centred = outcome.values - outcome.values.mean()
         self._squares = self._centred @ self._centred
+        # Nearly everyone may have the event in time, and then to know who is no leak.
+        n_others = len(outcome.values) - len(self._cases)
+        self._is_telling = n_others >= _FEWEST_OF_EACH or not len(outcome.follow_up.durations)
 
     def evidence_against(self, column: Encoded) -> str | None:
         """Return the measure that shows a column to give the outcome away, if it does."""
@@ -52,8 +55,8 @@ class LeakDetector:
         """Return the same for a column's values, in the rows that have one."""
         is_known = ~column.is_missing
         values = column.values[is_known]
-        seen = replace(self._outcome, values=self._outcome.values[is_known])
-        if seen.n_of_each < _FEWEST_OF_EACH or not np.ptp(seen.values):
+        seen = self._outcome.only(is_known)
+        if seen.n_of_each < _FEWEST_OF_EACH or not (seen.family.has_times or np.ptp(seen.values)):
             return None
         detector = LeakDetector(seen)
         if not isinstance(values, pd.Categorical):
@@ -67,7 +70,8 @@ class LeakDetector:
     def is_known_for_one_outcome(self, column: Column) -> bool:
         """Return whether a column's gaps are the outcome, as a date of death's are."""
         seen = self._outcome.values[~column.is_missing]
-        return not np.ptp(seen) or self.evidence_in_levels([column.is_missing]) is not None
+        is_of_one = self._is_telling and not np.ptp(seen)
+        return is_of_one or self.evidence_in_levels([column.is_missing]) is not None
 
     def evidence_in_number(self, values: Floats) -> str | None:
         """Return the same for a number with no gaps."""
@@ -77,6 +81,8 @@ class LeakDetector:
                 (centred @ self._centred) ** 2 / (centred @ centred) / self._squares
             )
         cases = values[self._cases]
+        if (evidence := self._evidence_of_time(cases)) or not self._is_telling:
+            return evidence
         n_controls = len(values) - len(cases)
         # The pairs on opposite sides of any cut bound the AUC, and nearly always spare a sort.
         cut = cases.mean()
@@ -94,6 +100,8 @@ class LeakDetector:
 
     def evidence_in_levels(self, indicators: Sequence[Bools]) -> str | None:
         """Return the same for the indicators of a column's levels."""
+        if not self._is_telling:
+            return None
         sizes = self._level_sizes(indicators)
         if not self._is_binary:
             sums = _with_rest([self._centred @ x for x in indicators], 0)
@@ -109,7 +117,7 @@ class LeakDetector:
 
         Return its place (the rows in no level come last), its size, and whether it is of cases.
         """
-        if not self._is_binary:
+        if not (self._is_binary and self._is_telling):
             return None
         sizes, cases = self._level_sizes(indicators), self._level_cases(indicators)
         share = len(self._cases) / len(self._is_case)
@@ -118,6 +126,31 @@ class LeakDetector:
         level = int(log_chances.argmin())
         is_found = log_chances[level] < _LOG_CHANCE_OF_PURITY
         return (level, int(sizes[level]), bool(cases[level])) if is_found else None
+
+    def _evidence_of_time(self, cases: Floats) -> str | None:
+        """Return what shows a number to say when the events came, as the time in other units does.
+
+        Only the events count: a censored row's time may well follow from its date of entry.
+        """
+        if len(cases) < _FEWEST_OF_EACH or not (len(self._event_times) and np.ptp(cases)):
+            return None
+        values = np.array([cases, pd.Series(cases).rank()])
+        values -= values.mean(axis=1, keepdims=True)
+        shares = (self._event_times @ values.T) ** 2 / (values**2).sum(axis=1)
+        evidence = _if_explained(shares.max())
+        return evidence and f"{evidence} with the times of the events"
+
+    @cached_property
+    def _event_times(self) -> Floats:
+        """The events' times and times at risk, and the ranks of each, centred and of length 1."""
+        follow_up = self._outcome.follow_up
+        if not self._outcome.family.has_times:
+            return np.empty((0, len(self._cases)))
+        both = pd.DataFrame({"exit": follow_up.times[1], "span": follow_up.durations})[
+            self._is_case
+        ]
+        times = np.hstack([both - both.mean(), both.rank() - (len(both) + 1) / 2]).T
+        return np.asarray(times / np.linalg.norm(times, axis=1, keepdims=True).clip(1e-9))
 
     def _level_sizes(self, indicators: Sequence[Bools]) -> Floats:
         return _with_rest([np.count_nonzero(x) for x in indicators], len(self._centred))

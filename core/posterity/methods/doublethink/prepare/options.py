@@ -6,7 +6,13 @@ from pydantic import Field, model_validator
 
 from posterity.cohorts.options import ReadingOptions
 from posterity.errors import InputError
-from posterity.methods.doublethink.model.families import FamilyName
+from posterity.methods.doublethink.model.families import (
+    Binomial,
+    Conditional,
+    Cox,
+    FamilyName,
+    Poisson,
+)
 from posterity.options import NAMES_COLUMNS, RARE, ColumnNames, Groups, Parameters
 from posterity.priors import ModelPrior, Prior
 
@@ -14,6 +20,14 @@ from posterity.priors import ModelPrior, Prior
 class _RoleOptions(Parameters):
     outcome: Annotated[str, NAMES_COLUMNS]
     """The column to explain."""
+    time: Annotated[str | None, NAMES_COLUMNS] = None
+    """When each row had the event, or else was last followed. This gives Cox's model."""
+    entry: Annotated[str | None, NAMES_COLUMNS] = None
+    """When each row came under observation, on the clock of the time. Both may be dates."""
+    strata: ColumnNames = ()
+    """Matched sets, for conditional logistic regression. With a time, each has its own hazard."""
+    exposure: Annotated[str | None, NAMES_COLUMNS] = Field(default=None, title="Person-time")
+    """Each row's person-time, over which its events were counted. This gives rate ratios."""
     id: Annotated[str | None, NAMES_COLUMNS] = Field(default=None, title="Row names")
     """The column that names the rows. It joins the files, and is not a candidate."""
     cluster: Annotated[str | None, NAMES_COLUMNS] = None
@@ -27,9 +41,9 @@ class _RoleOptions(Parameters):
     measured: Annotated[ColumnNames, RARE] = ()
     """Columns whose numbers are measurements, though they look like ids or codes for missing."""
     family: FamilyName | None = None
-    """The regression. By default binomial (logistic) for two values, and otherwise gaussian."""
+    """The regression. With no time, strata or exposure: binomial for two values, else gaussian."""
     case: str | None = None
-    """The value of a binomial outcome that marks a case. By default yes, true or the larger."""
+    """What marks a case. By default yes, true or the larger. With a time, others are censored."""
     recipe: Literal["robust", "paper"] = "robust"
     """The robust model has curves and fills gaps. The paper's gives the published numbers."""
     intercept: Annotated[bool, RARE] = True
@@ -59,6 +73,29 @@ class ModelOptions(ReadingOptions, _RoleOptions):  # in this order, the roles ar
     @property
     def is_robust(self) -> bool:
         return self.recipe == "robust"
+
+    def family_for_follow_up(self) -> FamilyName | None:
+        """Return the family that is asked for or implied, or refuse options that disagree."""
+        if self.entry and not self.time:
+            raise InputError("An entry needs a time, at which follow-up ended.", field="time")
+        if self.exposure and (self.time or self.strata):
+            advice = "Give only one" if self.time else "Name them in the options factor and force"
+            other = "a time" if self.time else "strata"
+            raise InputError(f"An exposure cannot go with {other}. {advice}.", field="exposure")
+        implied = {"time": Cox.name, "exposure": Poisson.name, "strata": Conditional.name}
+        option = next((name for name in implied if getattr(self, name)), None)
+        if option is None:
+            for name in ("time", "strata"):
+                if self.family == implied[name]:
+                    raise InputError(f"The family {self.family} needs the {name}.", field=name)
+            return self.family
+        if self.family not in (None, implied[option], option == "strata" and Binomial.name):
+            message = f"With the {option}, the family is {implied[option]}, and not {self.family}."
+            raise InputError(message, field="family")
+        if option != "exposure" and not self.intercept:
+            message = f"With the {option}, there is no intercept to leave out."
+            raise InputError(message, field="intercept")
+        return implied[option]
 
     def with_prior(self, prior: Prior | None) -> Self:
         """Return the options with the mu and h of a job's prior, if it has one."""

@@ -1,19 +1,25 @@
 """Reading the outcome, and choosing its family."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 import pandas as pd
 
-from posterity.arrays import Floats
-from posterity.cohorts.cohort import Cohort
+from posterity.arrays import Bools, Floats
+from posterity.cohorts.cohort import NO_OUTCOME, Cohort
 from posterity.errors import InputError, suggest
+from posterity.methods.doublethink.kernels.records import Design
 from posterity.methods.doublethink.model.families import FAMILIES, Family, default_family
+from posterity.methods.doublethink.model.regression import departures, make_response
 from posterity.methods.doublethink.prepare.encoding import refuse_extreme_scale
+from posterity.methods.doublethink.prepare.follow_up import FollowUp, read_follow_up
 from posterity.methods.doublethink.prepare.missing_codes import find_codes
 from posterity.methods.doublethink.prepare.options import ModelOptions
+from posterity.methods.doublethink.prepare.roles import Roles
+from posterity.notation import count_of
 
 # Pairs in which the case is not last in the alphabet, and words that name one side by themselves.
 _CASES = {"case", "cases", "affected", "dead", "died", "death", "deceased", "event", "present"}
@@ -22,6 +28,8 @@ _CONTROLS = {"control", "controls", "ctrl", "unaffected", "alive", "survived", "
 _CONTROLS |= {"no", "n", "false", "negative", "neg", "-", "none", "normal", "benign", "censored"}
 _CONTROLS |= {"survivor", "survivors", "living", "free", "never"}
 _NEGATED = re.compile(r"(?:no|not|non|never|without)[-_ ]+(.+)|non(..+)")
+_NO_EVENT = re.compile(r"cens|cnsr|alive|living|survived|free", re.IGNORECASE)
+_MOST_LEVELS, _MOST_EMPTY = 50, 0.1
 _OUTLYING, _FEWEST_FOR_AN_OUTLIER = 0.5, 100
 _MOST_CODED_VALUES = 6  # two answers, and codes such as 7, 8 and 9 for why there is none
 
@@ -35,22 +43,38 @@ class Outcome:
     values: Floats
     case: str | None = None
     control: str | None = None
+    follow_up: FollowUp = field(default_factory=FollowUp)
+
+    @cached_property
+    def response(self) -> Design:
+        parts = self.follow_up.offsets, self.follow_up.strata, self.follow_up.times
+        return make_response(self.family.code, self.values, *parts)
+
+    @cached_property
+    def departures(self) -> Floats:
+        return departures(self.response)
+
+    def only(self, rows: Bools) -> Self:
+        return replace(self, values=self.values[rows], follow_up=self.follow_up.only(rows))
 
     @property
     def n_of_each(self) -> int:
-        """The rows of the rarer outcome, or half of them all if it has no cases."""
+        """The events, the rows of the rarer outcome, or if it has no cases half of the rows."""
+        if self.family.has_times:
+            return int(self.values.sum())
         n_cases = int(self.values.sum()) if self.family.has_cases else len(self.values) // 2
         return min(n_cases, len(self.values) - n_cases)
 
     @cached_property
     def ranks(self) -> Floats:
-        return np.asarray(pd.Series(self.values).rank(), np.float64)
+        return np.asarray(pd.Series(self.departures).rank(), np.float64)
 
     def cautions(self) -> list[str]:
         """Say so if one row holds so much of the outcome's variation that it may hide effects."""
-        squares = (self.values - self.values.mean()) ** 2
-        share = squares.max() / squares.sum()
-        if self.family.has_cases or len(squares) < _FEWEST_FOR_AN_OUTLIER or share < _OUTLYING:
+        if self.family.has_cases or len(self.values) < _FEWEST_FOR_AN_OUTLIER:
+            return []
+        squares = (self.departures - self.departures.mean()) ** 2
+        if (share := squares.max() / squares.sum()) < _OUTLYING:
             return []
         return [
             f"One row holds {share:.0%} of the variation in {self.name!r}, which hides weaker "
@@ -58,44 +82,69 @@ class Outcome:
         ]
 
     def describe(self) -> str:
-        if self.family.has_cases:
-            n_cases = int(self.values.sum())
-            cases, controls = f"{n_cases:,} cases", f"{len(self.values) - n_cases:,} controls"
-            return f"{self.family.name}: {cases} ({self.case}) and {controls} ({self.control})"
+        if self.case is not None:
+            n_cases, is_followed = int(self.values.sum()), len(self.follow_up.durations)
+            cases = f"{n_cases:,} {'events' if is_followed else 'cases'} ({self.case})"
+            others = f"{len(self.values) - n_cases:,} {'censored' if is_followed else 'controls'}"
+            spelled = f" ({self.control})" if self.control else ""
+            return f"{self.family.name}: {cases} and {others}{spelled}"
         return (
             f"{self.family.name}: mean {self.values.mean():.4g}, SD {self.values.std(ddof=1):.4g}"
         )
 
 
-def read_outcome(cohort: Cohort, options: ModelOptions, *, is_measured: bool) -> Outcome:
-    """Return the outcome, or refuse one that no family fits."""
+def read_outcome(cohort: Cohort, options: ModelOptions, roles: Roles) -> Outcome:
+    """Return the outcome with its follow-up, or refuse one that no family fits."""
+    outcome = _read_values(cohort, options, roles)
+    if not roles.of_follow_up:
+        return outcome
+    if outcome.case is not None and roles.is_followed:
+        _refuse_gaps_for_no_event(cohort, outcome)
+    follow_up, is_kept = read_follow_up(cohort, roles, outcome.values > 0)
+    if not outcome.values[is_kept].any():
+        raise _refusal(f"No row with an event in {outcome.name!r} has any time at risk.")
+    return replace(outcome, values=outcome.values[is_kept], follow_up=follow_up)
+
+
+def _read_values(cohort: Cohort, options: ModelOptions, roles: Roles) -> Outcome:
     name, column = cohort.outcome.name, pd.Series(cohort.outcome.values)
     is_numeric = pd.api.types.is_any_real_numeric_dtype(column)
     codes, distinct = pd.factorize(column if is_numeric else _as_words(column), sort=True)
-    if len(distinct) < 2:
-        holds = f"only one value, {_spell(distinct[0])}" if len(distinct) else "no values"
+    levels, is_followed = [_spell(level) for level in distinct[:_MOST_LEVELS]], roles.is_followed
+    is_all_events = is_followed and len(levels) == 1 and (options.case or _is_yes(levels[0]))
+    if len(distinct) < 2 and not is_all_events:
+        holds = f"only one value, {levels[0]}" if len(distinct) else "no values"
         raise _refusal(f"The outcome {name!r} has {holds}, so there is nothing to explain.")
 
-    family = FAMILIES[options.family] if options.family else default_family(len(distinct))
-    listed = ", ".join(map(_spell, distinct[:5])) + (", …" if len(distinct) > 5 else "")
+    asked = options.family_for_follow_up()
+    family = FAMILIES[asked] if asked else default_family(len(distinct))
+    listed = ", ".join(levels[:5]) + (", …" if len(distinct) > 5 else "")
     has_values = f"The outcome {name!r} has {len(distinct):,} values ({listed})"
-    if len(distinct) > 2 and (family.has_cases or not is_numeric):
+    are_events = is_followed and (family.has_cases or options.case or not is_numeric)
+    if are_events and len(distinct) > _MOST_LEVELS:
+        raise _refusal(f"{has_values}. With a time, it must say whether each row had the event.")
+    if are_events and options.case is None and len(distinct) > 2:
+        advice = "Name the event's as the case, and the others are censored"
+        raise InputError(f"{has_values}. {advice}.", field="case")
+    if len(distinct) > 2 and not are_events and (family.has_cases or not is_numeric):
         advice = f"A {default_family(2).name} outcome needs two" + (
             "" if is_numeric else ", and others need numbers"
         )
         raise _refusal(f"{has_values}. {advice}. Name any code for missing in the option missing.")
-    if len(distinct) > 2 and not is_measured:
-        _refuse_codes(column.to_numpy(float), has_values, has_family=options.family is not None)
+    if len(distinct) > 2 and not are_events and name not in roles.measured:
+        _refuse_codes(column.to_numpy(float), has_values, has_family=asked is not None)
 
-    if family.has_cases:
-        levels = [_spell(level) for level in distinct]
-        case = _which_is_the_case(levels, options.case)
+    if family.has_cases or are_events or (is_followed and len(distinct) == 2):
+        if is_followed and options.case is None and _NO_EVENT.search(name) and len(levels) > 1:
+            message = f"By its name, {name!r} may mark those with no event. Give the case: which"
+            raise InputError(f"{message} of {' and '.join(levels)} is the event?", field="case")
+        cases = _which_are_cases(levels, options.case, may_be_several=is_followed)
         return Outcome(
             name=name,
             family=family,
-            values=(codes == case).astype(float),
-            case=levels[case],
-            control=levels[1 - case],
+            values=np.isin(codes, cases).astype(float),
+            case=" or ".join(levels[at] for at in cases),
+            control=", ".join(level for at, level in enumerate(levels) if at not in cases),
         )
     if options.case is not None:
         message = f"Only a {default_family(2).name} outcome has cases; this one is {family.name}."
@@ -107,6 +156,17 @@ def read_outcome(cohort: Cohort, options: ModelOptions, *, is_measured: bool) ->
     if (faults := family.is_impossible(values)).any():
         raise cohort.complaint(name, int(faults.argmax()), f"is not {family.value}")
     return Outcome(name=name, family=family, values=values)
+
+
+def _refuse_gaps_for_no_event(cohort: Cohort, outcome: Outcome) -> None:
+    """Refuse an outcome that is empty for the living, as a cause of death is."""
+    n_empty = sum(row.reason == NO_OUTCOME for row in cohort.people.left_out)
+    if n_empty > max(float(np.sum(outcome.values == 0)), _MOST_EMPTY * len(outcome.values)):
+        raise _refusal(
+            f"The outcome {outcome.name!r} is empty in {count_of(n_empty, 'row')}, which is more "
+            "than are censored. If empty means no event, give those rows a value such as 0. "
+            "Otherwise take them out of the table."
+        )
 
 
 def _refuse_codes(values: Floats, has_values: str, *, has_family: bool) -> None:
@@ -136,14 +196,20 @@ def _spell(value: object) -> str:
     return f"{value:.15g}" if isinstance(value, float) else str(value)
 
 
-def _which_is_the_case(levels: list[str], wanted: str | None) -> int:
+def _which_are_cases(levels: list[str], wanted: str | None, *, may_be_several: bool) -> list[int]:
     folded = [level.casefold() for level in levels]
     if wanted is None:
-        return 0 if _leaning(folded[0]) > _leaning(folded[1]) else 1
-    if wanted.casefold() not in folded:
-        message = f"The outcome is never {wanted!r}. {suggest(wanted, levels)}"
-        raise InputError(message, field="case")
-    return folded.index(wanted.casefold())
+        return [0 if _leaning(folded[0]) > _leaning(folded[-1]) else len(levels) - 1]
+    is_list = may_be_several and wanted.casefold() not in folded
+    each = [part.strip() for part in wanted.split(",")] if is_list else [wanted]
+    for one in each:
+        if one.casefold() not in folded:
+            raise InputError(f"The outcome is never {one!r}. {suggest(one, levels)}", field="case")
+    return sorted({folded.index(one.casefold()) for one in each})
+
+
+def _is_yes(level: str) -> bool:
+    return level == "1" or _leaning(level.casefold()) > 0
 
 
 def _leaning(level: str) -> int:

@@ -16,6 +16,9 @@ from posterity.cohorts.directory import Directory
 from posterity.cohorts.files import Files, split_keywords
 from posterity.errors import InputError
 from posterity.methods.doublethink.kernels.records import Design
+from posterity.methods.doublethink.model.design import degrees_of_freedom, observations_in
+from posterity.methods.doublethink.model.families import Binomial
+from posterity.methods.doublethink.model.strata import count_strata
 from posterity.methods.doublethink.model.terms import Shape, Terms, modelled
 from posterity.methods.doublethink.prepare import ids, leakage, missing_codes
 from posterity.methods.doublethink.prepare.account import Account
@@ -26,6 +29,7 @@ from posterity.methods.doublethink.prepare.design_info import (
     DesignInfo,
     Group,
     Step,
+    StudyDesign,
     find_members,
 )
 from posterity.methods.doublethink.prepare.encoding import (
@@ -48,7 +52,7 @@ from posterity.methods.doublethink.prepare.recipes import (
     terms_of,
 )
 from posterity.methods.doublethink.prepare.roles import assign_roles
-from posterity.notation import count_of
+from posterity.methods.doublethink.prepare.unequal_follow_up import find_unequal_follow_up
 from posterity.options import rejoined
 
 _O = TypeVar("_O", bound=ModelOptions)
@@ -110,8 +114,7 @@ class Preparer:
     def __init__(self, files: Files, options: ModelOptions) -> None:
         self.cohort = Cohort(Headers.of(files, options, options.outcome, options.id))
         self.roles = assign_roles(self.cohort.headers, self.cohort.directory, options)
-        is_measured = self.cohort.outcome.name in self.roles.measured
-        self.outcome = read_outcome(self.cohort, options, is_measured=is_measured)
+        self.outcome = read_outcome(self.cohort, options, self.roles)
         self.detector = leakage.LeakDetector(self.outcome)
         self.leaks: dict[str, str] = {}
         """The columns in use that give the outcome away, each with the measure that shows it."""
@@ -120,7 +123,7 @@ class Preparer:
         self._codings: dict[str, Coding] = {}
         self._options = options
         self._builder = DesignBuilder(self.outcome, intercept=options.intercept)
-        self._warnings = self.cohort.warnings
+        self._warnings = [*self.cohort.warnings, *self._on_follow_up()]
         self.account = Account(self.cohort, self.roles, self.outcome, is_robust=options.is_robust)
         self._clustering = Clustering(self.cohort, self.outcome, self.roles.cluster)
         self._holders = self._clustering.holders
@@ -193,8 +196,10 @@ class Preparer:
             outcome=outcome.name,
             family=outcome.family.name,
             case=outcome.case if self._holders.are_enough(outcome.values == 1) else None,
-            n_cases=int(outcome.values.sum()) if outcome.family.has_cases else None,
+            n_cases=int(outcome.values.sum()) if outcome.case or self.roles.exposure else None,
             n_rows=len(outcome.values),
+            n_for_prior=outcome.family.n_for_prior(built.whole),
+            design=self._study_design(),
             recipe=self._options.recipe,
             cluster=clustering.name,
             n_clusters=None if clusters is None else clusters.max() + 1,
@@ -219,6 +224,30 @@ class Preparer:
         named = [self._named_group(names, info) for names in self._options.group]
         info.groups = [*named, *_column_groups(info)]
         return Prepared(built.whole, built.terms, info, self._holders)
+
+    def _on_follow_up(self) -> list[str]:
+        """Ask before a yes-or-no run on unequal follow-up, or under the paper's recipe say so."""
+        if self._options.family or not isinstance(self.outcome.family, Binomial):
+            return []
+        fault = find_unequal_follow_up(self.cohort, self.roles, self.outcome.values == 1)
+        if fault and self._options.is_robust:
+            raise InputError(
+                f"{fault} To run as yes or no, give the family binomial.", field="time"
+            )
+        return [fault] if fault else []
+
+    def _study_design(self) -> StudyDesign:
+        roles, follow_up = self.roles, self.outcome.follow_up
+        return StudyDesign(
+            time=roles.time,
+            entry=roles.entry,
+            exposure=roles.exposure,
+            strata=", ".join(roles.strata) or None,
+            n_strata=count_strata(self.outcome.response) if roles.strata else None,
+            person_time=follow_up.durations.sum() if roles.is_followed else None,
+            median_follow_up=float(np.median(follow_up.durations)) if roles.time else None,
+            time_unit="days" if follow_up.is_between_dates else None,
+        )
 
     def _make_room(self) -> None:
         builder = self._builder
@@ -312,9 +341,8 @@ def _check_shape(design: Design, variables: list[str], steps: list[Step]) -> Non
     if design.n_fixed > MOST_FIXED:
         message = f"The forced covariates make more than the limit of {MOST_FIXED} columns."
         raise InputError(message, field="force")
-    if design.n_rows < design.n_fixed + 2:
-        rows = count_of(design.n_rows, "row")
-        raise InputError(f"With {rows} that have an outcome, no variable can be tested.")
+    if degrees_of_freedom(design) < 2:
+        raise InputError(f"With only {observations_in(design)}, no variable can be tested.")
 
 
 def _too_many_variables() -> InputError:

@@ -74,6 +74,8 @@ def describe_origin(design: Design, info: DesignInfo) -> Arrays:
     # A hash would not do for the numbers, whose last bits depend on the machine that scaled them.
     probe = np.sin(np.arange(1.0, len(design.outcome) + 1) ** 2 % 1_000_003)
     sums = np.append(design.numbers @ probe, design.outcome @ probe)
+    for part in (design.offsets.round(6), design.strata, *design.risk_sets):
+        digest.update(part.astype("<f8").tobytes())
     return {
         "origin_digest": np.frombuffer(digest.digest(), np.uint8),
         "origin_checksum": np.array(sums @ np.sqrt(np.arange(2, len(sums) + 2))),

@@ -24,6 +24,7 @@ from posterity.methods.doublethink.prepare.design_info import (
     changes_table,
     steps_table,
 )
+from posterity.methods.doublethink.prepare.follow_up import FollowUp
 from posterity.methods.doublethink.prepare.outcome import Outcome
 from posterity.methods.doublethink.report import evidence, model_tables
 from posterity.methods.doublethink.report.attachments import Chains, attach
@@ -101,6 +102,8 @@ def conclude(
         case=info.case,
         n=info.n_rows,
         n_cases=info.n_cases,
+        n_for_prior=info.n_for_prior,
+        design=info.design,
         recipe=info.recipe,
         cluster=info.cluster,
         n_clusters=info.n_clusters,
@@ -141,7 +144,12 @@ def _joint_leak(fitter: Fitter, info: DesignInfo, best_model: list[str]) -> list
     """Refuse columns that give the outcome away together, or under the paper's recipe say so."""
     design = fitter.design
     values = design.outcome[: design.n_rows]
-    outcome = Outcome(name=info.outcome, family=family_of(design), values=values)
+    outcome = Outcome(
+        name=info.outcome,
+        family=family_of(design),
+        values=values,
+        follow_up=FollowUp(times=design.times),
+    )
     if not leakage.is_beyond_chance(outcome, is_robust=info.is_robust):
         return []
     fit = fitter.fit(np.array([*map(info.variables.index, best_model)], np.int16))

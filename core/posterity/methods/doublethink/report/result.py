@@ -9,6 +9,7 @@ from posterity.arrays import Arrays
 from posterity.methods.doublethink.model.families import FamilyName
 from posterity.methods.doublethink.posterior.convergence import Diagnostics
 from posterity.methods.doublethink.posterior.odds import Posterior
+from posterity.methods.doublethink.prepare.design_info import StudyDesign
 from posterity.methods.doublethink.report.evidence import weigh_groups
 from posterity.methods.doublethink.thresholds import Thresholds
 from posterity.notation import count_of, some_of
@@ -42,6 +43,8 @@ class DoublethinkResult:
     """The value of a binomial outcome whose odds the effects raise."""
     n: int
     n_cases: int | None
+    n_for_prior: int
+    design: StudyDesign
     recipe: str
     cluster: str | None
     n_clusters: int | None
@@ -66,7 +69,7 @@ class DoublethinkResult:
     @property
     def thresholds(self) -> Thresholds:
         """What ties its odds to P-values."""
-        return Thresholds(self.prior, self.n, self.n_variables)
+        return Thresholds(self.prior, self.n_for_prior, self.n_variables)
 
     @property
     def fdr(self) -> float:
