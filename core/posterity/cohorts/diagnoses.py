@@ -1,7 +1,7 @@
 """A long table of (id, code, date), as a flag for each code. No matrix of them is ever made."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -34,7 +34,7 @@ class Diagnoses:
     """The rows of the cohort that have each code."""
 
     rows: Mapping[str, Ints]
-    """By the name of the code's flag."""
+    """By the name of the code's flag. Each is there once, however many records it has."""
     n_rows: int
     tally: Mapping[str, int]
     """What became of the records. Each is counted once."""
@@ -44,6 +44,14 @@ class Diagnoses:
         has_it = np.zeros(self.n_rows, bool)
         has_it[self.rows[name]] = True
         return has_it
+
+    def among(self, people: Ints) -> Iterator[tuple[str, Ints]]:
+        """Yield each flag's name, and where its holders are among some of the cohort's rows."""
+        places = np.full(self.n_rows, -1)
+        places[people] = np.arange(len(people))
+        for name, rows in self.rows.items():
+            found = places[rows]
+            yield name, found[found >= 0]
 
 
 class DiagnosisTable:
@@ -89,6 +97,7 @@ class DiagnosisTable:
         pairs = np.concatenate(found)
         found.clear()
         pairs.sort()
+        pairs = pairs[np.diff(pairs, prepend=-1) > 0]
         edges = pairs.searchsorted(np.arange(len(number_of) + 1) * index.n_rows)
         pairs %= index.n_rows
         by_code = {
