@@ -54,12 +54,17 @@ class Result:
 
 
 def _write(table: pa.Table, path: Path) -> None:
-    # Trying a dictionary on numbers and names that rarely repeat would double the time.
-    factors = [column.name for column in table.schema if pa.types.is_dictionary(column.type)]
-    with pq.ParquetWriter(path, table.schema, use_dictionary=factors) as writer:
+    with parquet_writer(path, table.schema) as writer:
         for start in range(0, max(len(table), 1), _ROWS_PER_GROUP):
             stop_if_asked()
             writer.write_table(table.slice(start, _ROWS_PER_GROUP))
+
+
+def parquet_writer(path: Path, schema: pa.Schema) -> pq.ParquetWriter:
+    """Return a writer of the Parquet files that are stored or handed out."""
+    # Trying a dictionary on numbers and names that rarely repeat would double the time.
+    factors = [column.name for column in schema if pa.types.is_dictionary(column.type)]
+    return pq.ParquetWriter(path, schema, use_dictionary=factors, write_statistics=False)
 
 
 def table_path(folder: Path, table: str) -> Path:

@@ -6,7 +6,6 @@ another machine after a crash. The workers and `run_here` drive the same steps a
 numbers.
 """
 
-import os
 import threading
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
@@ -19,6 +18,7 @@ from threadpoolctl import threadpool_limits
 
 from posterity.arrays import Arrays, read_only
 from posterity.progress import Stopped, Watcher, watched_by
+from posterity.threads import count_cores
 
 R = TypeVar("R")
 S = TypeVar("S")
@@ -134,7 +134,7 @@ def run_here(
         board.post(index, 1.0, None)
         return checkpoint.state
 
-    pool = ThreadPoolExecutor(threads or _usable_cores())
+    pool = ThreadPoolExecutor(threads or count_cores())
     with repeatable_arithmetic(), watched_by(_LocalWatcher(board)), pool:
         try:
             outcome = computation.start()
@@ -159,10 +159,6 @@ def repeatable_arithmetic() -> Any:
 
 def _unmarked(state: Arrays) -> Arrays:
     return {name: values for name, values in state.items() if name != _STAGE}
-
-
-def _usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 class _Board:

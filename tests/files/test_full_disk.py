@@ -76,12 +76,7 @@ def files(settings):
     return {path for path in settings.storage_folder.rglob("*") if path.is_file()}
 
 
-# XlsxWriter leaves its archive open when a write fails, and the collector then tries once more.
-@pytest.mark.filterwarnings("ignore:.*ZipFile.__del__:pytest.PytestUnraisableExceptionWarning")
-def test_uploads_and_downloads_are_refused_until_there_is_room(
-    bench, web, settings, full_disk, caplog
-):
-    caplog.set_level("CRITICAL")  # or a record would keep that archive until a later test
+def test_uploads_and_downloads_are_refused_until_there_is_room(bench, web, settings, full_disk):
     run = bench.run("fdr", SCAN)
     # Arrow writes the others itself, and so only a real disk can refuse them.
     endings = ("xlsx", "csv", "parquet") if "SMALL_DISK" in os.environ else ("xlsx",)

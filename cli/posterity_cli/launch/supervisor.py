@@ -13,6 +13,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import Self
 
+from posterity.threads import count_cores
 from posterity_store.settings import Settings
 
 _WATCH_SECONDS = 0.5
@@ -131,10 +132,6 @@ def until_told_to_stop() -> Iterator[Callable[[], None]]:
         signal.signal(signal.SIGHUP, signal.default_int_handler)
     with suppress(KeyboardInterrupt):
         yield wait
-
-
-def count_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def worker_programs(count: int | None, *, launcher: str) -> list[Program]:

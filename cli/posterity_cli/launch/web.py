@@ -14,7 +14,7 @@ from gunicorn.glogging import Logger
 from gunicorn.util import close_graceful
 from gunicorn.workers.gthread import ThreadWorker
 
-from posterity_cli.launch.supervisor import count_cores
+from posterity.threads import count_cores
 from posterity_cli.loading import loading
 from posterity_store.settings import Settings
 

@@ -4,6 +4,7 @@ import hashlib
 import textwrap
 import zipfile
 from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,9 @@ from posterity.drawing import render
 from posterity.kind import Kind
 from posterity.saved.result import SavedResult
 from posterity.tables import Source, open_table
-from posterity.tables.writing import MOST_EXCEL_ROWS, TableFormat, write_table
+from posterity.tables.excel import MOST_EXCEL_ROWS
+from posterity.tables.packings import add_deflated
+from posterity.tables.writing import TableFormat, write_table
 
 RECORD = "run.json"
 """Holds a folder's `kind`, its inputs, and what was `written` there."""
@@ -34,17 +37,24 @@ def write_readable(
     with_figures: bool = True,
 ) -> None:
     """Write each table, as CSV if it is too long for Excel, and each figure as SVG."""
-    for name in saved.table_names:
-        progress.report(0, f"Writing the table {name}")
-        table = saved.table(name, kind.columns)
-        own = open_table(data) if data and kind.listing(name).follows_input else None
-        too_long = table_format == "xlsx" and len(table) > MOST_EXCEL_ROWS
-        chosen = "csv" if too_long else table_format
-        write_table(
-            table, folder / f"{name}.{chosen}", chosen, own=own, logarithms=table.logarithms
-        )
+    with ThreadPoolExecutor(1) as beside:
+        drawing = beside.submit(_write_figures, folder, kind, saved) if with_figures else None
+        for name in saved.table_names:
+            progress.report(0, f"Writing the table {name}")
+            table = saved.table(name, kind.columns)
+            own = open_table(data) if data and kind.listing(name).follows_input else None
+            too_long = table_format == "xlsx" and len(table) > MOST_EXCEL_ROWS
+            chosen = "csv" if too_long else table_format
+            write_table(
+                table, folder / f"{name}.{chosen}", chosen, own=own, logarithms=table.logarithms
+            )
+        if drawing:
+            drawing.result()
+
+
+def _write_figures(folder: Path, kind: Kind[Any], saved: SavedResult) -> None:
     result = saved.open()
-    for name, draw in kind.figures.items() if with_figures else ():
+    for name, draw in kind.figures.items():
         if figure := render(draw, result, "svg"):
             (folder / f"{name}.svg").write_bytes(figure)
 
@@ -52,11 +62,13 @@ def write_readable(
 def pack(members: Mapping[str, Path], archive: Path) -> None:
     """Write these files under these names to a zip archive, with the list of their checksums."""
     checksums = []
-    with zipfile.ZipFile(archive, "w", compresslevel=1, strict_timestamps=False) as packed:
+    with zipfile.ZipFile(archive, "w", strict_timestamps=False) as packed:
         for done, (name, path) in enumerate(sorted(members.items())):
             progress.report(done / len(members), "Packing the archive")
-            is_text = name.endswith(_WORTH_PACKING)
-            packed.write(path, name, zipfile.ZIP_DEFLATED if is_text else zipfile.ZIP_STORED)
+            if name.endswith(_WORTH_PACKING):
+                add_deflated(packed, path, name)
+            else:
+                packed.write(path, name)
             with path.open("rb") as file:
                 checksums.append(f"{hashlib.file_digest(file, 'sha256').hexdigest()}  {name}\n")
         packed.writestr(_CHECKSUMS, "".join(checksums))

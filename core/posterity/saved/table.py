@@ -43,6 +43,7 @@ class SavedTable:
             self.schema: pa.Schema = file.schema_arrow
             sizes = [file.metadata.row_group(i).num_rows for i in range(file.num_row_groups)]
         self._starts = np.cumsum([0, *sizes])
+        self._last_group: tuple[int, pa.Table] | None = None
 
     def __len__(self) -> int:
         return int(self._starts[-1])
@@ -110,7 +111,18 @@ class SavedTable:
 
     def slice(self, offset: int, length: int) -> pa.Table:
         """Return consecutive rows, as Arrow's own `slice` does."""
-        return self.page(offset=offset, limit=length).rows
+        first = int(np.searchsorted(self._starts, offset, side="right")) - 1
+        stop = int(np.searchsorted(self._starts[:-1], offset + length))
+        groups = [self._group(number) for number in range(first, stop)]
+        rows = pa.concat_tables(groups or [self.schema.empty_table()])
+        return rows.slice(offset - self._starts[first], length)
+
+    def _group(self, number: int) -> pa.Table:
+        # The next slice usually begins in the group in which the last one ended.
+        if self._last_group is None or self._last_group[0] != number:
+            with pq.ParquetFile(self.path) as file:
+                self._last_group = number, file.read_row_group(number, use_threads=False)
+        return self._last_group[1]
 
     def take(self, offsets: Ints) -> pa.Table:
         """Return these rows, in this order."""

@@ -25,6 +25,7 @@ from posterity.scans.evidence import Evidence
 from posterity.scans.roles import Roles
 from posterity.tables.cells import Cells
 from posterity.tables.table import Table
+from posterity.threads import in_parallel
 
 # The terms that PLINK and REGENIE give a variant itself. Any other is a covariate's.
 _MAIN_TESTS = (
@@ -213,12 +214,17 @@ def _gather(
     numbers: dict[tuple[str, np.dtype[Any]], bytearray] = defaultdict(bytearray)
     texts: dict[str, list[pa.Array]] = defaultdict(list)
     kept = []
-    for batch in table.batches([*roles.columns.values(), *also]):
+
+    def convert(batch: Cells) -> tuple[Cells, dict[str, Any], dict[str, pa.ChunkedArray]]:
         evidence = Evidence(replace(batch, has_footnotes=True), roles)
-        for name, values in _numbers_of(evidence).items():
+        return batch, _numbers_of(evidence), _texts_of(batch, roles)
+
+    batches = table.batches([*roles.columns.values(), *also])
+    for batch, its_numbers, its_texts in in_parallel(convert, batches):
+        for name, values in its_numbers.items():
             if values is not None:
                 numbers[name, values.dtype] += values.data
-        for name, column in _texts_of(batch, roles).items():
+        for name, column in its_texts.items():
             texts[name].extend(column.chunks)
         # A column of nothing keeps the count of rows.
         values = batch.values.select(also).append_column("\0", pa.nulls(batch.n_rows))

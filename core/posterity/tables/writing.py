@@ -1,52 +1,34 @@
 """A result's table as a file for a spreadsheet or R, with the user's own columns beside it."""
 
 import math
-import re
 import sys
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
+from functools import partial
 from itertools import chain
 from pathlib import Path
-from typing import Literal, Protocol, TypeAlias
+from typing import Literal, TypeAlias
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
-import pyarrow.parquet as pq
 
 from posterity import progress
 from posterity.arrays import Bools
 from posterity.errors import InputError
 from posterity.notation import format_log10
-from posterity.numerics.numerals import PLAIN_NUMBER, are_plain_numbers, matches
-from posterity.tables.cells import Cells
-from posterity.tables.subsets import INPUT_ROW, Picked
+from posterity.numerics.numerals import matches
+from posterity.result import parquet_writer
+from posterity.tables.excel import MOST_EXCEL_ROWS, write_workbook
+from posterity.tables.own_columns import Rows, side_by_side
 from posterity.tables.table import Table
+from posterity.threads import in_parallel
 
 TableFormat: TypeAlias = Literal["csv", "tsv", "parquet", "xlsx"]
 
-MOST_EXCEL_ROWS = 2**20 - 1
-
-_LABELS = ("id", "chromosome", "position", "effect_allele", "other_allele")
-_ROWS_PER_BATCH = 100_000
-_EXCEL_ROWS_PER_PIECE = 5_000
-_MOST_EXCEL_COLUMNS = 2**14
-_LONGEST_EXCEL_CELL = 32_767
+_ROWS_PER_BATCH = 65_536
 _SIGNS = "-=+@\t\r"
 _FORMULA = f"^[{_SIGNS}]"
-# What a float would change: a code with a leading 0, a long id, or a P-value such as 7e-641.
-_NOT_FOR_A_FLOAT = r"^[-+]?(0[0-9]|[0-9]{16,}$)|[eE][-+]?([3-9][0-9]{2}|[0-9]{4,})$"
-
-
-class Rows(Protocol):
-    """A table that gives its rows a slice at a time, as Arrow's do."""
-
-    @property
-    def column_names(self) -> list[str]: ...
-
-    def __len__(self) -> int: ...
-
-    def slice(self, offset: int, length: int, /) -> pa.Table: ...
 
 
 def write_table(
@@ -65,28 +47,31 @@ def write_table(
     """
     wanted = np.broadcast_to(True, len(table)) if only is None else only
     require_room_for(n_rows := int(np.count_nonzero(wanted)), file_format)
-    batches = _batches(table, own, wanted, logarithms or {})
-    if file_format != "parquet":
-        batches = (_flattened(_without_underflow(batch, logarithms or {})) for batch in batches)
-    if file_format == "xlsx":  # which is slow enough to report on in smaller pieces
-        batches = (piece for batch in batches for piece in _pieces(batch))
-    batches = _reported(batches, n_rows)
+    logarithms = logarithms or {}
+    taken = {name.casefold() for name in chain(table.column_names, own.columns if own else ())}
+
+    def prepare(batch: pa.Table) -> pa.Table:
+        batch = _with_plain_numbers(batch, logarithms, taken)
+        if file_format == "parquet":
+            return batch
+        return _flattened(_without_underflow(batch, logarithms))
+
+    batches = in_parallel(prepare, _reported(_batches(table, own, wanted), n_rows))
     first = next(batches)
     batches = chain([first], batches)
     if file_format == "xlsx":
-        _write_workbook(first.column_names, batches, path, logarithms or {})
+        measured = {name.casefold() for name in logarithms}
+        numerals = {name for name in first.column_names if name.casefold() in measured}
+        write_workbook(path, first.column_names, batches, n_rows, numerals)
     elif file_format == "parquet":
-        with pq.ParquetWriter(path, first.schema) as writer:
+        with parquet_writer(path, first.schema) as writer:
             for batch in batches:
                 writer.write_table(batch)
     else:
-        delimiter = "," if file_format == "csv" else "\t"
-        with pa.OSFile(str(path), "wb") as file:
-            for batch in batches:
-                options = pyarrow.csv.WriteOptions(
-                    include_header=batch is first, delimiter=delimiter
-                )
-                pyarrow.csv.write_csv(_inert(batch), file, options)
+        as_text = partial(_delimited, delimiter="," if file_format == "csv" else "\t")
+        with path.open("wb") as file:
+            file.write(as_text(first.slice(0, 0), with_header=True))
+            file.writelines(in_parallel(as_text, batches))
 
 
 def require_room_for(n_rows: int, file_format: TableFormat) -> None:
@@ -95,41 +80,18 @@ def require_room_for(n_rows: int, file_format: TableFormat) -> None:
         raise InputError(f"{message} Choose CSV or Parquet.", field="format")
 
 
-def _batches(
-    table: Rows, own: Table | None, wanted: Bools, logarithms: Mapping[str, str]
-) -> Iterator[pa.Table]:
-    taken = {name.casefold() for name in chain(table.column_names, own.columns if own else ())}
-
-    def ours(start: int, length: int) -> pa.Table:
-        rows = table.slice(start, length).filter(wanted[start : start + length])
-        return _with_plain_numbers(rows, logarithms, taken)
-
-    if own is None:
-        for start in range(0, max(len(table), 1), _ROWS_PER_BATCH):
-            yield ours(start, _ROWS_PER_BATCH)
-        return
-    if INPUT_ROW in table.column_names:
-        own = Picked(own, table.slice(0, len(table))[INPUT_ROW].to_numpy() - 1)
-    numeric, repeated = _survey(own, table)
-    start = 0
-    for cells in own.batches():
-        batch, theirs = ours(start, cells.n_rows), wanted[start : start + cells.n_rows]
-        start += cells.n_rows
-        for column in own.columns:
-            if column not in repeated:
-                values = cells.values[column]
-                if column in numeric:
-                    values = pa.array(cells.numbers(column), from_pandas=True)
-                name = column or "row name"
-                while name in batch.column_names:
-                    name += " (input)"
-                batch = batch.append_column(name, values.filter(theirs))
-        yield batch
-
-
-def _pieces(batch: pa.Table) -> Iterator[pa.Table]:
-    for start in range(0, max(len(batch), 1), _EXCEL_ROWS_PER_PIECE):
-        yield batch.slice(start, _EXCEL_ROWS_PER_PIECE)
+def _batches(table: Rows, own: Table | None, wanted: Bools) -> Iterator[pa.Table]:
+    starts = range(0, max(len(table), 1), _ROWS_PER_BATCH)
+    alone: Iterator[tuple[pa.Table, dict[str, pa.Array]]]
+    alone = ((table.slice(start, _ROWS_PER_BATCH), {}) for start in starts)
+    for batch, theirs in alone if own is None else side_by_side(table, own):
+        is_wanted, wanted = wanted[: len(batch)], wanted[len(batch) :]
+        for column, values in theirs.items():
+            name = column or "row name"
+            while name in batch.column_names:
+                name += " (input)"
+            batch = batch.append_column(name, values)
+        yield batch if is_wanted.all() else batch.filter(is_wanted)
 
 
 def _reported(batches: Iterator[pa.Table], n_rows: int) -> Iterator[pa.Table]:
@@ -138,28 +100,6 @@ def _reported(batches: Iterator[pa.Table], n_rows: int) -> Iterator[pa.Table]:
         progress.report(done / max(n_rows, 1))
         done += len(batch)
         yield batch
-
-
-def _survey(own: Table, table: Rows) -> tuple[set[str], set[str]]:
-    """Return which of a user's text columns are numbers, and which only repeat ours."""
-    numeric, start = set(own.columns), 0
-    twins = {column: column.casefold() or "id" for column in own.columns}
-    repeated = {c for c in twins if twins[c] in _LABELS and twins[c] in table.column_names}
-    for cells in own.batches():
-        numeric = {column for column in numeric if _holds_floats(cells, column)}
-        ours = table.slice(start, cells.n_rows)
-        repeated = {c for c in repeated if cells.text(c).equals(ours[twins[c]].cast(pa.string()))}
-        start += cells.n_rows
-    if start != len(table):
-        raise InputError(f"{own.name} no longer has the rows that the result was computed from.")
-    return numeric, repeated
-
-
-def _holds_floats(cells: Cells, column: str) -> bool:
-    if not cells.is_text(column):
-        return False
-    numerals = cells.numerals(column)
-    return are_plain_numbers(numerals) and not pc.any(matches(numerals, _NOT_FOR_A_FLOAT)).as_py()
 
 
 def _with_plain_numbers(
@@ -221,36 +161,8 @@ def _inert(batch: pa.Table) -> pa.Table:
     return pa.table(columns, guard(pa.chunked_array([batch.column_names])).to_pylist())
 
 
-def _write_workbook(
-    names: list[str], batches: Iterator[pa.Table], path: Path, numeric: Iterable[str]
-) -> None:
-    from xlsxwriter import Workbook
-
-    if len(names) > _MOST_EXCEL_COLUMNS:
-        raise InputError("The table has too many columns for Excel. Choose CSV.", field="format")
-    settings = {"constant_memory": True, "nan_inf_to_errors": True, "tmpdir": str(path.parent)}
-    numbers = {name.casefold() for name in numeric}
-    is_numeric = [name.casefold() in numbers for name in names]
-    with Workbook(path, settings | {"use_zip64": True}) as workbook:
-        sheet = workbook.add_worksheet()
-        sheet.freeze_panes(1, 0)
-        rows = (row for batch in batches for row in zip(*batch.to_pydict().values(), strict=True))
-        for number, row in enumerate(chain([names], rows)):
-            for position, value in enumerate(row):
-                if not isinstance(value, str):
-                    sheet.write(number, position, value)
-                elif is_numeric[position] and _fits_a_float(value):
-                    sheet.write_number(number, position, float(value))
-                elif len(value) <= _LONGEST_EXCEL_CELL:
-                    sheet.write_string(number, position, value)  # never a formula or a link
-                else:
-                    raise InputError(
-                        f"Excel holds {_LONGEST_EXCEL_CELL:,} characters in a cell, and row "
-                        f"{number:,} of {names[position][:100]!r} has more. Choose CSV or Parquet.",
-                        field="format",
-                    )
-
-
-def _fits_a_float(text: str) -> bool:
-    is_number = re.fullmatch(PLAIN_NUMBER, text)
-    return bool(is_number) and sys.float_info.min <= abs(float(text)) < math.inf
+def _delimited(batch: pa.Table, *, delimiter: str, with_header: bool = False) -> pa.Buffer:
+    text = pa.BufferOutputStream()
+    options = pyarrow.csv.WriteOptions(include_header=with_header, delimiter=delimiter)
+    pyarrow.csv.write_csv(_inert(batch), text, options)
+    return text.getvalue()

@@ -189,7 +189,7 @@ class Scratch:
                 (folder := place / "files").mkdir()
                 yield folder
         except Exception as error:
-            # NumPy and XlsxWriter report a full disk in errors of their own, with no number.
+            # NumPy reports a full disk in an error of its own, with no number.
             if not isinstance(error, InputError) and shutil.disk_usage(place).free < CHUNK_BYTES:
                 raise disk_full() from error
             raise

@@ -2,9 +2,11 @@ import csv
 import math
 import zipfile
 from decimal import Decimal
+from functools import partial
 
 import numpy as np
 import openpyxl
+import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -94,3 +96,40 @@ def test_a_sheet_may_be_larger_than_a_plain_zip_allows(tmp_path, monkeypatch):
     monkeypatch.setattr(zipfile, "ZIP64_LIMIT", 1000)
     write_table(pa.table({"x": range(100)}), tmp_path / "out.xlsx", "xlsx")
     assert openpyxl.load_workbook(tmp_path / "out.xlsx").active["A101"].value == 99
+
+
+def test_a_workbook_keeps_awkward_text_and_every_sort_of_cell(tmp_path):
+    texts = [" a & <b> ", "line\nbreak\r\x01", "_x0041_", "β😀", None]
+    columns = {
+        "a&b": texts,
+        "x": [1.5e-300, math.inf, None, -2, 0],
+        "is": [True, False, None] + [True] * 2,
+    }
+    wide = {f"c{n}": [n] * 5 for n in range(800)}
+    write_table(pa.table(columns | wide), tmp_path / "out.xlsx", "xlsx")
+
+    header, *rows = openpyxl.load_workbook(tmp_path / "out.xlsx").active.values
+    assert header == (*columns, *wide)
+    assert [row[1:3] for row in rows[:3]] == [(1.5e-300, True), ("#NUM!", False), (None, None)]
+    assert rows[-1][3:] == tuple(range(800))
+    unescaped = pd.read_excel(tmp_path / "out.xlsx", engine="calamine", keep_default_na=False)
+    assert [text or None for text in unescaped["a&b"]] == texts
+
+
+@pytest.mark.parametrize("bytes_kept", [0, 2**29])
+@pytest.mark.parametrize("file_format", ["csv", "parquet", "xlsx"])
+def test_a_last_row_settles_what_its_column_is(
+    tmp_path, table_of, monkeypatch, file_format, bytes_kept
+):
+    monkeypatch.setattr("posterity.tables.formats.text._BLOCK_LENGTH", 200)
+    monkeypatch.setattr("posterity.tables.own_columns._MOST_BYTES_KEPT", bytes_kept)
+    codes, ids = [*["1.10"] * 199, "V58"], [f"rs{row}" for row in range(200)]
+    own = pd.DataFrame({"ID": [*ids[:-1], "other"], "code": codes, "x": np.arange(200) / 8})
+    is_wanted = np.arange(200) % 2 == 1
+
+    path, table = tmp_path / f"out.{file_format}", table_of(own.to_csv(index=False))
+    write_table(pa.table({"id": ids}), path, file_format, own=table, only=is_wanted)
+
+    excel = partial(pd.read_excel, engine="openpyxl")
+    read = {"csv": pd.read_csv, "parquet": pd.read_parquet, "xlsx": excel}[file_format]
+    assert read(path).to_dict("list") == own.assign(id=ids)[is_wanted].to_dict("list")

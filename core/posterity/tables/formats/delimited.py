@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import closing
+from dataclasses import dataclass
 from functools import partial, reduce
 
 import numpy as np
@@ -19,6 +20,7 @@ from posterity.tables.formats.text import blocks_of_lines, encoding_of, has_open
 from posterity.tables.limits import SMALL_BYTES, Gauge
 from posterity.tables.source import Source, unpacked
 from posterity.tables.table import Table
+from posterity.threads import in_parallel
 
 _TOTALS = {"total", "totals", "grand total", "sum"}
 
@@ -59,39 +61,88 @@ class TextTable(Table):
 
     def _rows(self, positions: Sequence[str]) -> Iterator[tuple[pa.Table, NDArray[np.int32]]]:
         """Yield the rows that hold something, a block at a time, with their line numbers."""
-        to_skip, next_line = self._dialect.lines_above, self._dialect.lines_above + 1
+        next_line = self._dialect.lines_above + 1
         last_label, last_line = "", 0
-        everything = [str(position) for position in range(len(self._dialect.names))]
-        wanted = list(dict.fromkeys([everything[0], *positions]))
-        for block in blocks_of_lines(self._source, self._encoding):
-            block, to_skip = block.split("\n", to_skip)[-1], 0
-            if not block:
-                continue
-            block = _without_headers(block, self._dialect.header_line)
-            parse = partial(_parse, block, self._source, self._dialect, next_line, everything)
-            rows, blank_lines = parse(wanted)
-            all_lines = next_line + np.arange(len(rows) + len(blank_lines), dtype=np.int32)
-            lines, next_line = np.delete(all_lines, blank_lines), next_line + len(all_lines)
-            self._gauge.note(len(block), len(all_lines))
-            if len(rows) and has_open_quote(block):
-                last_cell = parse(everything[-1:])[0][0][-1].as_py()
-                if last_cell.endswith("\n"):
+        read = partial(
+            _read_block, dialect=self._dialect, wanted=list(dict.fromkeys(["0", *positions]))
+        )
+        try:
+            for block in in_parallel(read, self._blocks()):
+                lines, next_line = next_line + block.offsets, next_line + block.n_lines
+                self._gauge.note(block.length, block.n_lines)
+                if block.ends_in_quotes:
                     message = f"A quote opens on line {lines[-1]} of {self.name} and never closes."
                     raise InputError(message)
-            # The other columns are converted only if they must show whether a row is blank.
-            if len(rows) and not any(pc.all(_is_filled(cells)).as_py() for cells in rows.columns):
-                is_filled = reduce(pc.or_, map(_is_filled, parse(everything)[0].columns))
-                rows, lines = rows.filter(is_filled), lines[is_filled.to_numpy()]
-            if len(rows):
-                if _may_have_padding(block, self._dialect.separator):
-                    rows = pa.table(list(map(pc.utf8_trim_whitespace, rows.columns)), wanted)
-                last_label, last_line = rows[0][-1].as_py(), lines[-1]
-                yield rows, lines
+                if len(lines):
+                    last_label, last_line = block.rows[0][-1].as_py(), lines[-1]
+                    yield block.rows, lines
+        except _RaggedError as ragged:
+            raise self._complaint(ragged, next_line + ragged.row.number - 1) from None
+        except pa.ArrowInvalid as error:
+            raise InputError(f"{self.name} cannot be read as a table: {error}") from None
         if last_label.strip(": ").casefold() in _TOTALS:
             raise InputError(
                 f"Line {last_line} of {self.name} looks like a row of totals, which would count as "
                 f"one more row. Remove it, or if it belongs, call it other than {last_label!r}."
             )
+
+    def _blocks(self) -> Iterator[str]:
+        blocks = blocks_of_lines(self._source, self._encoding)
+        if first := next(blocks, "").split("\n", self._dialect.lines_above)[-1]:
+            yield first
+        yield from blocks
+
+    def _complaint(self, ragged: "_RaggedError", line: int) -> InputError:
+        row = ragged.row
+        if row.actual_columns > row.expected_columns:
+            hint = f"A cell that holds {self._dialect.separator!r} needs quotes around it."
+        elif ragged.is_last:
+            hint = "The file may be cut short, or end in a note that is not part of the table."
+        else:
+            hint = "Write NA for a missing value, and remove lines that are not part of the table."
+        if line <= self._dialect.lines_above + 2:
+            hint += " Or the options separator and header_row can say how the table is laid out."
+        return InputError(
+            f"Line {line} of {self.name} has {count_of(row.actual_columns, 'cell')}, but the table "
+            f"has {count_of(row.expected_columns, 'column')}. {hint}"
+        )
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Block:
+    """Some lines, read without knowing how many came before them."""
+
+    rows: pa.Table
+    offsets: NDArray[np.int32]
+    """Which of the lines the rows are."""
+    n_lines: int
+    length: int
+    ends_in_quotes: bool
+
+
+class _RaggedError(Exception):
+    def __init__(self, row: pyarrow.csv.InvalidRow, *, is_last: bool) -> None:
+        self.row, self.is_last = row, is_last
+
+
+def _read_block(text: str, dialect: Dialect, wanted: list[str]) -> _Block:
+    text = _without_headers(text, dialect.header_line)
+    everything = [str(position) for position in range(len(dialect.names))]
+    parse = partial(_parse, text, dialect, everything)
+    rows, blank_lines = parse(wanted)
+    n_lines, ends_in_quotes = len(rows) + len(blank_lines), False
+    offsets = np.delete(np.arange(n_lines, dtype=np.int32), blank_lines)
+    if len(rows) and has_open_quote(text):
+        ends_in_quotes = parse(everything[-1:])[0][0][-1].as_py().endswith("\n")
+    # The other columns are converted only if they must show whether a row is blank.
+    if len(rows) and not ends_in_quotes and not any(map(_is_all_filled, rows.columns)):
+        is_filled = reduce(pc.or_, map(_is_filled, parse(everything)[0].columns))
+        rows, offsets = rows.filter(is_filled), offsets[is_filled.to_numpy()]
+    if _may_have_padding(text, dialect.separator):
+        rows = pa.table(list(map(pc.utf8_trim_whitespace, rows.columns)), wanted)
+    return _Block(
+        rows=rows, offsets=offsets, n_lines=n_lines, length=len(text), ends_in_quotes=ends_in_quotes
+    )
 
 
 def _without_headers(block: str, header: str | None) -> str:
@@ -110,13 +161,12 @@ def _is_filled(column: pa.ChunkedArray) -> pa.ChunkedArray:
     return pc.not_equal(pc.utf8_trim_whitespace(column), "")
 
 
+def _is_all_filled(column: pa.ChunkedArray) -> bool:
+    return bool(pc.all(_is_filled(column)).as_py())
+
+
 def _parse(
-    block: str,
-    source: Source,
-    dialect: Dialect,
-    first_line: int,
-    names: list[str],
-    wanted: list[str],
+    block: str, dialect: Dialect, names: list[str], wanted: list[str]
 ) -> tuple[pa.Table, list[int]]:
     """Return some of a block's columns, and the positions of blank lines that gave no row."""
     blank_lines: list[int] = []
@@ -151,22 +201,9 @@ def _parse(
                 check_utf8=False,
             ),
         )
-    except pa.ArrowInvalid as error:
+    except pa.ArrowInvalid:
         if not ragged:
-            raise InputError(f"{source.name} cannot be read as a table: {error}") from None
-        row = ragged[0]
-        is_last = block.rstrip().endswith(row.text.rstrip()[-40:])
-        if row.actual_columns > row.expected_columns:
-            hint = f"A cell that holds {dialect.separator!r} needs quotes around it."
-        elif is_last:
-            hint = "The file may be cut short, or end in a note that is not part of the table."
-        else:
-            hint = "Write NA for a missing value, and remove lines that are not part of the table."
-        if first_line + row.number - 1 <= dialect.lines_above + 2:
-            hint += " Or the options separator and header_row can say how the table is laid out."
-        raise InputError(
-            f"Line {first_line + row.number - 1} of {source.name} has "
-            f"{count_of(row.actual_columns, 'cell')}, but the table has "
-            f"{count_of(row.expected_columns, 'column')}. {hint}"
-        ) from None
+            raise
+        is_last = block.rstrip().endswith(ragged[0].text.rstrip()[-40:])
+        raise _RaggedError(ragged[0], is_last=is_last) from None
     return rows, blank_lines

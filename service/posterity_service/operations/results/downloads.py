@@ -22,7 +22,7 @@ from posterity_store.inputs import StoredDataset, StoredResult, source
 from posterity_store.models.queue import Queue
 from posterity_store.models.runs import Run
 
-ROWS_WRITTEN_A_SECOND = {"csv": 200_000, "tsv": 200_000, "parquet": 200_000, "xlsx": 10_000}
+ROWS_WRITTEN_A_SECOND = {"csv": 200_000, "tsv": 200_000, "parquet": 200_000, "xlsx": 100_000}
 
 
 class TableDownload(RowChoice):

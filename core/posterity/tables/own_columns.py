@@ -1,0 +1,104 @@
+"""A result's rows, with the user's own columns beside them."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import reduce
+from typing import Protocol
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from posterity.errors import InputError
+from posterity.numerics.numerals import are_plain_numbers, matches
+from posterity.tables.cells import Cells
+from posterity.tables.subsets import INPUT_ROW, Picked
+from posterity.tables.table import Table
+from posterity.threads import in_parallel
+
+_LABELS = ("id", "chromosome", "position", "effect_allele", "other_allele")
+_MOST_BYTES_KEPT = 2**29  # between the two passes. More are read again
+# What a float would change: a code with a leading 0, a long id, or a P-value such as 7e-641.
+_NOT_FOR_A_FLOAT = r"^[-+]?(0[0-9]|[0-9]{16,}$)|[eE][-+]?([3-9][0-9]{2}|[0-9]{4,})$"
+
+
+class Rows(Protocol):
+    """A table that gives its rows a slice at a time, as Arrow's do."""
+
+    @property
+    def column_names(self) -> list[str]: ...
+
+    def __len__(self) -> int: ...
+
+    def slice(self, offset: int, length: int, /) -> pa.Table: ...
+
+
+@dataclass(frozen=True)
+class _Batch:
+    ours: pa.Table
+    theirs: Cells
+    floats: dict[str, pa.Array]
+
+    @property
+    def n_bytes(self) -> int:
+        return sum(part.nbytes for part in (self.ours, self.theirs.values, *self.floats.values()))
+
+
+def side_by_side(table: Rows, own: Table) -> Iterator[tuple[pa.Table, dict[str, pa.Array]]]:
+    """Yield batches of a result's rows, with the columns of the file that they follow.
+
+    A column of text comes as numbers if all of it is, and not at all if it only repeats ours.
+    """
+    if INPUT_ROW in table.column_names:
+        own = Picked(own, table.slice(0, len(table))[INPUT_ROW].to_numpy() - 1)
+    twins = {column: column.casefold() or "id" for column in own.columns}
+    repeated = {c for c in twins if twins[c] in _LABELS and twins[c] in table.column_names}
+    numeric = set(own.columns)
+
+    def convert(pair: tuple[pa.Table, Cells]) -> _Batch:
+        floats = {column: _as_floats(pair[1], column) for column in numeric}
+        return _Batch(*pair, {column: it for column, it in floats.items() if it is not None})
+
+    kept, n_bytes = [], 0
+    for batch in in_parallel(convert, _pairs(table, own)):
+        numeric = numeric & batch.floats.keys()
+        ours, text = batch.ours, batch.theirs.text
+        repeated = {c for c in repeated if text(c).equals(ours[twins[c]].cast(pa.string()))}
+        kept.append(batch)
+        if (n_bytes := n_bytes + batch.n_bytes) > _MOST_BYTES_KEPT:
+            kept.clear()
+    shown = [column for column in own.columns if column not in repeated]
+    for batch in kept or in_parallel(convert, _pairs(table, own)):
+        cells = batch.theirs.values
+        yield batch.ours, {c: batch.floats[c] if c in numeric else cells[c] for c in shown}
+
+
+def _pairs(table: Rows, own: Table) -> Iterator[tuple[pa.Table, Cells]]:
+    start = 0
+    for cells in own.batches():
+        ours, start = table.slice(start, cells.n_rows), start + cells.n_rows
+        if start > len(table):
+            break
+        yield ours, cells
+    if start != len(table):
+        raise InputError(f"{own.name} no longer has the rows that the result was computed from.")
+
+
+def _as_floats(cells: Cells, column: str) -> pa.Array | None:
+    """Return a column of text as numbers, unless that would lose something."""
+    if not cells.is_text(column):
+        return None
+    numerals = cells.numerals(column)
+    if not are_plain_numbers(numerals):
+        return None
+    numbers = cells.parse(column, numerals)
+    # The pattern is slow, and few cells need it.
+    is_padded = (
+        pc.and_not(pc.starts_with(numerals, zero), pc.starts_with(numerals, f"{zero}."))
+        for zero in ("0", "-0", "+0")
+    )
+    is_extreme = pa.array(~((np.abs(numbers) > 1e-290) & (np.abs(numbers) < 1e15)))
+    doubtful = numerals.filter(reduce(pc.or_, is_padded, is_extreme))
+    if pc.any(matches(doubtful, _NOT_FOR_A_FLOAT)).as_py():
+        return None
+    return pa.array(numbers, from_pandas=True)
