@@ -13,10 +13,12 @@ from pydantic import TypeAdapter, ValidationError
 
 from posterity.errors import InputError
 from posterity.kind import Kind
-from posterity.priors import Prior
+from posterity.priors import Prior, build_prior
 from posterity.result import Result
 from posterity.saved.bundle import EXACT_COPY, RECORD, as_file_name, write_readable
+from posterity.saved.manuscript import add_manuscripts
 from posterity.saved.result import SavedResult
+from posterity.saved.writeup import write_up
 from posterity.tables import Source
 from posterity.tables.writing import TableFormat
 from posterity_cli.terminal import say
@@ -44,6 +46,15 @@ def write_folder(
         write_readable(
             draft, kind, saved, table_format=table_format, data=data, with_figures=with_figures
         )
+        if kind.manuscript and with_figures:
+            methods = write_up(
+                kind,
+                parameters=record["parameters"],
+                summary=saved.head["summary"],
+                prior=record["prior"] and build_prior(record["prior"]),
+                software=record["software"],
+            )
+            add_manuscripts(draft, kind, result, methods)
         written = sorted(file.name for file in draft.iterdir())
         (draft / RECORD).write_text(json.dumps({**record, "written": written}, indent=1), "utf-8")
 

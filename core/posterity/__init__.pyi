@@ -1,6 +1,7 @@
 from .abstracts import find_p_values as find_p_values
 from .abstracts import read_abstracts as read_abstracts
 from .errors import InputError as InputError
+from .kinds.doublethink.saving import save_manuscript as save_manuscript
 from .methods.coverage import CoverageResult as CoverageResult
 from .methods.coverage import coverage as coverage
 from .methods.doublethink import DoublethinkResult as DoublethinkResult

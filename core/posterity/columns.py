@@ -67,6 +67,14 @@ class LowerEnd(Column):
     upper: str
 
 
+@dataclass(frozen=True)
+class WithInterval(Column):
+    """An estimate and its 95% interval as text, and the column that says what it measures."""
+
+    _: KW_ONLY
+    measure: str
+
+
 class Caution(Column):
     """Words that must be read with a row's numbers."""
 
@@ -88,6 +96,14 @@ def plain_name(columns: Columns, name: str) -> str:
 def label_of(columns: Columns, name: str) -> str:
     """Return what a reader sees above a column or beside a value."""
     return column_of(columns, name).label or plain_name(columns, name).replace("_", " ")
+
+
+def heading_of(columns: Columns, name: str, rows: Sequence[Mapping[str, object]]) -> str:
+    """Return a column's label, with what these rows say that it measures."""
+    column, label = columns.get(name), label_of(columns, name)
+    if isinstance(column, WithInterval) and rows and (measure := rows[0].get(column.measure)):
+        return f"{label} {measure} (95% CI)"
+    return label
 
 
 def labelled(columns: Columns, names: Iterable[str], typed: str) -> list[str]:

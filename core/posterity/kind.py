@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
@@ -11,6 +11,7 @@ from pydantic import ValidationError
 from posterity import progress
 from posterity.columns import Columns, label_of
 from posterity.errors import InputError, suggest
+from posterity.manuscript import Manuscript
 from posterity.options import Parameters
 from posterity.priors import Prior
 from posterity.references import Paragraph
@@ -84,9 +85,14 @@ class Listing:
     """The rows that count as found, such as `q<={fdr_level}`, with names from the summary in
     braces, or `EVERY_ROW`. They must be its strongest, and all are indexed. Two runs are compared
     by them, or without this by their strongest rows."""
+    is_answer: bool = False
+    """Whether it is the answer itself, and so is shown whole, in order, and before any figure."""
     follows_input: bool = False
     """Whether its rows are the main file's, in order, whose columns can then go beside it. If it
     has only some, its column `input_row` says which."""
+
+    def without(self, hidden: Collection[str]) -> "Listing":
+        return replace(self, columns=tuple(name for name in self.columns if name not in hidden))
 
     def shown(self, names: Collection[str]) -> list[str]:
         """Return those of a table's columns that it lists, in the order to show them."""
@@ -124,6 +130,11 @@ class Kind(ABC, Generic[P]):
     """What its columns and summary values are, by name. A table's title may stand here too."""
     figures: Mapping[str, Callable[[Result], "Figure | None"]] = field(default_factory=dict)
     """Drawn on request from the result alone. None where a result has no such figure."""
+    details: Callable[[Mapping[str, Any]], Collection[str]] | None = None
+    """Given a summary, names the values, columns, tables and figures that are shown only on
+    request. A kind that has any is shown with its answer first."""
+    manuscript: Callable[[Result], Manuscript | None] | None = None
+    """Its tables as a journal sets them. None where a result has none."""
 
     @abstractmethod
     def stages(self, job: Job[P]) -> Computation[Result]:
@@ -132,6 +143,9 @@ class Kind(ABC, Generic[P]):
     def label(self, name: str) -> str:
         """Return a reader's words for a column, a summary value or a table."""
         return label_of(self.columns, name)
+
+    def details_of(self, summary: Mapping[str, Any]) -> Collection[str]:
+        return self.details(summary) if self.details else ()
 
     def listing(self, table: str) -> Listing:
         """Return how to show one of its tables. One that it does not list has no columns."""

@@ -77,6 +77,20 @@ def format_to_decimals(value: float, decimals: int) -> str:
     return _with_exponent(value, decimals + math.floor(math.log10(abs(value))) + 1)
 
 
+def format_interval(estimate: float, lower: float, upper: float) -> str | None:
+    """Return `2.23 (1.81 to 2.74)`, with the digits that tell the three apart. None for NaN."""
+    if math.isnan(estimate + lower + upper):
+        return None
+    nearest = min(estimate - lower, upper - estimate) or 1.0
+    decimals = -math.floor(math.log10(nearest / 2))
+    decimals = max(decimals, 2 if abs(estimate) < 10 else 1 if abs(estimate) < 100 else 0)
+    middle, low, high = (
+        f"{value:z,.{decimals}f}" if abs(value) < 1e9 and decimals < 7 else f"{value:.3g}"
+        for value in (estimate, lower, upper)
+    )
+    return f"{middle} ({low} to {high})"
+
+
 def _exactly(value: float) -> str | None:
     """Return a short number, such as a setting, as typed. Trailing zeros would look measured."""
     short = float(f"{value:.{_MOST_EXACT_DIGITS}g}")

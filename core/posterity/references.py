@@ -16,6 +16,9 @@ REFERENCES = {
     "Arning et al. 2026": "Arning N, Fryer HR, Wilson DJ (2026). Identifying direct risk factors "
     "in UK Biobank via simultaneous Bayesian-frequentist model-averaged hypothesis testing using "
     "Doublethink. PNAS. doi:10.1073/pnas.2514138122.",
+    "Belloni et al. 2014": "Belloni A, Chernozhukov V, Hansen C (2014). Inference on treatment "
+    "effects after selection among high-dimensional controls. Review of Economic Studies 81, "
+    "608–650.",
     "Benjamini and Hochberg 1995": "Benjamini Y, Hochberg Y (1995). Controlling the false "
     "discovery rate: a practical and powerful approach to multiple testing. Journal of the Royal "
     "Statistical Society B 57, 289–300.",

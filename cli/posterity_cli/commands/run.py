@@ -28,8 +28,7 @@ from posterity_cli.options import output
 from posterity_cli.options.arguments import PRIOR_SPELLINGS, prior_or_name, run_id, source_at
 from posterity_cli.options.of_kinds import KindGroup, Request, batch_options
 from posterity_cli.printing.results import (
-    ROWS_OF_A_CHECK,
-    ROWS_SHOWN,
+    print_check,
     print_json,
     print_result,
     print_verdict,
@@ -83,6 +82,7 @@ def run(
     out: Path | None,
     table_format: TableFormat,
     each: str | None = None,
+    details: bool = False,
 ) -> None:
     """Compute an analysis here, with no server. Nothing is stored."""
     runner = _Runner(kind=kind, check=check, table_format=table_format)
@@ -101,8 +101,10 @@ def run(
         _print_several(kind, results, as_json=as_json)
     elif as_json:
         print_json({"kind": kind.name}, runner.answer(jobs[0], out))
+    elif check:
+        print_check(kind, runner.answer(jobs[0], out))
     else:
-        print_result(kind, runner.answer(jobs[0], out), ROWS_OF_A_CHECK if check else ROWS_SHOWN)
+        print_result(kind, runner.answer(jobs[0], out), details=details)
 
 
 def _job_makers(kind: Kind[Any], request: Request) -> list[partial[Job[Any]]]:
@@ -236,7 +238,8 @@ def _fingerprint(source: Source) -> dict[str, str]:
 
 
 def _options(kind: Kind[Any]) -> list[click.Parameter]:
-    return [*batch_options(kind), output.CHECK, output.JSON, output.OUT, output.FORMAT]
+    details = [output.DETAILS] if kind.details else []
+    return [*batch_options(kind), output.CHECK, output.JSON, output.OUT, output.FORMAT, *details]
 
 
 command = KindGroup("run", run, _options)

@@ -13,7 +13,7 @@ from posterity_cli.terminal import say
 from posterity_client.records import Methods
 
 
-@click.command("show", params=[*output.FOR_A_STORED_RUN])
+@click.command("show", params=[*output.FOR_A_STORED_RUN, output.DETAILS])
 @click.argument("run_id", metavar="ID", type=int)
 @click.option("--methods", "text", flag_value="methods", help="Only its methods paragraph.")
 @click.option("--command", "text", flag_value="command", help="Only its request, as a command.")

@@ -13,7 +13,7 @@ from posterity_cli.options import output
 from posterity_cli.options.arguments import prior_or_name
 from posterity_cli.options.of_kinds import KindGroup, Request, batch_options
 from posterity_cli.printing.batches import show_batch
-from posterity_cli.printing.results import ROWS_OF_A_CHECK, print_json, print_result
+from posterity_cli.printing.results import print_check, print_json
 from posterity_cli.printing.runs import compare, show
 from posterity_client.records import Preview
 
@@ -43,6 +43,7 @@ def submit(
     each: str | None = None,
     save_prior_as: str | None = None,
     no_save_prior: bool = False,
+    details: bool = False,
     **showing: Any,
 ) -> None:
     """Send an analysis to the server, which keeps it with its data and its prior.
@@ -68,7 +69,7 @@ def submit(
         elif each:
             show_batch(client, client.submit_each(kind.name, data, each=each, **asked), **showing)
         else:
-            show(client, client.submit(kind.name, **asked), **showing)
+            show(client, client.submit(kind.name, **asked), details=details, **showing)
 
 
 def _print_preview(kind: Kind[Any], seen: Preview, *, as_json: bool) -> None:
@@ -79,12 +80,13 @@ def _print_preview(kind: Kind[Any], seen: Preview, *, as_json: bool) -> None:
     if as_json:
         print_json({"kind": kind.name}, result)
     else:
-        print_result(kind, result, ROWS_OF_A_CHECK)
+        print_check(kind, result)
 
 
 def _options(kind: Kind[Any]) -> list[click.Parameter]:
     saving = _SAVING if kind.makes_prior else []
-    return [*_FILING, *saving, *batch_options(kind), output.CHECK, *output.FOR_A_STORED_RUN]
+    showing = [output.CHECK, *output.FOR_A_STORED_RUN, *([output.DETAILS] if kind.details else [])]
+    return [*_FILING, *saving, *batch_options(kind), *showing]
 
 
 command = KindGroup("submit", submit, _options)

@@ -33,5 +33,8 @@ FORMAT = click.Option(
 CHECK = click.Option(
     ["--check"], is_flag=True, help="Only show how the input is understood, and compute nothing."
 )
+DETAILS = click.Option(
+    ["--details"], is_flag=True, help="Also print every table, and the sampler's diagnostics."
+)
 WAIT = click.Option(["--wait"], is_flag=True, help="Wait for the result. --out implies it.")
 FOR_A_STORED_RUN: list[click.Parameter] = [WAIT, JSON, OUT, FORMAT]

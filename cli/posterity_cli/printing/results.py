@@ -7,30 +7,40 @@ from typing import Any
 
 import pyarrow as pa
 
-from posterity.columns import filled_in, format_row
+from posterity.columns import filled_in, format_row, heading_of
 from posterity.kind import Kind, Listing
 from posterity.result import Result, as_arrow, as_rows
 from posterity.saved.ordering import first_in_order
 from posterity_cli.terminal import print_fields, print_table, say
 
 ROWS_SHOWN = 20
-ROWS_OF_A_CHECK = 200  # a check is read to see what becomes of every column
+_MOST_ROWS = 200  # of a table that is read whole, as an answer or a check is
 _ROWS_PER_WRITE = 10_000
 
-FirstRows = Callable[[Listing, bool], pa.Table]
-"""Gives the first rows of a table: the strongest if asked, else in input order."""
+FirstRows = Callable[[Listing, int, bool], pa.Table]
+"""Gives so many first rows of a table: the strongest if asked, else in input order."""
 
 
-def print_result(kind: Kind[Any], result: Result, n_rows: int = ROWS_SHOWN) -> None:
-    """Print a result that is in memory, with up to `n_rows` of each table."""
+def print_result(kind: Kind[Any], result: Result, *, details: bool = False) -> None:
+    """Print a result that is in memory."""
+    print_report(kind, result.head(), *_tables_of(result), details=details)
 
-    def first_rows(listing: Listing, strongest: bool) -> pa.Table:
+
+def print_check(kind: Kind[Any], preview: Result) -> None:
+    """Print how an input is understood, and last whether it would run."""
+    _print_summary(kind, preview.head()["summary"])
+    _print_listings(kind, kind.listings, *_tables_of(preview), _MOST_ROWS)
+    say()
+    print_verdict(preview.warnings, preview.headline)
+
+
+def _tables_of(result: Result) -> tuple[dict[str, int], FirstRows]:
+    def first_rows(listing: Listing, n_rows: int, strongest: bool) -> pa.Table:
         table = as_arrow(result.tables[listing.table])
         order = listing.strongest_first if strongest else ()
         return table.take(first_in_order(table, order, n_rows))
 
-    sizes = {name: len(table) for name, table in result.tables.items()}
-    print_report(kind, result.head(), sizes, first_rows, n_rows)
+    return {name: len(table) for name, table in result.tables.items()}, first_rows
 
 
 def print_report(
@@ -38,22 +48,53 @@ def print_report(
     head: Mapping[str, Any],
     sizes: Mapping[str, int],
     first_rows: FirstRows,
-    n_rows: int = ROWS_SHOWN,
+    *,
+    details: bool = False,
 ) -> None:
-    """Print a result's summary and the top of its tables, and last what it all means."""
-    _print_summary(kind, head["summary"])
-    for listing in kind.listings:
-        if size := sizes.get(listing.table):
-            say()
-            _print_listing(kind, listing, first_rows(listing, size > n_rows), size)
+    """Print a result's summary and the top of its tables, and what it all means.
+
+    That comes last, where the eye is, unless the kind keeps its details back and so is short.
+    """
+    if kind.details is None:
+        _print_summary(kind, head["summary"])
+        _print_listings(kind, kind.listings, sizes, first_rows, ROWS_SHOWN)
+        say()
+        print_verdict(head["warnings"], head["headline"])
+        return
+    hidden = () if details else kind.details(head["summary"])
+    listings = [listing.without(hidden) for listing in kind.listings if listing.table not in hidden]
+    say(head["headline"], "bold")
+    _print_notes(head["warnings"])
+    _print_listings(kind, listings, sizes, first_rows, ROWS_SHOWN)
     say()
-    print_verdict(head["warnings"], head["headline"])
+    _print_summary(kind, {name: it for name, it in head["summary"].items() if name not in hidden})
+    if hidden:
+        say("--details prints the other tables, and the diagnostics.", "dim", aside=True)
+
+
+def _print_listings(
+    kind: Kind[Any],
+    listings: Sequence[Listing],
+    sizes: Mapping[str, int],
+    first_rows: FirstRows,
+    n_rows: int,
+) -> None:
+    for listing in listings:
+        if size := sizes.get(listing.table):
+            most = _MOST_ROWS if listing.is_answer else n_rows
+            is_ranked = size > most and bool(listing.strongest_first)
+            say()
+            _print_listing(kind, listing, first_rows(listing, most, is_ranked), size)
 
 
 def print_verdict(warnings: Sequence[str], headline: str) -> None:
+    _print_notes(warnings)
+    say(headline, "bold")
+
+
+def _print_notes(warnings: Sequence[str]) -> None:
     for warning in warnings:
         say(f"Note: {warning}", "yellow")
-    say(headline, "bold")
 
 
 def _print_summary(kind: Kind[Any], summary: Mapping[str, Any]) -> None:
@@ -93,7 +134,7 @@ def print_rows(
     filled = filled_in(rows)
     columns = [name for name in wanted if name in filled]
     print_table(
-        [kind.label(name) for name in columns],
+        [heading_of(kind.columns, name, rows) for name in columns],
         (
             list(format_row(kind.columns, {name: row.get(name) for name in columns}).values())
             for row in rows

@@ -12,7 +12,7 @@ from posterity.kinds import get_kind
 from posterity.notation import format_value
 from posterity.result import as_arrow
 from posterity.tables.writing import TableFormat
-from posterity_cli.printing.results import ROWS_SHOWN, print_json, print_report
+from posterity_cli.printing.results import print_json, print_report
 from posterity_cli.printing.side_by_side import FINDINGS_SHOWN, print_side_by_side, stacked
 from posterity_cli.result_folders import fetch_folder, folder_for
 from posterity_cli.terminal import print_fields, print_table, progress_bar, say
@@ -28,6 +28,7 @@ def show(
     as_json: bool = False,
     out: Path | None = None,
     table_format: TableFormat = "csv",
+    details: bool = False,
 ) -> None:
     """Print a run. To wait for one that does not succeed is to end with status 1."""
     if wait := wait or out is not None:
@@ -38,7 +39,7 @@ def show(
     if as_json:
         print_json(run.model_dump(mode="json"), client.result(run.id) if succeeded else None)
     else:
-        _print_run(client, run)
+        _print_run(client, run, details=details)
     if wait and not succeeded:
         raise click.ClickException(standing(run))
 
@@ -121,7 +122,7 @@ def standing(run: Run) -> str:
     return f"Run {run.id} is {now}. `posterity show {run.id} --wait` follows it."
 
 
-def _print_run(client: Client, run: Run) -> None:
+def _print_run(client: Client, run: Run, *, details: bool) -> None:
     say(f"Run {run.id}: {run.name}, version {run.version} ({run.kind}, {run.standing})", "bold")
     print_fields(_inputs(run))
     for erasure in run.erasures:
@@ -131,12 +132,12 @@ def _print_run(client: Client, run: Run) -> None:
         say(standing(run))
         return
 
-    def first_rows(listing: Listing, strongest: bool) -> pa.Table:
-        rows = client.rows(run.id, listing.table, limit=ROWS_SHOWN, strongest_first=strongest)
+    def first_rows(listing: Listing, n_rows: int, strongest: bool) -> pa.Table:
+        rows = client.rows(run.id, listing.table, limit=n_rows, strongest_first=strongest)
         return as_arrow(rows)
 
     head = run.model_dump() | {"summary": _without_inputs(run)}
-    print_report(get_kind(run.kind), head, run.table_sizes, first_rows)
+    print_report(get_kind(run.kind), head, run.table_sizes, first_rows, details=details)
 
 
 def _without_inputs(run: Run) -> dict[str, Any]:

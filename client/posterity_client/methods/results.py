@@ -86,6 +86,11 @@ class Results(ClientBase):
         """Return a paragraph for a paper's methods section, and the references that it cites."""
         return self._get(Methods, f"/runs/{run_id}/methods")
 
+    def save_manuscript(self, run_id: int, path: os.PathLike[str] | str) -> Path:
+        """Save a Doublethink run's journal tables and methods paragraph, as .docx or .xlsx."""
+        file_format = Path(path).suffix[1:].lower()
+        return self._server.save(f"/runs/{run_id}/manuscript", Path(path), format=file_format)
+
     def recipe(self, run_id: int) -> Recipe:
         """Return a run's request as a shell command and as Python."""
         return self._get(Recipe, f"/runs/{run_id}/recipe")

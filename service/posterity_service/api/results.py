@@ -13,9 +13,10 @@ from posterity_service.api.routing import (
 )
 from posterity_service.context import caller
 from posterity_service.operations.requests import Line, Request
-from posterity_service.operations.results import downloads, exporting, figures, results
+from posterity_service.operations.results import downloads, exporting, figures, manuscripts, results
 from posterity_service.operations.results.downloads import TableDownload
 from posterity_service.operations.results.exporting import Export
+from posterity_service.operations.results.manuscripts import ManuscriptDownload
 from posterity_service.operations.results.results import RowRange
 from posterity_service.waiting import prefers_async
 
@@ -65,6 +66,12 @@ def draw_figure(path: PartPath, query: FigureQuery) -> Response:
 def get_methods(path: IdPath) -> Response:
     """Get a paragraph for a paper's methods section, and the references that it cites."""
     return answer(results.methods(caller(), path.id))
+
+
+@api.get("/runs/<id>/manuscript", responses={200: file_content()})
+def download_manuscript(path: IdPath, query: ManuscriptDownload) -> Response:
+    """Download a journal's tables, figures and methods paragraph, for Word or Excel."""
+    return send_download(manuscripts.download_manuscript(caller(), path.id, query))
 
 
 @api.get("/runs/<id>/recipe", responses={200: Recipe})

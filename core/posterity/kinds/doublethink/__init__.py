@@ -7,6 +7,8 @@ from posterity.errors import InputError
 from posterity.kind import EVERY_ROW, EarlierSlot, FileSlot, Job, Listing, LongKind, PriorSlot
 from posterity.kinds.doublethink import report
 from posterity.kinds.doublethink.figures import FIGURES
+from posterity.kinds.doublethink.manuscript import manuscript
+from posterity.kinds.doublethink.paragraph import paragraph
 from posterity.kinds.doublethink.reading import PREVIEW_LABELS, PREVIEW_LISTINGS, preview
 from posterity.methods.doublethink import analysis
 from posterity.methods.doublethink.options import Options
@@ -56,17 +58,26 @@ KIND = LongKind(
         help="A sampled run of the same table and prior, whose chains are carried on.",
         required=False,
     ),
-    method=report.method,
+    method=paragraph,
     check=_check,
     preview=lambda job: preview(job.files, _options(job)),
     plan=_plan,
     listings=(
         Listing(
             table="discoveries",
-            columns=("discovery", *COLUMNS_SHOWN, *_EFFECT),
+            columns=("discovery", *COLUMNS_SHOWN, "likeliest", "caution"),
             strongest_first=STRONGEST_FIRST,
             finding="columns",
             standing_out=EVERY_ROW,
+            is_answer=True,
+        ),
+        Listing(
+            table="effects",
+            columns=(
+                *("column", "label", "level", "cases", "n", "person_time"),
+                *("crude", "adjusted", "role", "note", "caution"),
+            ),
+            is_answer=True,
         ),
         Listing(
             table="members",
@@ -86,6 +97,7 @@ KIND = LongKind(
             finding="columns",
         ),
         Listing(table="changes", columns=Change._fields, finding="column"),
+        Listing(table="flow", columns=("unit", "step", "count")),
         *PREVIEW_LISTINGS,
     ),
     quoting_tables=("preparation", "excluded_rows"),
@@ -95,6 +107,9 @@ KIND = LongKind(
         "n": "rows used",
         "n_cases": "cases",
         "n_left_out": "rows left out",
+        "left_out": "why",
+        "n_effects": "columns with an effect size",
+        "n_groups_asked": "groups asked for",
         "n_variables": "variables",
         "n_discoveries": "discoveries",
         "n_clusters": "clusters",
@@ -110,7 +125,13 @@ KIND = LongKind(
         "models": "best models",
         "sizes": "model sizes",
         "log10_odds_to_best": Log10("weight beside the best"),
+        "effect": "averaged coefficient",
         "effect_sd": "SD",
+        "flow": "flow of rows and columns",
+        "person_time": "person-time",
+        "tau": "posterior odds for a discovery",
     },
     figures=FIGURES,
+    details=report.details,
+    manuscript=manuscript,
 )

@@ -5,11 +5,11 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
-from scipy import special
 
 from posterity.arrays import Bools, Floats
 from posterity.drawing import BLUE, GREY, ORANGE, new_figure
-from posterity.methods.doublethink.model.families import FAMILIES
+from posterity.kinds.doublethink.forest import draw_curves, draw_effects
+from posterity.kinds.doublethink.titles import LONGEST_NAME, shortened, title_of
 from posterity.methods.doublethink.thresholds import Thresholds
 from posterity.result import Result
 
@@ -22,8 +22,6 @@ _MOST_ANNOTATED = 20
 _LEAST_GAIN = 0.05  # in log10 odds: a shorter line would hide under its marker
 _LINEAR_UP_TO = 2.0  # log10 odds
 _MOST_ROWS = 25
-_LEAST_PIP = 0.1
-_LONGEST_NAME = 34
 _PALE = "#BBBBBB"
 
 
@@ -59,7 +57,7 @@ def draw_manhattan(result: Result) -> "Figure":
         axes.set_xlabel("Variable, in the table's order")
     _name_the_marks(axes, result, has_bounds=bool((is_bound & (heights > 0)).any()))
     figure.legend(loc="outside lower center", ncols=4)
-    axes.set_title(_title_of(result))
+    axes.set_title(title_of(result))
     if len(names) > _MOST_TICKED:
         _annotate(figure, axes, tops)
     return figure
@@ -124,46 +122,6 @@ def _annotate(figure: "Figure", axes: "Axes", tops: dict[int, tuple[float, str]]
             text.remove()
 
 
-def draw_effects(result: Result) -> "Figure | None":
-    """Draw the likeliest variables' effects, if they have one, with 95% intervals."""
-    variables, family = result.tables["variables"], FAMILIES[result.summary["family"]]
-    likely = variables[variables["effect"].notna() & (variables["pip"] >= _LEAST_PIP)]
-    shown = likely.nlargest(_MOST_ROWS, "pip")[::-1]
-    if shown.empty:
-        return None
-    reach = special.ndtri(0.975) * shown["effect_sd"].to_numpy()
-    ends = shown["effect"].to_numpy() + np.outer([-1, 0, 1], reach)
-    is_ratio = family.has_log_link
-    low, middle, high = np.exp(ends.clip(-200, 200)) if is_ratio else ends
-    colours = np.where(_log10_odds(shown)[0] > math.log10(result.summary["tau"]), BLUE, GREY)
-
-    figure, axes = new_figure(8, 1.5 + 0.24 * len(shown))
-    rows = np.arange(len(shown))
-    axes.hlines(rows, low, high, colours.tolist(), linewidth=1.4)
-    axes.scatter(middle, rows, 18, colours, marker="s", zorder=3)
-    axes.axvline(float(is_ratio), color=GREY, linewidth=0.8, zorder=0)
-    if is_ratio:
-        _set_ratio_axis(axes)
-    axes.set_yticks(rows, _names_of(shown))
-    axes.set_ylim(-0.7, len(shown) - 0.3)
-    numbers = [
-        f"{pip:.2f}    {_rounded(b, c - a)} ({_rounded(a, c - a)} to {_rounded(c, c - a)})"
-        for a, b, c, pip in zip(low, middle, high, shown["pip"], strict=True)
-    ]
-    beside = axes.secondary_yaxis("right")
-    beside.set_yticks(rows, numbers)
-    for each in (axes, beside):
-        each.tick_params(axis="y", length=0)
-    axes.spines["left"].set_visible(False)
-    beside.spines["right"].set_visible(False)
-    axes.set_xlabel(
-        f"{family.effect} for each unit of the column, if it has an effect\n"
-        "(right: the probability that it has one, and the effect with its 95% interval)"
-    )
-    figure.suptitle(_title_of(result), x=0.01, ha="left", fontsize=11)
-    return figure
-
-
 def draw_inclusion(result: Result) -> "Figure":
     """Draw the largest inclusion probabilities, with two Monte Carlo errors either side."""
     top = result.tables["variables"].nlargest(_MOST_ROWS, "pip")[::-1]
@@ -174,26 +132,8 @@ def draw_inclusion(result: Result) -> "Figure":
     axes.set_yticks(range(len(top)), _names_of(top))
     axes.axvline(threshold, color=GREY, linestyle="--", linewidth=0.8)
     axes.set(xlim=(0, 1), ylim=(-0.6, len(top) - 0.4), xlabel="Posterior inclusion probability")
-    figure.suptitle(_title_of(result), x=0.01, ha="left", fontsize=11)
+    figure.suptitle(title_of(result), x=0.01, ha="left", fontsize=11)
     return figure
-
-
-def _set_ratio_axis(axes: "Axes") -> None:
-    from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator
-
-    axes.set_xscale("log")
-    low, high = axes.get_xlim()
-    is_narrow, is_wide = high / low < 10, high / low > 1000
-    decades = LogLocator(subs=(1,) if is_wide else (1, 2, 5))
-    axes.xaxis.set_major_locator(MaxNLocator(6) if is_narrow else decades)
-    axes.xaxis.set_minor_locator(NullLocator())
-    axes.xaxis.set_major_formatter("{x:g}")
-
-
-def _rounded(value: float, width: float) -> str:
-    """Return a number to the second digit of its interval's width."""
-    decimals = 1 - math.floor(math.log10(width)) if width > 0 else 3
-    return f"{value:.{max(decimals, 0)}f}" if abs(value) < 1e6 and decimals < 7 else f"{value:.3g}"
 
 
 def draw_traces(result: Result) -> "Figure | None":
@@ -223,18 +163,11 @@ def draw_traces(result: Result) -> "Figure | None":
     return figure
 
 
-def _title_of(result: Result) -> str:
-    """Return a title that says what kind of effects these are, and whether to trust them."""
-    caveat = "" if result.summary["converged"] else " (not converged)"
-    outcome = _shortened(result.summary["outcome"])
-    return f"Direct effects on {outcome}, given the other columns: not total or causal{caveat}"
-
-
 def _names_of(variables: pd.DataFrame) -> list[str]:
     """Return each variable's label where it has one that fits, and otherwise its name."""
     names = variables["variable"]
     return [
-        label if isinstance(label, str) and len(label) <= _LONGEST_NAME else _shortened(name)
+        label if isinstance(label, str) and len(label) <= LONGEST_NAME else shortened(name)
         for name, label in zip(names, variables.get("label", names), strict=True)
     ]
 
@@ -245,14 +178,10 @@ def _log10_odds(table: pd.DataFrame) -> tuple[Floats, Bools]:
     return table["log10_odds"].fillna(lower).to_numpy(float), table["log10_odds"].isna().to_numpy()
 
 
-def _shortened(name: str) -> str:
-    half = _LONGEST_NAME // 2  # both ends, since a level's name comes last
-    return name if len(name) <= _LONGEST_NAME else f"{name[:half]}…{name[1 - half :]}"
-
-
 FIGURES = {
-    "manhattan": draw_manhattan,
     "effects": draw_effects,
+    "curves": draw_curves,
+    "manhattan": draw_manhattan,
     "inclusion": draw_inclusion,
     "traces": draw_traces,
 }

@@ -1,25 +1,23 @@
 """A Doublethink result as it is stored, and its methods paragraph."""
 
+from collections import Counter
 from collections.abc import Mapping
-from dataclasses import asdict
+from dataclasses import asdict, fields
 from typing import Any
 
-from posterity.methods.doublethink.model.families import FAMILIES
-from posterity.methods.doublethink.options import Options
+from posterity.methods.doublethink.posterior.convergence import Diagnostics
 from posterity.methods.doublethink.report.result import CHANGES, DoublethinkResult
-from posterity.notation import count_of
-from posterity.references import Paragraph
 from posterity.result import Result
 
 _TABLES = (
-    *("variables", "groups", "discoveries", "members"),
+    *("variables", "groups", "discoveries", "effects", "curves", "members", "flow"),
     *("models", "sizes", "chains", "traces", "changes", "preparation", "excluded_rows"),
 )
-_CHANGES = {
-    "dropped": "These columns were dropped",
-    "filled": "These had gaps filled",
-    "recoded": "These were recoded",
-}
+_DIAGNOSTICS = (
+    *(field.name for field in fields(Diagnostics)),
+    *("method", "mean_model_size", "pip_se", "log10_odds_se", "inclusion", "traces"),
+)
+_SETTINGS = ("mu", "h", "n_for_prior", "recipe", "fdr")
 
 
 def as_result(found: DoublethinkResult) -> Result:
@@ -35,6 +33,7 @@ def as_result(found: DoublethinkResult) -> Result:
             **found.design.model_dump(exclude_none=True),
             **({} if found.n_for_prior == found.n else {"n_for_prior": found.n_for_prior}),
             "n_left_out": len(found.excluded_rows),
+            "left_out": _why_left_out(found),
             "cluster": found.cluster,
             "n_clusters": found.n_clusters,
             "recipe": found.recipe,
@@ -42,6 +41,8 @@ def as_result(found: DoublethinkResult) -> Result:
             "dispersion": found.dispersion,
             "n_variables": found.n_variables,
             "n_discoveries": len(found.discoveries),
+            "n_effects": found.effects["column"].nunique(),
+            **({"n_groups_asked": len(found.options.group)} if found.options.group else {}),
             "mean_model_size": found.variables["pip"].sum(),
             "mu": found.prior.mu,
             "h": found.prior.h,
@@ -58,76 +59,14 @@ def as_result(found: DoublethinkResult) -> Result:
     )
 
 
-def method(options: Options, summary: Mapping[str, Any]) -> Paragraph:
-    """Say what was done, and which steps are the published method's and which are not."""
-    sentences = [
-        _the_data(options, summary),
-        _the_recipe(options, summary),
-        *(f"{words}: {summary[name]}." for name, words in _CHANGES.items() if summary.get(name)),
-        _the_posterior(summary),
-    ]
-    if "recipe" in summary:  # a result without one is older than the confirmation test
-        sentences.append(_the_confirmation(summary))
-    return Paragraph(" ".join(sentences), cites=("Fryer et al. 2023", "Arning et al. 2026"))
+def _why_left_out(found: DoublethinkResult) -> str | None:
+    reasons = Counter(found.excluded_rows["reason"])
+    return "; ".join(f"{reason} ({count:,})" for reason, count in reasons.items()) or None
 
 
-def _the_data(options: Options, summary: Mapping[str, Any]) -> str:
-    counts = [f"n = {summary['n']:,}"]
-    if summary["n_cases"] is not None:
-        counts.append(f"with {count_of(summary['n_cases'], 'event')}")
-    if summary["n_left_out"]:
-        counts.append(f"after leaving out {count_of(summary['n_left_out'], 'row')}")
-    forced = f", adjusted for {', '.join(options.force)}," if options.force else ""
-    return (
-        f"Direct effects of {count_of(summary['n_variables'], 'variable')} on {summary['outcome']} "
-        f"({', '.join(counts)}){forced} were tested with Doublethink (Fryer et al. 2023)."
-    )
-
-
-def _the_recipe(options: Options, summary: Mapping[str, Any]) -> str:
-    if not options.is_robust:
-        return (
-            "The table was prepared as in Arning et al. 2026: a number entered as a line, columns "
-            "over 15% missing were dropped, and other gaps were given the mean or no indicator."
-        )
-    dispersion = summary["dispersion"]
-    scaled = (
-        f" The likelihood was scaled for a dispersion of {dispersion:.3g}." if dispersion else ""
-    )
-    return (
-        "The table was prepared by Posterity's own recipe, which departs from Arning et al. 2026: "
-        "given enough rows, a number also offered curved terms or its levels, tested together "
-        "with its line, and gaps were filled by regression on other columns, never on the "
-        f"outcome, and given an indicator.{scaled}"
-    )
-
-
-def _the_posterior(summary: Mapping[str, Any]) -> str:
-    how = "every model was fitted"
-    if summary["method"] == "mcmc":
-        how = (
-            f"models were sampled by Posterity's own sampler, in {summary['n_chains']} Markov "
-            f"chains with {summary['n_draws']:,} draws in all, which "
-            f"{'converged' if summary['converged'] else 'had NOT converged'} "
-            f"(largest Monte Carlo standard error {summary['max_pip_se']:.2g})"
-        )
-    return (
-        f"As published, evidence was averaged over {FAMILIES[summary['family']].regression} "
-        f"regressions with mu = {summary['mu']:.3g} and h = {summary['h']:g}; {how}. Posterior "
-        f"odds above {summary['tau']:.3g} were significant, which holds the Bayesian false "
-        f"discovery rate at {summary['fdr']:.2g}."
-    )
-
-
-def _the_confirmation(summary: Mapping[str, Any]) -> str:
-    variance = "a robust variance"
-    if summary["cluster"]:
-        variance += f" for {summary['n_clusters']:,} clusters ({summary['cluster']})"
-    elif not FAMILIES[summary["family"]].has_free_dispersion:
-        variance = "a small-sample likelihood ratio"
-    return (
-        "In a step that is Posterity's and not part of the published method, each significant "
-        f"column was then tested again with {variance}, adjusted flexibly for the columns that "
-        f"predict it, at a familywise error rate of {summary['fwer']:.2g}. It was reported only "
-        "if confirmed, and together with any columns from which it could not be told."
-    )
+def details(summary: Mapping[str, Any]) -> list[str]:
+    """Name what most readers do not need. Without effects, the variables are all that there is."""
+    names = [*_DIAGNOSTICS, *_SETTINGS, "members", "changes", "flow", "n_effects", "n_groups_asked"]
+    if "n_effects" in summary:
+        names += ["effect", "effect_sd", *(["variables"] if summary["n_discoveries"] else [])]
+    return names if "n_groups_asked" in summary else [*names, "groups"]

@@ -42,6 +42,7 @@ from posterity.methods.doublethink.posterior.convergence import diagnose
 from posterity.methods.doublethink.posterior.large_odds import Totals
 from posterity.methods.doublethink.posterior.odds import Sampled, Sets
 from posterity.methods.doublethink.prepare import Files
+from posterity.methods.doublethink.prepare.codings import references_in, units_in
 from posterity.methods.doublethink.prepare.preparation import Prepared, prepare, prepare_if_small
 from posterity.methods.doublethink.report import attachments
 from posterity.methods.doublethink.report.conclusion import (
@@ -264,7 +265,8 @@ class _Steps:
         self, shared: SharedState, computed: Computed, verdicts: Sequence[Verdict]
     ) -> DoublethinkResult:
         dispersion = float(shared.arrays["dispersion"])
-        return conclude(shared.fitter, shared.info, self.options, computed, verdicts, dispersion)
+        problem = shared.prepared, shared.arrays["covariance"], shared.fitter
+        return conclude(*problem, self.options, computed, verdicts, dispersion)
 
 
 def _dispersed(prepared: Prepared) -> tuple[Prepared, float]:
@@ -279,8 +281,10 @@ def _dispersed(prepared: Prepared) -> tuple[Prepared, float]:
 
 
 def _check_prepared(prepared: Prepared, options: Options, earlier: Arrays | None) -> Arrays:
-    """Refuse a method or an earlier run that does not suit a table, and return its fingerprint."""
+    """Refuse options or an earlier run that do not suit a table, and return its fingerprint."""
     enumeration.is_chosen(prepared.design, options.method)
+    references_in(prepared.info.codings, options.reference)
+    units_in(prepared.info.codings, options.per)
     origin = attachments.describe_origin(prepared.design, prepared.info)
     if earlier is not None:
         if options.method == "exact":

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal, Self, get_args
 
-from pydantic import Field, model_validator
+from pydantic import Field, PositiveFloat, model_validator
 
 from posterity.methods.doublethink.prepare.options import ModelOptions
 from posterity.methods.doublethink.thresholds import LARGEST_P, Thresholds
@@ -47,6 +47,14 @@ class DiscoveryOptions(ModelOptions):
 class Options(DiscoveryOptions):
     """Doublethink's options."""
 
+    reference: Pairs = Field(default={})
+    """The level that a column's others are compared with, as in smoking=never. By default the
+    first of two, and else the commonest. For a curve it is a value, by default the median."""
+    per: Annotated[dict[str, PositiveFloat], _AS_PAIRS] = Field(
+        default={}, title="Units of effects"
+    )
+    """The step that a measurement's effect is given for, as in age=10. By default a round number
+    near its SD."""
     method: Literal["auto", "exact", "mcmc"] = "auto"
     """Fit every model (exact), sample them (mcmc), or do whichever is cheaper."""
     target_se: float = Field(default=0.005, gt=0, lt=0.5, title="Target standard error")

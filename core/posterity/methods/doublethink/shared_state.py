@@ -36,6 +36,7 @@ from posterity.methods.doublethink.posterior.odds import (
     Sampled,
 )
 from posterity.methods.doublethink.prepare.design_info import DesignInfo, Group
+from posterity.methods.doublethink.prepare.holders import Holders
 from posterity.methods.doublethink.prepare.preparation import Prepared
 from posterity.methods.doublethink.report.attachments import Chains
 from posterity.methods.doublethink.report.conclusion import Computed
@@ -54,6 +55,7 @@ def to_keep(prepared: Prepared) -> Arrays:
         **pack("design", prepared.whole),
         **pack("terms", prepared.terms),
         "info": as_bytes(prepared.info),
+        **({} if (people := prepared.holders.people) is None else {"people": people}),
     }
 
 
@@ -78,6 +80,10 @@ class SharedState:
     @cached_property
     def terms(self) -> Terms:
         return unpack(Terms, "terms", self.arrays)
+
+    @property
+    def prepared(self) -> Prepared:
+        return Prepared(self.whole, self.terms, self.info, Holders(self.arrays.get("people")))
 
     @cached_property
     def design(self) -> Design:

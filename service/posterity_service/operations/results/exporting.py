@@ -7,7 +7,9 @@ from pathlib import Path
 from sqlalchemy.orm import Session
 
 from posterity.saved import bundle
+from posterity.saved.manuscript import add_manuscripts
 from posterity.saved.result import SavedResult
+from posterity.saved.writeup import Writeup
 from posterity.tables.writing import TableFormat
 from posterity_client import recipes, records
 from posterity_service.operations import describe
@@ -33,6 +35,7 @@ _CONTENTS = """\
   run.json     The inputs with their checksums, the settings, the software and the summary
   *.{format:<11}The tables. A column log10_x holds the base-10 logarithm of x
   *.svg        The figures
+  manuscript.* If its kind has them, a journal's tables for Word and Excel
   inputs/      The prior and, unless they were left out, the datasets and earlier results
   result/      The result exactly as it is stored, which `--from` reads
   SHA256SUMS   Check the files with `sha256sum -c SHA256SUMS`"""
@@ -111,6 +114,8 @@ class _Archive(Task):
         bundle.write_readable(
             folder, kind_named(run.kind), saved, table_format=self.format, data=data
         )
+        methods = Writeup(self.methods.paragraph, tuple(self.methods.references))
+        add_manuscripts(folder, kind_named(run.kind), saved.open(), methods)
         for table in run.withheld_tables:
             (folder / f"{table}.{self.format}").unlink()
         written = sorted([bundle.EXACT_COPY, *bundle.files_under(folder)])

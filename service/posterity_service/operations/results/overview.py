@@ -13,7 +13,7 @@ from posterity_service.operations.tasks.task import Inquiry, queue_to_read
 from posterity_store.inputs import StoredResult
 from posterity_store.models.queue import Queue
 
-_ROWS_SHOWN = 12
+_ROWS_SHOWN, _ROWS_OF_AN_ANSWER = 12, 200
 
 
 class Top(Record):
@@ -24,6 +24,7 @@ class Top(Record):
 class Overview(Record):
     figures: tuple[str, ...]
     tables: dict[str, Top]
+    has_manuscript: bool = False
 
 
 def overview(caller: Caller, run_id: int) -> Overview:
@@ -52,7 +53,13 @@ class _Survey(Inquiry[Overview]):
             if size and listing.table not in self.withheld:
                 # A table that is shown whole keeps the order that its user gave it.
                 is_ranked = size > _ROWS_SHOWN or not listing.follows_input
-                wanted = RowRange(limit=_ROWS_SHOWN, order="strongest" if is_ranked else "input")
+                most = _ROWS_OF_AN_ANSWER if listing.is_answer else _ROWS_SHOWN
+                wanted = RowRange(limit=most, order="strongest" if is_ranked else "input")
                 rows = rows_of(kind, saved, listing.table, wanted)
                 tables[listing.table] = Top(rows=rows, is_ranked=is_ranked)
-        return Overview(figures=drawable(kind.figures, saved.open()), tables=tables)
+        result = saved.open()
+        return Overview(
+            figures=drawable(kind.figures, result),
+            tables=tables,
+            has_manuscript=bool(kind.manuscript and kind.manuscript(result)),
+        )

@@ -1,10 +1,10 @@
 """A result's tables and summary, ready for a template."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Self, TypeAlias
 
-from posterity.columns import UNDECLARED, Caution, Columns, filled_in, label_of, logarithms_in
+from posterity.columns import UNDECLARED, Caution, Columns, filled_in, heading_of, logarithms_in
 from posterity.kind import Kind
 from posterity_service.pages.display import typesetting
 
@@ -39,9 +39,17 @@ class Grid:
     finding: str | None = None
 
     @classmethod
-    def of(cls, kind: Kind[Any], table: str, rows: _Rows, *, whole: bool = False) -> Self:
+    def of(
+        cls,
+        kind: Kind[Any],
+        table: str,
+        rows: _Rows,
+        *,
+        whole: bool = False,
+        hidden: Collection[str] = (),
+    ) -> Self:
         """Return the columns that the kind lists and these rows fill, or else all of them."""
-        listing = kind.listing(table)
+        listing = kind.listing(table).without(hidden)
         names = _each_quantity_once(kind.columns, rows)
         if listing.columns and not whole:
             names = listing.shown(filled_in(rows))
@@ -86,7 +94,7 @@ def columns_of(
         columns.append(
             GridColumn(
                 name=worded.get(name, name),
-                label=label_of(declared, name),
+                label=heading_of(declared, name, rows),
                 texts=texts,
                 paddings=typesetting.paddings(texts) if is_numeric else None,
                 is_caution=isinstance(declared.get(name), Caution),

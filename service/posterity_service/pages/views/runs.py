@@ -112,11 +112,11 @@ def _tables_and_figures(run: Run, kind: Kind[Any]) -> dict[str, Any]:
     tables = [
         (
             TableView(run=run, name=name, query={}, is_ranked=top.is_ranked),
-            Grid.of(kind, name, top.rows.rows),
+            Grid.of(kind, name, top.rows.rows, hidden=kind.details_of(run.summary)),
         )
         for name, top in found.tables.items()
     ]
-    return {"tables": tables, "figures": found.figures}
+    return {"tables": tables, "figures": found.figures, "has_manuscript": found.has_manuscript}
 
 
 def _result(run: Run, kind: Kind[Any]) -> dict[str, Any]:
@@ -125,8 +125,11 @@ def _result(run: Run, kind: Kind[Any]) -> dict[str, Any]:
     files = [dataset.name for dataset in run.files.values()]
     found = {name: it for name, it in run.summary.items() if it not in (given.get(name), *files)}
     others = choosing.all_kinds()
+    details, facts = kind.details_of(run.summary), facts_of(kind, found)
     return {
-        "facts": facts_of(kind, found),
+        "details": details,
+        "facts": {name: fact for name, fact in facts.items() if name not in details},
+        "detailed_facts": [fact for name, fact in facts.items() if name in details],
         **_tables_and_figures(run, kind),
         "next_steps": [
             other for other in others if other.earlier and run.kind in other.earlier.kinds

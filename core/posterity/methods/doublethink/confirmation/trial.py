@@ -151,6 +151,14 @@ class Trial:
         bias = math.hypot(*(sum(bias) for _, bias in adjustment.gap_biases))
         return Evidence(*(max(score - bias, 0.0) for score in found))
 
+    def predicted(self) -> Floats:
+        """Return its fit, in every row, to all that may be adjusted for."""
+        whole, adjustment = self.whole, self.adjustment(self.among_all(self.in_model()))
+        rows, ones = np.arange(whole.n_rows), np.ones(whole.n_rows)
+        model = np.vstack([ones, matrix_of(whole, np.array(adjustment.model, np.int64), rows)])
+        problem = whole, self.terms, adjustment, rows, whole.strata, model, self._lead[rows]
+        return predictable_part(*problem, ones)
+
     def p_value(self, evidence: Evidence) -> float:
         return evidence.p_value(len(self._target[0]))
 

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse
+from scipy import sparse, special
 
 from posterity.arrays import Floats, Ints
 from posterity.methods.doublethink.kernels.records import COLLINEAR, Design
@@ -14,6 +14,8 @@ from posterity.methods.doublethink.model.regression import regress, response_in,
 from posterity.methods.doublethink.model.strata import within
 
 _DIVERGED = 1e5  # times the variance that a column would have if it were alone and had no effect
+_KURTOSIS = 3  # of normal errors
+_FEW = 100  # degrees of freedom, below which a sandwich may be small by luck
 
 
 class Estimates(NamedTuple):
@@ -21,6 +23,29 @@ class Estimates(NamedTuple):
 
     coefficients: Floats
     covariance: Floats
+    df: Floats
+    """Satterthwaite's, for a sandwich: the rows or clusters that each coefficient rests on."""
+    widening: Floats
+    """By which each one's standard error must grow where those are few."""
+
+    def only(self, places: Ints) -> "Estimates":
+        covariance = self.covariance[np.ix_(places, places)]
+        return Estimates(
+            self.coefficients[places], covariance, self.df[places], self.widening[places]
+        )
+
+    def interval(self, weights: Floats) -> tuple[float, float, float]:
+        """Return a weighted sum of the coefficients, and the ends of its 95% interval."""
+        used = self.only(places := np.flatnonzero(weights))
+        if not np.isfinite(used.covariance).all():
+            return np.nan, np.nan, np.nan
+        middle, widened = (
+            float(weights[places] @ used.coefficients),
+            weights[places] * used.widening,
+        )
+        error = np.sqrt(max(float(widened @ used.covariance @ widened), 0.0))
+        reach = float(special.stdtrit(used.df.min(initial=np.inf), 0.975) * error)
+        return middle, middle - reach, middle + reach
 
 
 def estimate(design: Design, rows: Ints, columns: Floats, clusters: Ints | None) -> Estimates:
@@ -41,32 +66,60 @@ def estimate(design: Design, rows: Ints, columns: Floats, clusters: Ints | None)
         problem = with_columns(response, basis), np.arange(len(basis)), fit.coefficients
         information = forward_selection.derivatives(*problem)[1]
     sizes, directions = np.linalg.eigh(information)
-    covariance = inverse = directions / np.maximum(sizes, 1e-12) @ directions.T
+    inverse = directions / np.maximum(sizes, 1e-12) @ directions.T
+    to_columns = np.linalg.inv(triangle)
+    to_estimates = to_columns @ inverse[:n_own]
+    unscaled = to_estimates[:, :n_own] @ to_columns.T
+    covariance, df, widening = unscaled.copy(), np.full(n_own, np.inf), np.ones(n_own)
 
     if clusters is not None or family.has_free_dispersion:
+        centred = within(response.strata, basis, fit.weights)
         if family.has_times:
             scores = Hazards(response, fit.coefficients @ basis).scores(basis)
         else:
-            scores = within(response.strata, basis, fit.weights) * fit.residuals
+            scores = centred * fit.residuals
         if clusters is None:  # HC3
             leverages = (inverse @ basis * basis).sum(axis=0) * fit.weights
-            scores = scores / np.maximum(1 - leverages, 1e-8)
-        else:
-            total = sparse.csr_array((np.ones(len(rows)), (clusters, np.arange(len(rows)))))
-            scores = np.asarray(total @ scores.T).T
-        covariance = inverse @ scores @ scores.T @ inverse
+            scores /= np.maximum(1 - leverages, 1e-8)
+        parts = _by_cluster(to_estimates @ scores, clusters)
+        covariance = parts @ parts.T
+        shares = _by_cluster((to_estimates @ centred) ** 2 * fit.weights, clusters)
+        df, widening = _allow_for_few(parts, shares, is_clustered=clusters is not None)
+        dispersion = 1.0
+        if family.has_free_dispersion:
+            dispersion = np.sum(fit.residuals**2 / fit.weights) / max(len(rows) - len(basis), 1)
+        ratios = dispersion * unscaled.diagonal() / np.maximum(covariance.diagonal(), 1e-300)
+        widening = np.where(df < _FEW, np.maximum(widening, np.sqrt(ratios)), widening)
 
-    to_columns = np.linalg.inv(triangle)
-    unscaled, robust = (
-        to_columns @ m[:n_own, :n_own] @ to_columns.T for m in (inverse, covariance)
-    )
     alone = (to_columns**2).sum(axis=1) / max(fit.weights.sum(), 1.0)
     has_diverged = np.flatnonzero(unscaled.diagonal() > _DIVERGED * alone)
-    robust[has_diverged, has_diverged] = np.inf
-    found = Estimates(np.full(len(columns), np.nan), np.full((len(columns),) * 2, np.nan))
+    covariance[has_diverged, has_diverged] = np.inf
+    width = len(columns)
+    found = Estimates(*(np.full(shape, np.nan) for shape in (width, (width, width), width, width)))
     found.coefficients[is_kept] = to_columns @ fit.coefficients[:n_own]
-    found.covariance[np.ix_(is_kept, is_kept)] = robust
+    found.covariance[np.ix_(is_kept, is_kept)] = covariance
+    found.df[is_kept], found.widening[is_kept] = df, widening
     return found
+
+
+def _by_cluster(values: Floats, clusters: Ints | None) -> Floats:
+    if clusters is None:
+        return values
+    total = sparse.csr_array((np.ones(len(clusters)), (clusters, np.arange(len(clusters)))))
+    return np.asarray(total @ values.T).T
+
+
+def _allow_for_few(parts: Floats, shares: Floats, *, is_clustered: bool) -> tuple[Floats, Floats]:
+    """Return the degrees of freedom, and what a cluster's leverage hides of a standard error.
+
+    Both have a column for each row or cluster: its part in each estimate's error, and its share
+    of the information on it. Whichever is the more uneven sets the degrees of freedom.
+    """
+    squares = parts**2 + 1e-150
+    shares, spreads = (each / each.sum(axis=1, keepdims=True) for each in (shares, squares))
+    df = np.minimum(1 / (shares**2).sum(axis=1), _KURTOSIS / (spreads**2).sum(axis=1))
+    hidden = (spreads / np.maximum(1 - shares, 0.05) ** 2).sum(axis=1) if is_clustered else 1.0
+    return np.maximum(df - 1, 1.0), np.sqrt(hidden) * np.ones(len(df))
 
 
 def _orthogonalized(response: Design, columns: Floats) -> tuple[Ints, Floats, Floats]:

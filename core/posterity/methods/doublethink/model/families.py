@@ -79,7 +79,7 @@ class Binomial(Family):
 
 class Gaussian(Family):
     name, code, regression = "gaussian", LEAST_SQUARES, "linear"
-    effect, has_log_link = "Difference in the outcome", False
+    effect, has_log_link = "Difference", False
 
     def draw(
         self, response: Design, predictor: Floats, noise: Floats, rng: np.random.Generator

@@ -11,6 +11,7 @@ import pandas as pd
 from posterity.arrays import Floats
 from posterity.errors import InputError
 from posterity.methods.doublethink.confirmation.procedure import Verdict, listed
+from posterity.methods.doublethink.effects.table import estimate_effects
 from posterity.methods.doublethink.model import effects
 from posterity.methods.doublethink.model.families import family_of
 from posterity.methods.doublethink.model.fits import LARGEST_MODEL, Fitter
@@ -26,6 +27,7 @@ from posterity.methods.doublethink.prepare.design_info import (
 )
 from posterity.methods.doublethink.prepare.follow_up import FollowUp
 from posterity.methods.doublethink.prepare.outcome import Outcome
+from posterity.methods.doublethink.prepare.preparation import Prepared
 from posterity.methods.doublethink.report import evidence, model_tables
 from posterity.methods.doublethink.report.attachments import Chains, attach
 from posterity.methods.doublethink.report.discoveries import (
@@ -33,6 +35,7 @@ from posterity.methods.doublethink.report.discoveries import (
     discovery_tables,
     doubt_of,
 )
+from posterity.methods.doublethink.report.flow import flow_table
 from posterity.methods.doublethink.report.result import DoublethinkResult
 from posterity.notation import some_of
 
@@ -52,27 +55,31 @@ class Computed:
 
 
 def conclude(
+    prepared: Prepared,
+    covariance: Floats,
     fitter: Fitter,
-    info: DesignInfo,
     options: Options,
     computed: Computed,
     verdicts: Sequence[Verdict],
     dispersion: float,
 ) -> DoublethinkResult:
     """Return the result."""
+    info = prepared.info
     posterior, chains, thresholds = computed.posterior, computed.chains, info.thresholds
     tau, found = options.tau_for(thresholds), listed(verdicts)
     variables = evidence.variables_table(posterior, info, computed.moments)
     groups = evidence.groups_table(posterior, thresholds, variables, computed.groups)
     weigh = partial(evidence.weigh, posterior, thresholds)
-    discoveries, members = discovery_tables(found, info, weigh, variables)
+    discoveries, members, discovered = discovery_tables(found, info, weigh, variables)
     variables["confirmation"] = confirmations(verdicts, info, variables["pip"].tolist(), tau)
 
     draws = chains.draws if chains else None
     models = model_tables.models_table(posterior, draws, info.variables)
+    best_model = [*map(info.variables.index, models["members"][0])]
 
     faults = _sampling_faults(computed, info)
-    warnings = [*faults, *_joint_leak(fitter, info, models["members"][0]), *info.warnings]
+    warnings = [*faults, *_joint_leak(fitter, info, best_model), *info.warnings]
+    sizes = estimate_effects(prepared, covariance, options, best_model, discovered)
     warnings += _cautions(info, variables, computed.moments, dispersion)
     warnings += [
         f"{' or '.join(one.lead.columns)} has high odds, but is no discovery: {doubt_of(one)}."
@@ -89,6 +96,9 @@ def conclude(
         variables=marked(variables),
         groups=marked(groups),
         discoveries=marked(discoveries),
+        effects=marked(sizes.effects),
+        curves=marked(sizes.curves),
+        flow=flow_table(info, {column for one in discovered for column in one.columns}),
         members=marked(members),
         models=marked(models),
         sizes=marked(model_tables.sizes_table(posterior)),
@@ -97,6 +107,7 @@ def conclude(
         preparation=steps_table(info.steps, info.labels),
         changes=changes_table(info.changes),
         excluded_rows=info.rows_table(),
+        options=options,
         outcome=info.outcome,
         family=info.family,
         case=info.case,
@@ -140,7 +151,7 @@ def _sampling_faults(computed: Computed, info: DesignInfo) -> list[str]:
     return faults
 
 
-def _joint_leak(fitter: Fitter, info: DesignInfo, best_model: list[str]) -> list[str]:
+def _joint_leak(fitter: Fitter, info: DesignInfo, best_model: list[int]) -> list[str]:
     """Refuse columns that give the outcome away together, or under the paper's recipe say so."""
     design = fitter.design
     values = design.outcome[: design.n_rows]
@@ -152,7 +163,7 @@ def _joint_leak(fitter: Fitter, info: DesignInfo, best_model: list[str]) -> list
     )
     if not leakage.is_beyond_chance(outcome, is_robust=info.is_robust):
         return []
-    fit = fitter.fit(np.array([*map(info.variables.index, best_model)], np.int16))
+    fit = fitter.fit(np.array(best_model, np.int16))
     leak = leakage.joint_leak(design, outcome, fit)
     columns = dict.fromkeys(info.columns[variable] for variable in leak[0]) if leak else {}
     if not leak or columns.keys() & info.allowed:

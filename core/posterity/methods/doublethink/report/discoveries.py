@@ -1,17 +1,20 @@
 """The list of discoveries, and what the confirmation test says in each variable's own row."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 import pandas as pd
 
 from posterity.methods.doublethink.confirmation.leads import members_of
 from posterity.methods.doublethink.confirmation.procedure import Verdict, listed
+from posterity.methods.doublethink.effects.table import Discovered
 from posterity.methods.doublethink.model.terms import Shape
 from posterity.methods.doublethink.posterior.odds import Sets
 from posterity.methods.doublethink.prepare.design_info import DesignInfo
+from posterity.notation import format_chance
 
 _MOST_NAMED = 3
+_ALL_BUT_CERTAIN = 0.99
 
 
 def discovery_tables(
@@ -19,8 +22,11 @@ def discovery_tables(
     info: DesignInfo,
     weigh: Callable[[Sets], pd.DataFrame],
     variables: pd.DataFrame,
-) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """Return the tables `discoveries` and `members`. `weigh` gives the evidence for sets."""
+) -> tuple[pd.DataFrame, pd.DataFrame, list[Discovered]]:
+    """Return the tables `discoveries` and `members`, and whose effects are wanted.
+
+    `weigh` gives the evidence for sets.
+    """
     names, pips = variables["variable"].to_numpy(), variables["pip"].to_numpy()
 
     def by_share(columns: Sequence[str]) -> list[int]:
@@ -38,7 +44,11 @@ def discovery_tables(
     evidence = weigh(members)
     _bound_by(evidence, weigh([members_of(one.lead.columns, info) for one in found]))
     with_effects = [_with_the_effect(one.lead.columns, info, pips.tolist()) for one in found]
-    titles = [_title(*pair, info) for pair in zip(columns, with_effects, strict=True)]
+    every = list(dict.fromkeys(column for each in columns for column in each))
+    chances = dict(
+        zip(every, weigh([members_of([one], info) for one in every])["pip"], strict=True)
+    )
+    titles = [_title(each, chances, info) for each in columns]
     table = pd.DataFrame(
         {
             "discovery": pd.Series(titles, dtype="str"),
@@ -48,6 +58,7 @@ def discovery_tables(
             "origin": pd.Series([one.lead.origin for one in found], dtype="str"),
             "stand_ins": lists([names[each].tolist() for each in stand_ins]),
             "columns": lists(columns),
+            "likeliest": pd.Series([_likeliest(each, chances) for each in columns], dtype="str"),
         }
     )
     table = table.assign(strength=table["log10_odds"].fillna(table["log10_odds_bound"]))
@@ -62,7 +73,22 @@ def discovery_tables(
         role=pd.array(roles, dtype="str"),
         share=np.minimum(pips[indices] / evidence["pip"].to_numpy()[rows], 1.0),
     )
-    return table.drop(columns="strength").reset_index(drop=True), shares.reset_index(drop=True)
+    curved = _curved(chances, info, weigh)
+    discovered = [
+        Discovered(
+            name=titles[row],
+            found=[
+                column
+                for column in sorted(columns[row], key=lambda column: -chances[column])
+                if column in found[row].lead.columns or chances[column] >= _ALL_BUT_CERTAIN
+            ],
+            columns=columns[row],
+            curved=curved & {*columns[row]},
+        )
+        for row in table.index
+    ]
+    table = table.drop(columns="strength").reset_index(drop=True)
+    return table, shares.reset_index(drop=True), discovered
 
 
 def confirmations(
@@ -102,21 +128,46 @@ def _bound_by(evidence: pd.DataFrame, leads: pd.DataFrame) -> None:
 
 
 def _with_the_effect(columns: Sequence[str], info: DesignInfo, pips: Sequence[float]) -> int:
-    """Return the variable whose effect is a lone column's: its line, or its one level. Else -1."""
+    """Return the variable whose effect is a lone column's: its only one, or its line. Else -1."""
     if len(columns) > 1:
         return -1
-    own = members_of(columns, info)
-    likely = [variable for variable in own if pips[variable] > 0.5] if own[1:] else own
-    shapes = [info.shapes[variable] for variable in likely]
-    return likely[0] if shapes[:1] == [Shape.LINE] or shapes == [Shape.LEVEL] else -1
+    line, *further = members_of(columns, info)
+    return line if not further or (info.shapes[line] == Shape.LINE and pips[line] > 0.5) else -1
 
 
-def _title(columns: Sequence[str], with_the_effect: int, info: DesignInfo) -> str:
-    """A column goes by the name of the variable with its effect, or of its only one: `sex:M`."""
-    own = (info.variables_of[column] for column in columns)
+def _curved(
+    chances: Mapping[str, float], info: DesignInfo, weigh: Callable[[Sets], pd.DataFrame]
+) -> set[str]:
+    """Return the numbers whose effect, if they have one, more likely bends than not."""
+    own = {column: info.variables_of[column] for column in chances}
+    further = {
+        column: each[1:]
+        for column, each in own.items()
+        if each[1:] and info.shapes[each[0]] == Shape.LINE
+    }
+    bends = zip(further, weigh(list(further.values()))["pip"], strict=True)
+    return {column for column, pip in bends if 2 * pip > chances[column]}
+
+
+def _title(columns: Sequence[str], chances: Mapping[str, float], info: DesignInfo) -> str:
+    """Return `bmi or waist`, or if some columns are all but certain, `ldl (or apob)`.
+
+    A column with only one variable goes by that one's name, such as `sex:male`.
+    """
+    ranked = sorted(columns, key=lambda column: -chances[column])
+    own = (info.variables_of[column] for column in ranked)
     names = [info.columns[each[0]] if each[1:] else info.variables[each[0]] for each in own]
-    if with_the_effect >= 0:
-        names[0] = info.variables[with_the_effect]
-    if len(names) <= _MOST_NAMED:
-        return " or ".join(names)
-    return f"{names[0]} or {len(names) - 1} others"
+    n_sure = sum(chances[column] >= _ALL_BUT_CERTAIN for column in ranked)
+    if len(names) > (n_named := max(n_sure, _MOST_NAMED - 1)) + 1:
+        n_named = n_sure or n_named
+        names[n_named:] = [f"{len(names) - n_named} correlated columns"]
+    if 0 < n_sure < len(names):
+        return f"{' or '.join(names[:n_sure])} (or {' or '.join(names[n_sure:])})"
+    return " or ".join(names)
+
+
+def _likeliest(columns: Sequence[str], chances: Mapping[str, float]) -> str | None:
+    """Return the probabilities of a set's likeliest columns, each by itself."""
+    ranked = sorted(columns, key=lambda column: -chances[column])[:_MOST_NAMED]
+    each = (f"{column} {format_chance(chances[column])}" for column in ranked)
+    return ", ".join(each) if columns[1:] else None

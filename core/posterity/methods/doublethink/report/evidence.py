@@ -9,7 +9,7 @@ import pandas as pd
 from pydantic import TypeAdapter
 
 from posterity.arrays import Floats
-from posterity.columns import Caution, Chance, ChanceError, Columns, Log10
+from posterity.columns import Caution, Chance, ChanceError, Columns, Log10, WithInterval
 from posterity.methods.doublethink.model import effects
 from posterity.methods.doublethink.model.terms import Shape
 from posterity.methods.doublethink.posterior.odds import Odds, Posterior, Sets
@@ -26,9 +26,12 @@ STRONGEST_FIRST = ("-pip", "-log10_odds", "-log10_odds_bound")
 COLUMNS: Columns = {
     "pip": Chance("probability"),
     "pip_se": ChanceError("MCSE"),
-    "log10_odds": Log10(bound="log10_odds_bound"),
-    "log10_odds_se": Log10("odds ×/÷"),
-    "log10_odds_bound": Log10("bound on odds"),
+    "odds": "posterior odds",
+    "log10_odds": Log10("posterior odds", bound="log10_odds_bound"),
+    "log10_odds_se": Log10("×/÷"),
+    "log10_odds_bound": Log10("bound on posterior odds"),
+    "adjusted": WithInterval("adjusted", measure="measure"),
+    "crude": WithInterval("crude", measure="measure"),
     "p_adjusted": "adjusted P",
     "log10_p_adjusted": Log10("adjusted P", bound="log10_p_adjusted_bound"),
     "log10_p_adjusted_bound": Log10("adjusted P below"),

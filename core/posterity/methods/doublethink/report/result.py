@@ -1,16 +1,18 @@
 """The result of an analysis."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import pandas as pd
 
 from posterity.arrays import Arrays
+from posterity.columns import filled_in, format_cell, heading_of
 from posterity.methods.doublethink.model.families import FamilyName
+from posterity.methods.doublethink.options import Options
 from posterity.methods.doublethink.posterior.convergence import Diagnostics
 from posterity.methods.doublethink.posterior.odds import Posterior
 from posterity.methods.doublethink.prepare.design_info import StudyDesign
-from posterity.methods.doublethink.report.evidence import weigh_groups
+from posterity.methods.doublethink.report.evidence import COLUMNS, weigh_groups
 from posterity.methods.doublethink.thresholds import Thresholds
 from posterity.notation import count_of, some_of
 from posterity.priors import ModelPrior
@@ -25,6 +27,11 @@ class DoublethinkResult:
     variables: pd.DataFrame
     groups: pd.DataFrame
     discoveries: pd.DataFrame
+    effects: pd.DataFrame
+    """Each discovered or forced column's ratios or differences, with 95% intervals."""
+    curves: pd.DataFrame
+    flow: pd.DataFrame
+    """How many rows and columns each step left out."""
     members: pd.DataFrame
     """Each discovery's members, with their shares of it."""
     models: pd.DataFrame
@@ -37,6 +44,7 @@ class DoublethinkResult:
     changes: pd.DataFrame
     """What was dropped, filled or recoded. Unlike `preparation`, it quotes none of the data."""
     excluded_rows: pd.DataFrame
+    options: Options
     outcome: str
     family: FamilyName
     case: str | None
@@ -109,5 +117,23 @@ class DoublethinkResult:
 
     def __repr__(self) -> str:
         changes = {change.capitalize(): self.changed(change) for change in CHANGES}
-        notes = "".join(f" {change}: {words}." for change, words in changes.items() if words)
-        return f"<DoublethinkResult: {self.headline}{notes}>"
+        notes = [f"Note: {warning}" for warning in self.warnings]
+        notes += [f"{change}: {words}." for change, words in changes.items() if words]
+        tables = [
+            _as_text(self.discoveries, ("discovery", "pip", "odds", "p_adjusted")),
+            _as_text(self.effects, ("column", "level", "cases", "n", "crude", "adjusted", "note")),
+        ]
+        return "\n\n".join(filter(None, (self.headline, *tables, "\n".join(notes))))
+
+
+def _as_text(table: pd.DataFrame, names: Sequence[str]) -> str:
+    rows = table.astype(object).where(table.notna(), None).to_dict("records")
+    records = [{str(name): value for name, value in row.items()} for row in rows]
+    cells = {
+        heading_of(COLUMNS, name, records): [
+            format_cell(COLUMNS, name, row[name]) for row in records
+        ]
+        for name in names
+        if name in filled_in(records)
+    }
+    return pd.DataFrame(cells).to_string(index=False) if cells else ""

@@ -1,0 +1,99 @@
+"""A measurement's effect for a round step, and at round values along its curve.
+
+A value that is shown is a round number with enough people beyond it, so it is no one's own.
+"""
+
+import math
+
+import numpy as np
+
+from posterity.arrays import Bools, Floats
+from posterity.methods.doublethink.effects.comparisons import Comparison, Curve, Regressors
+from posterity.methods.doublethink.prepare.holders import Holders
+
+_TAIL = 0.025
+_N_POINTS = 60  # of a curve, roughly
+_TABLED = (0.05, 0.25, 0.75, 0.95)
+
+
+def in_words(value: float) -> str:
+    return f"{value + 0:.10g}"
+
+
+def of_line(values: Floats, is_known: Bools, per: float | None) -> Regressors:
+    """Compare values a step apart. By default that is a round number near the SD."""
+    step = per or _usual_step(values[is_known])
+    slope = Comparison(level=f"per {in_words(step)}", weights=np.ones(1), rows=is_known)
+    return Regressors(matrix=values[None] / step, is_known=is_known, comparisons=[slope])
+
+
+def of_curve(
+    values: Floats,
+    terms: Floats,
+    is_known: Bools,
+    holders: Holders,
+    *,
+    per: float | None,
+    reference: float | None,
+) -> Regressors:
+    """Give the average slope, and then compare values with a reference, by default the median."""
+    order = np.flatnonzero(is_known)[np.argsort(values[is_known])]
+    ordered = values[order]
+    grid = _grid(values, is_known, holders)
+    if len(grid) < 3:
+        return of_line(values, is_known, per)
+
+    def terms_at(points: Floats) -> Floats:
+        return np.array([np.interp(points, ordered, term[order]) for term in terms]).T
+
+    def round_quantile(share: float) -> float:
+        quantile = ordered[int(share * len(ordered))].clip(grid[0], grid[-1])
+        near = _multiples(_usual_step(ordered, share=0.2), grid[0], grid[-1])
+        near = near if len(near) > 2 else grid
+        return float(near[np.abs(near - quantile).argmin()])
+
+    reference = round_quantile(0.5) if reference is None else reference
+    origin = terms_at(np.array([reference]))
+    tabled = np.unique([reference, *map(round_quantile, _TABLED)])
+    points = [
+        Comparison(level=in_words(value), reference=in_words(reference), weights=weights)
+        for value, weights in zip(tabled, terms_at(tabled) - origin, strict=True)
+    ]
+    step, spread = per or _usual_step(ordered), np.quantile(ordered, np.linspace(0.005, 0.995, 199))
+    centred = spread - spread.mean()
+    average = step * centred @ terms_at(spread) / (centred @ centred)
+    slope = Comparison(level=f"per {in_words(step)}", weights=average, rows=is_known)
+    curve = Curve(values=grid, reference=reference, weights=terms_at(grid) - origin)
+    return Regressors(matrix=terms, is_known=is_known, comparisons=[slope, *points], curve=curve)
+
+
+def _usual_step(known: Floats, share: float = 1.0) -> float:
+    """Return a round number near a share of the SD, and for whole numbers at least 1."""
+    step = _round_number(share * float(known.std()))
+    return max(step, 1.0) if np.allclose(known, known.round(), 0, 1e-9 * step) else step
+
+
+def _round_number(near: float) -> float:
+    """Return the nearest of 1, 2 and 5 times a power of ten."""
+    power = math.floor(math.log10(near))
+    candidates = (float(f"{digit}e{power}") for digit in (1, 2, 5, 10))
+    return min(candidates, key=lambda candidate: abs(math.log(candidate / near)))
+
+
+def _multiples(step: float, low: float, high: float) -> Floats:
+    counts = range(math.ceil(low / step - 1e-9), math.floor(high / step + 1e-9) + 1)
+    return np.array([float(in_words(count * step)) for count in counts])
+
+
+def _grid(values: Floats, is_known: Bools, holders: Holders) -> Floats:
+    """Return evenly spaced round values across the middle of a column."""
+    low, high = np.quantile(values[is_known], [_TAIL, 1 - _TAIL])
+    if low == high:
+        return np.empty(0)
+    step = _round_number((high - low) / _N_POINTS)
+    grid, margin = _multiples(step, low, high), 1e-6 * step
+    while len(grid) and not holders.are_enough(is_known & (values <= grid[0] + margin)):
+        grid = grid[1:]
+    while len(grid) and not holders.are_enough(is_known & (values >= grid[-1] - margin)):
+        grid = grid[:-1]
+    return grid

@@ -1,0 +1,197 @@
+"""The tables `effects` and `curves`."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from posterity.arrays import Floats
+from posterity.methods.doublethink.effects import regressions
+from posterity.methods.doublethink.effects.columns import Subject
+from posterity.methods.doublethink.effects.comparisons import Regressors
+from posterity.methods.doublethink.effects.counts import count
+from posterity.methods.doublethink.model.estimates import Estimates
+from posterity.methods.doublethink.model.families import family_of
+from posterity.methods.doublethink.options import Options
+from posterity.methods.doublethink.prepare.codings import references_in, units_in
+from posterity.methods.doublethink.prepare.preparation import Prepared
+from posterity.notation import format_interval, some_of
+
+FORCED, DISCOVERY = "forced", "discovery"
+REFERENCE = "reference"
+
+_TURNING = 0.2  # of a curve's rise, that it must also fall for one slope to misrepresent it
+_NO_INTERVAL = (math.nan,) * 3
+_TEXTS = ("column", "level", "reference", "measure")
+_EFFECTS = {
+    **dict.fromkeys(_TEXTS, "str"),
+    **dict.fromkeys(("estimate", "lower", "upper"), "float"),
+    "n": "Int64",
+    "cases": "Int64",
+    "person_time": "float",
+    **dict.fromkeys(("crude_estimate", "crude_lower", "crude_upper"), "float"),
+    **dict.fromkeys(("adjusted", "crude", "role", "discovery", "note"), "str"),
+}
+_CURVES = {
+    "column": "str",
+    **dict.fromkeys(("value", "reference", "estimate", "lower", "upper"), "float"),
+}
+
+
+class Discovered(NamedTuple):
+    """A discovery, as its effects need it."""
+
+    name: str
+    found: list[str]
+    """The columns whose effects are wanted, the likeliest first."""
+    columns: list[str]
+    """Those and their stand-ins."""
+    curved: set[str]
+
+
+class Effects(NamedTuple):
+    effects: pd.DataFrame
+    curves: pd.DataFrame
+
+
+def estimate_effects(
+    prepared: Prepared,
+    covariance: Floats,
+    options: Options,
+    best_model: Sequence[int],
+    discoveries: Sequence[Discovered],
+) -> Effects:
+    """Return the effects of the discovered columns, and then of the forced ones."""
+    info, owners = prepared.info, prepared.terms.owners
+    references = references_in(info.codings, options.reference)
+    units = units_in(info.codings, options.per)
+    discovery_of: dict[str, Discovered] = {}
+    for discovery in discoveries:
+        for name in discovery.found:
+            discovery_of.setdefault(name, discovery)
+    subjects = [
+        subject
+        for name in (*discovery_of, *info.forced)
+        if len((subject := Subject(prepared, name, references.get(name), units.get(name))).plain)
+    ]
+
+    model = regressions.best_terms(prepared, best_model)
+    forced = [subject for subject in subjects if subject.name not in discovery_of]
+    curved = regressions.curved_among(prepared, model, forced)
+    curved.update(*(discovery.curved for discovery in discoveries))
+    regressors = {one.owner: one.regressors(is_curved=one.name in curved) for one in subjects}
+
+    in_best = {info.owners[owner] for owner in owners[model]}
+    held = in_best | {one.found[0] for one in discoveries if in_best.isdisjoint(one.found)}
+    whole = [
+        term for one in subjects if one.name in held for term in one.terms(regressors[one.owner])
+    ]
+    is_replaced = np.isin(owners[model], list(regressors))
+    adjusted = regressions.Regressions(
+        prepared=prepared,
+        covariance=covariance,
+        model=np.append(model[~is_replaced], np.array(whole, np.int64)),
+        regressors=regressors,
+    ).adjusted(
+        subjects,
+        {
+            info.owners.index(name): [*map(info.owners.index, _rivals(name, discovery, in_best))]
+            for name, discovery in discovery_of.items()
+        },
+    )
+
+    fitted = [
+        _Fitted(one, regressors[one.owner], adjusted[one.owner], discovery_of.get(one.name))
+        for one in subjects
+    ]
+    effects = _frame([row for one in fitted for row in one.rows()], _EFFECTS)
+    curves = _frame([point for one in fitted for point in one.points()], _CURVES)
+    if info.labels:
+        effects.insert(1, "label", effects["column"].map(info.labels).astype("str"))
+    return Effects(effects, curves)
+
+
+def _rivals(name: str, discovery: Discovered, in_best: set[str]) -> list[str]:
+    """Return the columns that one would stand in for: its set's, unless the best model has both."""
+    return [one for one in discovery.columns if one != name and not {one, name} <= in_best]
+
+
+def _frame(rows: list[dict[str, Any]], types: dict[str, str]) -> pd.DataFrame:
+    return pd.DataFrame(rows, columns=list(types)).astype(types)
+
+
+@dataclass(frozen=True)
+class _Fitted:
+    subject: Subject
+    regressors: Regressors
+    adjusted: regressions.Adjusted
+    discovery: Discovered | None
+
+    def rows(self) -> Iterator[dict[str, Any]]:
+        prepared, comparisons = self.subject.prepared, self.regressors.comparisons
+        counts = count(prepared.whole, prepared.holders, comparisons)
+        crude = regressions.fit(prepared, self.regressors.matrix, self.regressors.is_known)
+        is_all_withheld = counts[0].is_withheld and comparisons[0].reference is not None
+        for at, (comparison, counted) in enumerate(zip(comparisons, counts, strict=True)):
+            after = self._interval(self.adjusted.estimates, comparison.weights)
+            before = self._interval(crude, comparison.weights)
+            notes = [] if at else list(self._notes())
+            if not at and self._turns() and self.subject.per is None:
+                after = before = _NO_INTERVAL
+            elif math.isnan(after[0]):
+                notes.append(self._why_not(comparison.weights))
+            if comparison.reference is not None and (counted.is_withheld or is_all_withheld):
+                before = _NO_INTERVAL
+            if comparison.is_reference:
+                after = before = (after[0], math.nan, math.nan)
+            yield {
+                "column": self.subject.name,
+                "level": comparison.level,
+                "reference": comparison.reference,
+                "measure": family_of(prepared.whole).effect.lower(),
+                **dict(zip(("estimate", "lower", "upper"), after, strict=True)),
+                **counted._asdict(),
+                **dict(zip(("crude_estimate", "crude_lower", "crude_upper"), before, strict=True)),
+                "adjusted": REFERENCE if comparison.is_reference else format_interval(*after),
+                "crude": REFERENCE if comparison.is_reference else format_interval(*before),
+                "role": DISCOVERY if self.discovery else FORCED,
+                "discovery": self.discovery and self.discovery.name,
+                "note": "; ".join(notes) or None,
+            }
+
+    def points(self) -> Iterator[dict[str, Any]]:
+        if curve := self.regressors.curve:
+            for value, weights in zip(curve.values, curve.weights, strict=True):
+                interval = self._interval(self.adjusted.estimates, weights)
+                cells = self.subject.name, value, curve.reference, *interval
+                yield dict(zip(_CURVES, cells, strict=True))
+
+    def _notes(self) -> Iterator[str]:
+        if self._turns():
+            yield "rises and falls, so no one slope describes it"
+        elif self.regressors.curve:
+            yield "curved, so this is its average slope"
+        if apart := [self.subject.prepared.info.owners[one] for one in self.adjusted.apart_from]:
+            yield f"not adjusted for {some_of(apart)}, from which it cannot be told"
+
+    def _turns(self) -> bool:
+        if not (curve := self.regressors.curve):
+            return False
+        steps = np.diff(curve.weights @ self.adjusted.estimates.coefficients)
+        lesser, greater = sorted((steps.clip(0).sum(), -steps.clip(max=0).sum()))
+        return bool(lesser > _TURNING * greater)
+
+    def _why_not(self, weights: Floats) -> str:
+        if np.isnan(self.adjusted.estimates.coefficients[weights != 0]).any():
+            return "no estimate, since other columns or the strata determine it"
+        return "no finite estimate, since it settles the outcome"
+
+    def _interval(self, estimates: Estimates, weights: Floats) -> tuple[float, float, float]:
+        prepared = self.subject.prepared
+        ends = prepared.info.outcome_unit * np.array(estimates.interval(weights))
+        with np.errstate(over="ignore"):
+            ends = np.exp(ends) if family_of(prepared.whole).has_log_link else ends
+        return (ends[0], ends[1], ends[2]) if np.isfinite(ends).all() else _NO_INTERVAL

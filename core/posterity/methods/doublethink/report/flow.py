@@ -1,0 +1,47 @@
+"""The flow of rows and columns, from the files to the discoveries. It quotes none of the data."""
+
+from collections import Counter
+from collections.abc import Collection
+
+import pandas as pd
+
+from posterity.methods.doublethink.model.families import FAMILIES
+from posterity.methods.doublethink.prepare.design_info import DesignInfo
+from posterity.notation import count_of
+
+_FATES = {"excluded": "excluded beforehand", "forced": "adjusted for in every model"}
+
+
+def flow_table(info: DesignInfo, discovered: Collection[str]) -> pd.DataFrame:
+    """Return the table `flow`, in which each step's count comes off the first."""
+    left_out = Counter(row.reason for row in info.rows_left_out)
+    rows = {
+        "in the files": info.n_rows + left_out.total(),
+        **{f"left out: {reason}": count for reason, count in left_out.items()},
+        "analysed": info.n_rows,
+    }
+    if info.n_cases is not None:
+        rows[f"of which {'events' if FAMILIES[info.family].has_times else 'cases'}"] = info.n_cases
+
+    reasons = {one.column: one.reason for one in info.changes if one.change == "dropped"}
+    steps, tested = [step for step in info.steps if step.action != "diagnoses"], set(info.columns)
+    fates = Counter(
+        f"dropped: {reasons.get(step.column, 'too rare, or unnamed')}"
+        if step.action == "dropped"
+        else _FATES.get(step.action, "the outcome, and how rows were named, grouped or followed")
+        for step in steps
+        if step.column not in tested
+    )
+    n_tested = len(steps) - fates.total()
+    columns = {
+        "in the files": len(steps),
+        **dict(sorted(fates.items(), key=lambda fate: not fate[0].startswith("the outcome"))),
+        f"tested, as {count_of(len(info.variables), 'variable')}": n_tested,
+        "of which in a discovery": len(discovered),
+    }
+    flow = [
+        (unit, step, count)
+        for unit, counts in (("rows", rows), ("columns", columns))
+        for step, count in counts.items()
+    ]
+    return pd.DataFrame(flow, columns=["unit", "step", "count"])
