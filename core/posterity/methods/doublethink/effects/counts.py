@@ -13,7 +13,7 @@ from posterity.methods.doublethink.prepare.holders import Holders
 
 
 class Count(NamedTuple):
-    n: int | None = None
+    total: int | None = None
     cases: int | None = None
     person_time: float = math.nan
     is_withheld: bool = False
@@ -31,7 +31,7 @@ def count(design: Design, holders: Holders, comparisons: list[Comparison]) -> li
     counts, times = [Count()] * len(comparisons), _person_time(design)
     for at, rows in counted.items():
         counts[at] = Count(
-            n=int(rows.sum()),
+            total=int(rows.sum()),
             cases=None if family.is_least_squares or at in withheld else int(outcome[rows].sum()),
             person_time=float(times[rows].sum()) if len(times) else math.nan,
             is_withheld=at in withheld,
