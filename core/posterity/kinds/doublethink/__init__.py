@@ -74,8 +74,8 @@ KIND = LongKind(
         Listing(
             table="effects",
             columns=(
-                *("column", "label", "level", "cases", "n", "person_time"),
-                *("crude", "adjusted", "role", "note", "caution"),
+                *("column", "label", "level", "cases", "total", "person_time"),
+                *("adjusted", "crude", "role", "note", "caution"),
             ),
             is_answer=True,
         ),

@@ -61,8 +61,9 @@ def draw_effects(result: Result) -> "Figure | None":
 
     def write(inches: float, line: float, text: str, *, is_bold: bool, side: str) -> None:
         style = {"ha": side, "va": "center" if line >= 0 else "bottom"}
-        place, weight = axes.get_yaxis_transform(), "bold" if is_bold else "normal"
-        axes.text((inches - start) / _PLOT, line, text, style, transform=place, weight=weight)
+        if is_bold:  # our own words, which need none of the fonts that lack a bold face
+            style |= {"weight": "bold", "family": "sans-serif"}
+        axes.text((inches - start) / _PLOT, line, text, style, transform=axes.get_yaxis_transform())
 
     write(_GAP / 2, -0.8, "Variable", is_bold=True, side="left")
     for line, (name, entry) in enumerate(zip(names, entries, strict=True)):

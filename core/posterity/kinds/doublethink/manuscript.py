@@ -41,11 +41,11 @@ def counts_heading(summary: Mapping[str, Any]) -> str:
 
 
 def counts_of(effect: Row, summary: Mapping[str, Any]) -> str:
-    if effect.get("n") is None:
+    if effect.get("total") is None:
         return ""
     if FAMILIES[summary["family"]].is_least_squares:
-        return f"{effect['n']:,}"
-    return f"{format_value(effect['cases'])} / {effect['n']:,}"
+        return f"{effect['total']:,}"
+    return f"{format_value(effect['cases'])} / {effect['total']:,}"
 
 
 def _effects_table(result: Result) -> JournalTable:
@@ -107,7 +107,9 @@ def _general_notes(result: Result, entries: list[Entry]) -> Iterator[str]:
             f"several are named. P is adjusted for the search among {summary['n_variables']:,} "
             "variables. The intervals are not, so a discovery near the threshold may be overstated."
         )
-    if not family.is_least_squares and any(one["n"] and one["cases"] is None for one in effects):
+    if not family.is_least_squares and any(
+        one["total"] and one["cases"] is None for one in effects
+    ):
         yield (
             f"{_WITHHELD} in place of a count: fewer than five people had one of the outcomes, or "
             "the count would reveal such a number. Crude estimates that rest on it go too."

@@ -6,7 +6,6 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from scipy import special
 
 from posterity import progress
 from posterity.arrays import Bools, Floats, Ints
@@ -49,8 +48,7 @@ def curved_among(prepared: Prepared, model: Ints, forced: Sequence[Subject]) -> 
     is_finite, curved = np.isfinite(found.covariance.diagonal()), set()
     for subject in numbers:
         bends = found.only(np.flatnonzero(np.isin(model, subject.further) & is_finite))
-        wald = bends.coefficients @ np.linalg.pinv(bends.covariance) @ bends.coefficients
-        if special.chdtrc(len(bends.coefficients), wald) < _CURVED:
+        if bends.p_value() < _CURVED:
             curved.add(subject.name)
     return curved
 

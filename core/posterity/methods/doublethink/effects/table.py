@@ -29,8 +29,8 @@ _TEXTS = ("column", "level", "reference", "measure")
 _EFFECTS = {
     **dict.fromkeys(_TEXTS, "str"),
     **dict.fromkeys(("estimate", "lower", "upper"), "float"),
-    "n": "Int64",
     "cases": "Int64",
+    "total": "Int64",
     "person_time": "float",
     **dict.fromkeys(("crude_estimate", "crude_lower", "crude_upper"), "float"),
     **dict.fromkeys(("adjusted", "crude", "role", "discovery", "note"), "str"),

@@ -34,6 +34,12 @@ class Estimates(NamedTuple):
             self.coefficients[places], covariance, self.df[places], self.widening[places]
         )
 
+    def p_value(self) -> float:
+        """Return Wald's P that all the coefficients are 0, which with none is NaN."""
+        scaled, df = self.coefficients / self.widening, self.df.min(initial=1e9)
+        wald = scaled @ np.linalg.pinv(self.covariance) @ scaled
+        return float(special.fdtrc(len(scaled), df, wald / max(len(scaled), 1)))
+
     def interval(self, weights: Floats) -> tuple[float, float, float]:
         """Return a weighted sum of the coefficients, and the ends of its 95% interval."""
         used = self.only(places := np.flatnonzero(weights))

@@ -121,7 +121,9 @@ class DoublethinkResult:
         notes += [f"{change}: {words}." for change, words in changes.items() if words]
         tables = [
             _as_text(self.discoveries, ("discovery", "pip", "odds", "p_adjusted")),
-            _as_text(self.effects, ("column", "level", "cases", "n", "crude", "adjusted", "note")),
+            _as_text(
+                self.effects, ("column", "level", "cases", "total", "adjusted", "crude", "note")
+            ),
         ]
         return "\n\n".join(filter(None, (self.headline, *tables, "\n".join(notes))))
 
