@@ -1,6 +1,6 @@
 """A gzipped scan from submission to stored result, beside the time that pandas takes to read it.
 
-python -m benchmarks.scan [--rows 1000000 10000000] [--layout plink2|regenie] [--commands]
+python -m benchmarks.scan [--rows 1000000 10000000] [--layout plink2|regenie|six] [--commands]
 """
 
 import argparse
@@ -20,7 +20,7 @@ from scipy import special
 from benchmarks.measuring import POSTERITY, Cost, cached, run, serving, timed
 from posterity_client import Client
 
-SEPARATORS = {"plink2": "\t", "regenie": " "}
+SEPARATORS = {"plink2": "\t", "regenie": " ", "six": "\t"}
 MEGABASES = (249, 242, 198, 190, 182, 171, 159, 145, 138, 134, 135)
 MEGABASES += (133, 114, 107, 102, 90, 83, 80, 59, 64, 47, 51)
 READ_WITH_PANDAS = """
@@ -55,6 +55,8 @@ def chromosome(number: int, rows: int, layout: str) -> pa.Table:
     place = {"CHROM": np.full(rows, number), "POS": position, "ID": ids}
     fit = {"TEST": pa.repeat("ADD", rows), "N": n, "BETA": printed(z * se), "SE": printed(se)}
     p = 2 * special.ndtr(-np.abs(z))
+    if layout == "six":
+        return pa.table(place | {"BETA": fit["BETA"], "SE": fit["SE"], "P": printed(p)})
     if layout == "regenie":
         alleles = {"ALLELE0": reference, "ALLELE1": alternate, "A1FREQ": printed(frequency)}
         test = {"CHISQ": printed(z**2), "LOG10P": printed(-np.log10(p))}

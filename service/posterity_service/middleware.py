@@ -11,6 +11,7 @@ from werkzeug.middleware.proxy_fix import ProxyFix
 
 from posterity_migrations.schema import latest_revision
 from posterity_service.api import health
+from posterity_service.pages import assets
 from posterity_store.database import Database, SchemaChangedError
 from posterity_store.settings import Settings
 
@@ -47,8 +48,7 @@ def refuse_once_migrated(app: Flask, database: Database) -> None:
 
     @app.before_request
     def require_same_schema() -> None:
-        is_asset = str(request.endpoint).endswith(".static")
-        if not is_asset and request.blueprint != health.api.name:
+        if not assets.is_asked_for() and request.blueprint != health.api.name:
             with database.reading() as session:
                 database.require_same_schema(session)
 

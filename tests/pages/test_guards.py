@@ -140,3 +140,14 @@ def test_a_form_that_is_sent_twice_makes_one_run(member):
 def test_a_link_to_a_form_stores_nothing(member):
     assert member.get("/new", params={"paste.data": "p\n0.5\n"}).status_code == 200
     assert member.get("/api/v1/datasets").json()["items"] == []
+
+
+def test_a_browser_keeps_a_pages_assets_but_not_the_page_or_a_miss(visitor):
+    page = visitor.get("/sign-in")
+    addresses = re.findall(r'(?:href|src)="([^"]+\.(?:css|js|svg))"', page.text)
+    assert len(addresses) >= 5
+    for address in addresses:
+        assert re.search("/static/[0-9a-f]{12}/", address)
+        assert "immutable" in visitor.get(address).headers["Cache-Control"]
+    for answer in (page, visitor.get(f"{addresses[0]}.gone")):
+        assert "max-age" not in answer.headers["Cache-Control"]

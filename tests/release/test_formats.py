@@ -54,6 +54,7 @@ def test_an_old_doublethink_is_of_the_papers_recipe_and_its_variables_verify(old
         analyst = server.client("analyst")
         run, *_ = analyst.runs(study="Étude", kind="doublethink")
         assert run.parameters["recipe"] == "paper"
+        assert "searched by id alone" in analyst.find("TP53").searched.statement
         kind, summary = get_kind(run.kind), analyst.result(run.id).head()["summary"]
         assert "confirmed" not in kind.method(kind.parse(run.parameters), summary).text
         again = analyst.wait(analyst.rerun(run.id, same_versions=True).id)

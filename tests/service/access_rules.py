@@ -5,6 +5,8 @@ The names in braces are those of `access_lab.Scene`.
 
 from dataclasses import dataclass, field
 
+from posterity_service.pages import assets
+
 OWNER = frozenset({"owner"})
 RERUNNERS = OWNER | {"editor with data"}
 EDITORS = RERUNNERS | {"editor"}
@@ -51,7 +53,7 @@ OPEN = [
     Rule(f"GET {path}", ANYONE)
     for path in (
         *("/healthz", "/readyz", "/sign-in", "/sign-in/expired", "/welcome"),
-        *("/static/main.js", "/bootstrap/static/css/bootstrap.min.css"),
+        *(f"{assets.folder()}/main.js", f"/bootstrap{assets.folder()}/css/bootstrap.min.css"),
         *("/api/v1/openapi.json", "/api/v1/swagger", "/api/v1/swagger/css/swagger-ui.css"),
         *("/api/v1/", "/api/v1/oauth2-redirect.html"),
     )

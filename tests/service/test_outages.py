@@ -13,6 +13,7 @@ from sqlalchemy import event, text
 
 from posterity_client import Client, ServerError
 from posterity_service.app import create_app
+from posterity_service.pages import assets
 from posterity_store import database as database_module
 from posterity_store.accounts import users
 from posterity_store.upkeep import installation
@@ -116,7 +117,7 @@ def test_a_database_that_another_version_has_migrated_is_not_served(member, data
     assert (api.status_code, page.status_code, page.mimetype) == (503, 503, "text/html")
     assert "another version of Posterity" in api.json["error"]["message"]
     assert "another version of Posterity" in page.text
-    assert member.get("/static/theme.css", buffered=True).status_code == 200
+    assert member.get(f"{assets.folder()}/theme.css", buffered=True).status_code == 200
     assert member.get("/readyz").json["schema_is_current"] is False
 
 

@@ -5,8 +5,11 @@ from collections.abc import Sequence
 from functools import cache
 from typing import Literal, TypeAlias
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+
+from posterity.arrays import Bools
 
 DecimalMark: TypeAlias = Literal[".", ",", "both"]
 """What a file puts before its decimals. With "both", as with None, each column must show it."""
@@ -18,7 +21,7 @@ MISSING_NUMBERS = (
     MISSING | _SPREADSHEET_ERRORS | {"-", "--", "–", "—", "?", "na", "NAN", "-nan", "null", "None"}
 )
 
-_FIRST_LOOK = 200  # cells
+_FIRST_LOOK, _WORTH_SIFTING = 200, 4000  # cells
 
 PLAIN_NUMBER = r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?"
 
@@ -128,11 +131,31 @@ def without(cells: pa.ChunkedArray, spellings: frozenset[str]) -> pa.ChunkedArra
 
 
 def _masked(cells: pa.Array, spellings: frozenset[str]) -> pa.Array:
-    is_listed = pc.is_in(cells, _as_array(spellings))
+    is_listed = _listed(cells, spellings)
     if not is_listed.true_count:
         return cells
     # A struct lends its nulls to its field, which `if_else` would do by copying every cell.
     return pa.StructArray.from_arrays([cells], [""], mask=is_listed).flatten()[0]
+
+
+def _listed(cells: pa.Array, spellings: frozenset[str]) -> pa.Array:
+    if cells.type != pa.string() or len(cells) < _WORTH_SIFTING:
+        return pc.is_in(cells, _as_array(spellings))
+    # A cell's last byte rules out nearly every number, and far more quickly than a lookup does.
+    _, offsets, data = cells.buffers()
+    ends = np.frombuffer(offsets, np.int32, len(cells) + 1, 4 * cells.offset)
+    is_listed = ends[1:] == ends[:-1]
+    if not is_listed.all():
+        last_bytes = np.frombuffer(data, np.uint8).take(ends[1:] - 1, mode="clip")
+        is_listed |= _endings(spellings).take(last_bytes)
+    doubtful = np.flatnonzero(is_listed)
+    is_listed[doubtful] = pc.is_in(cells.take(doubtful), _as_array(spellings))
+    return pa.array(is_listed)
+
+
+@cache
+def _endings(spellings: frozenset[str]) -> Bools:
+    return np.isin(np.arange(256), [spelling.encode()[-1] for spelling in spellings if spelling])
 
 
 @cache

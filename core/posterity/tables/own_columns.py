@@ -10,13 +10,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from posterity.errors import InputError
-from posterity.numerics.numerals import are_plain_numbers, matches
+from posterity.numerics.numerals import MISSING_NUMBERS, is_number, matches, respell, without
 from posterity.tables.cells import Cells
 from posterity.tables.subsets import INPUT_ROW, Picked
 from posterity.tables.table import Table
 from posterity.threads import in_parallel
 
 _LABELS = ("id", "chromosome", "position", "effect_allele", "other_allele")
+_FIRST_LOOK = 200  # cells, in which a column of words nearly always shows one
 _MOST_BYTES_KEPT = 2**29  # between the two passes. More are read again
 # What a float would change: a code with a leading 0, a long id, or a P-value such as 7e-641.
 _NOT_FOR_A_FLOAT = r"^[-+]?(0[0-9]|[0-9]{16,}$)|[eE][-+]?([3-9][0-9]{2}|[0-9]{4,})$"
@@ -88,17 +89,21 @@ def _as_floats(cells: Cells, column: str) -> pa.Array | None:
     """Return a column of text as numbers, unless that would lose something."""
     if not cells.is_text(column):
         return None
-    numerals = cells.numerals(column)
-    if not are_plain_numbers(numerals):
+    texts = cells.values[column].cast(pa.string())
+    first = without(texts[:_FIRST_LOOK], MISSING_NUMBERS)
+    if pc.any(pc.and_not(matches(first, "^[A-Za-z]"), is_number(first))).as_py():
         return None
-    numbers = cells.parse(column, numerals)
+    try:
+        numbers = cells.numbers(column)
+    except InputError:
+        return None
     # The pattern is slow, and few cells need it.
     is_padded = (
-        pc.and_not(pc.starts_with(numerals, zero), pc.starts_with(numerals, f"{zero}."))
+        pc.and_not(pc.starts_with(texts, zero), pc.starts_with(texts, f"{zero}."))
         for zero in ("0", "-0", "+0")
     )
-    is_extreme = pa.array(~((np.abs(numbers) > 1e-290) & (np.abs(numbers) < 1e15)))
-    doubtful = numerals.filter(reduce(pc.or_, is_padded, is_extreme))
+    is_extreme = pa.array((np.abs(numbers) < 1e-290) | (np.abs(numbers) > 1e14))
+    doubtful = respell(texts.filter(reduce(pc.or_, is_padded, is_extreme)), cells.decimal_mark)
     if pc.any(matches(doubtful, _NOT_FOR_A_FLOAT)).as_py():
         return None
     return pa.array(numbers, from_pandas=True)

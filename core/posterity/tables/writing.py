@@ -163,6 +163,8 @@ def _inert(batch: pa.Table) -> pa.Table:
 
 def _delimited(batch: pa.Table, *, delimiter: str, with_header: bool = False) -> pa.Buffer:
     text = pa.BufferOutputStream()
-    options = pyarrow.csv.WriteOptions(include_header=with_header, delimiter=delimiter)
+    options = pyarrow.csv.WriteOptions(
+        include_header=with_header, delimiter=delimiter, batch_size=8192
+    )
     pyarrow.csv.write_csv(_inert(batch), text, options)
     return text.getvalue()

@@ -3,13 +3,12 @@
 from base64 import b64encode
 from functools import partial
 
-from flask import Blueprint, Flask, Response, render_template
-from flask_bootstrap import Bootstrap5
+from flask import Flask, Response, render_template
 from jinja2 import Environment
 
 from posterity.columns import Log10
 from posterity.notation import count_of, format_chance, format_percent
-from posterity_service.pages import addresses, guards
+from posterity_service.pages import addresses, assets, guards
 from posterity_service.pages.display import typesetting
 from posterity_service.pages.forms import edits, uploads
 from posterity_service.pages.views import (
@@ -44,12 +43,7 @@ _VIEWS = (
 
 def add_pages(app: Flask, settings: Settings) -> None:
     app.request_class = uploads.FormRequest
-    app.static_url_path = "/static"  # Bootstrap-Flask builds its own path on this
-    app.config["BOOTSTRAP_SERVE_LOCAL"] = True
-    Bootstrap5(app)
-    app.register_blueprint(
-        Blueprint("theme", __name__, static_folder="static", template_folder="templates")
-    )
+    assets.serve(app)
     app.url_map.converters["id"] = addresses.IdConverter
     _set_up_templates(app.jinja_env)
     guards.install(app, settings)
@@ -70,7 +64,7 @@ def _error_as_page(response: Response) -> Response:
 
 def _set_up_templates(templates: Environment) -> None:
     templates.trim_blocks = templates.lstrip_blocks = True
-    templates.globals |= {"api": addresses.api, "asset": addresses.asset, "here": addresses.here}
+    templates.globals |= {"api": addresses.api, "asset": assets.address, "here": addresses.here}
     templates.globals["editing"] = edits.editing
     templates.tests["past"] = lambda moment: moment <= now()
     templates.filters |= {

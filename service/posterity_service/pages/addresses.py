@@ -3,7 +3,7 @@
 from typing import Any
 from urllib.parse import quote, urlencode
 
-from flask import request, url_for
+from flask import request
 from pydantic import BaseModel
 from werkzeug.routing import IntegerConverter
 
@@ -24,10 +24,6 @@ def api(*path: object, **query: Any) -> str:
 def here(**changes: Any) -> str:
     """Return this page's address, with some of its query changed or, by None, removed."""
     return _with_query(quote(request.path, safe="/@"), request.args.to_dict(flat=False) | changes)
-
-
-def asset(name: str) -> str:
-    return url_for("theme.static", filename=name)
 
 
 def row_id(text: str) -> int:

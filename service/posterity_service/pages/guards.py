@@ -14,12 +14,12 @@ from posterity_service.api.routing import PREFIX
 from posterity_service.context import lab
 from posterity_service.links import secret_key
 from posterity_service.operations.accounts.signing_in import SESSION_LIFE
+from posterity_service.pages import assets
 from posterity_service.pages.forms import once
 from posterity_service.pages.views import signing_in
 from posterity_store.settings import Settings
 
 _PROBES = ("/healthz", "/readyz", "/metrics")
-_ASSETS = ("theme.static", "bootstrap.static")
 _OPEN_PAGES = ("signing_in.sign_in", "signing_in.follow_link", "signing_in.welcome")
 _MOST_TYPED_BYTES = 32 * 2**20  # about a million pasted cells
 _MOST_ANONYMOUS_BYTES = 2**16
@@ -68,7 +68,7 @@ def _guard() -> AnyResponse | None:
     if request.path in _PROBES:
         return None
     _check_host()
-    if request.endpoint in _ASSETS:
+    if assets.is_asked_for():
         return None
     # Reading the API needs no token from a browser, so that a page can link to its JSON.
     if not is_for_a_program() or request.method in ("GET", "HEAD"):
@@ -129,6 +129,8 @@ def _add_policy(response: Response) -> Response:
     response.headers["Cross-Origin-Resource-Policy"] = "same-origin"
     response.headers["Referrer-Policy"] = "same-origin"
     response.headers["X-Content-Type-Options"] = "nosniff"
-    if not response.cache_control.no_store:
+    if assets.is_asked_for() and response.status_code < 400:
+        response.headers["Cache-Control"] = assets.KEPT_FOR_GOOD
+    elif not response.cache_control.no_store:
         response.headers["Cache-Control"] = "private, no-cache"
     return response

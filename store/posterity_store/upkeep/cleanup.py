@@ -44,7 +44,10 @@ def _wanted(session: Session, keys: Collection[str]) -> set[str]:
     runs = select(Run.folder, Run.state, Run.result_folder).where(Run.folder.in_(folders.values()))
     found = session.execute(runs).all()
     unfinished = {folder for folder, state, _ in found if state in UNFINISHED}
-    answered = select(TaskEntry).where(TaskEntry.state.in_(("answered", "refused")))
+    task_ids = [folder.removeprefix("tasks/") for folder in folders.values()]
+    answered = select(TaskEntry).where(
+        TaskEntry.id.in_(task_ids), TaskEntry.state.in_(("answered", "refused"))
+    )
     return {
         *(task.file for task in session.scalars(answered)),
         *session.scalars(datasets),

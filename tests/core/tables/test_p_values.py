@@ -2,10 +2,12 @@ import math
 
 import mpmath
 import numpy as np
+import pyarrow as pa
 import pytest
 
 from posterity.errors import InputError
 from posterity.numerics.log_p import parse_log_p
+from posterity.numerics.numerals import MISSING_NUMBERS, without
 from posterity.scans import read_p_values
 from posterity.tables import Source, open_table
 
@@ -78,3 +80,10 @@ def test_other_programs_files_give_their_raw_p_values(public_data, file, column,
     tests = read_p_values(open_table(Source.at(public_data / "formats" / file)))
     assert tests.columns[tests.roles.evidence[0]] == column
     assert np.isfinite(tests.log_p).sum() == used
+
+
+def test_missing_cells_are_found_in_a_long_column_as_in_a_short_one():
+    cells = [*sorted(MISSING_NUMBERS), None, "0.5", "1.", "DNA", "é", "1e-5"] * 300
+    column = pa.chunked_array([pa.array(cells).slice(3), [""] * 5000])
+    expected = [None if cell in MISSING_NUMBERS else cell for cell in column.to_pylist()]
+    assert without(column, MISSING_NUMBERS).to_pylist() == expected

@@ -17,6 +17,7 @@ from posterity.errors import InputError
 from posterity.saved.findings import NamedRow, named_tables, words_in
 from posterity.saved.regions import Region
 from posterity.saved.result import SavedResult
+from posterity.software import software_versions
 from posterity_client import records
 from posterity_service.operations.kinds import kind_named
 from posterity_service.operations.lab import Caller, Lab
@@ -36,6 +37,7 @@ MOST_ROWS_READ = 20_000_000
 MOST_RUNS_READ = 200
 _MOST_OF_A_NAME, _MOST_IN_A_REGION = 100, 10  # rows of one table
 _MOST_TABLES = 4
+_LAST_WITHOUT_ALIASES = "0.2.0"
 
 _Table: TypeAlias = tuple[int, str]
 """A run, and the name of one of its tables."""
@@ -84,6 +86,7 @@ def find(caller: Caller, wanted: FindingFilter) -> records.Search:
         _finding(access, unread[run_id], row, table=row.table, row=row.offset, rank=None)
         for run_id, row in read.rows
     ]
+    searched = runs.where(Run.id >= (oldest or 0))
     return records.Search(
         items=sorted((one for one in found if one.run >= (oldest or 0)), key=lambda one: -one.run),
         next=oldest,
@@ -96,8 +99,16 @@ def find(caller: Caller, wanted: FindingFilter) -> records.Search:
             rows_read=read.n_rows,
             crowded_runs=sorted({run for run, _ in read.crowded if run >= (oldest or 0)}),
             damaged_runs=sorted(read.damaged),
+            lacks_aliases=not region and _reaches_back_before_aliases(caller, searched),
         ),
     )
+
+
+def _reaches_back_before_aliases(caller: Caller, runs: Select[Run]) -> bool:
+    oldest = runs.where(Run.state == "succeeded").order_by(Run.id).limit(1)
+    with caller.database.reading() as session:
+        software = session.scalar(oldest.with_only_columns(Run.software)) or {}
+    return software.get("posterity") == _LAST_WITHOUT_ALIASES and software != software_versions()
 
 
 class _Indexed(NamedTuple):

@@ -20,7 +20,7 @@ from posterity_service.operations.lab import Caller, Lab
 from posterity_service.operations.requests import Conditions, Line, Request
 from posterity_service.operations.runs.runs import get_run, succeeded_run
 from posterity_service.operations.tasks.asking import answer_to
-from posterity_service.operations.tasks.task import Inquiry, queue_for
+from posterity_service.operations.tasks.task import Inquiry, queue_to_look
 from posterity_store.access import Access
 from posterity_store.inputs import StoredResult
 from posterity_store.models.queue import Queue
@@ -66,7 +66,7 @@ class _Page(Inquiry[records.Rows]):
         wanted = self.wanted
         reads_all = wanted.where or wanted.search or wanted.sort or wanted.order != "input"
         n_rows = self.result.table_sizes[self.table] if reads_all else 0
-        return queue_for(n_rows / _ROWS_SEARCHED_A_SECOND) and "short"
+        return queue_to_look(n_rows / _ROWS_SEARCHED_A_SECOND)
 
     def answer(self, lab: Lab) -> records.Rows:
         kind = kind_named(self.result.kind)

@@ -14,7 +14,11 @@ from posterity_service.operations.lab import Caller, Lab
 from posterity_service.operations.runs.drafts import Draft, draft_submission
 from posterity_service.operations.runs.requests import Batch
 from posterity_service.operations.tasks.asking import answer_to
-from posterity_service.operations.tasks.task import BYTES_READ_A_SECOND, Inquiry, queue_for
+from posterity_service.operations.tasks.task import (
+    BYTES_READ_A_SECOND,
+    Inquiry,
+    queue_to_look,
+)
 from posterity_store.inputs import StoredDataset, source
 from posterity_store.models.queue import Queue
 
@@ -61,7 +65,7 @@ class _Splitting(Inquiry[list[Part]]):
 
     @property
     def queue(self) -> Queue | None:
-        return queue_for(sum(file.size for file in self.files) / BYTES_READ_A_SECOND) and "short"
+        return queue_to_look(sum(file.size for file in self.files) / BYTES_READ_A_SECOND)
 
     def answer(self, lab: Lab) -> list[Part]:
         files = [source(lab.storage, file) for file in self.files]

@@ -17,7 +17,12 @@ from posterity_service.operations.runs.drafts import Draft, draft_submission
 from posterity_service.operations.runs.requests import Submission
 from posterity_service.operations.studies import audit
 from posterity_service.operations.tasks.asking import answer_to
-from posterity_service.operations.tasks.task import BYTES_READ_A_SECOND, Inquiry, queue_for
+from posterity_service.operations.tasks.task import (
+    BYTES_READ_A_SECOND,
+    Inquiry,
+    queue_for,
+    queue_to_look,
+)
 from posterity_store.inputs import Inputs
 from posterity_store.models.queue import Queue
 
@@ -30,7 +35,7 @@ def preview(caller: Caller, request: Submission) -> records.Preview:
         draft = draft_submission(session, caller.access, request)
         draft.require_files(session, caller.access)
     for dataset in draft.datasets.values():
-        audit.note_first_rows(caller, dataset)
+        audit.note_first_rows(caller, dataset.id)
     return answer_to(caller, lambda session: _Preview(inputs=_inputs(session, caller, draft)))
 
 
@@ -57,7 +62,10 @@ class _Check(Inquiry[None]):
     @property
     def queue(self) -> Queue | None:
         # A check reads only as far as it must, so it is never long.
-        return _queue([inputs for _, inputs in self.parts]) and "short"
+        all_inputs = [inputs for _, inputs in self.parts]
+        if any(map(_prepares_a_table, all_inputs)):
+            return "short"
+        return queue_to_look(sum(inputs.size for inputs in all_inputs) / BYTES_READ_A_SECOND)
 
     def answer(self, lab: Lab) -> None:
         for part, inputs in self.parts:
@@ -72,8 +80,10 @@ class _Preview(Inquiry[records.Preview]):
 
     @property
     def queue(self) -> Queue | None:
-        queue = _queue([self.inputs])
-        return queue if _prepares_a_table(self.inputs) else queue and "short"
+        seconds = self.inputs.size / BYTES_READ_A_SECOND
+        if _prepares_a_table(self.inputs):
+            return queue_for(seconds) or "short"
+        return queue_to_look(seconds)
 
     def answer(self, lab: Lab) -> records.Preview:
         job = self.inputs.job(lab.storage)
@@ -91,11 +101,6 @@ def _with_defaults(draft: Draft) -> Draft:
     parameters = kind_named(draft.kind).parse(draft.parameters)
     filled = parameters.model_dump(mode="json", by_alias=True, round_trip=True)
     return replace(draft, parameters=filled)
-
-
-def _queue(all_inputs: Sequence[Inputs]) -> Queue | None:
-    queue = queue_for(sum(inputs.size for inputs in all_inputs) / BYTES_READ_A_SECOND)
-    return queue or ("short" if any(map(_prepares_a_table, all_inputs)) else None)
 
 
 def _prepares_a_table(inputs: Inputs) -> bool:

@@ -100,20 +100,21 @@ def record_result(session: Session, caller: Caller, action: str, part: str, run:
     audit.record(session, actor, action, subject, study_id=run.study_id, run_id=run.id)
 
 
-def note_download(caller: Caller, dataset: Dataset) -> None:
+def note_download(caller: Caller, dataset_id: int) -> None:
     with caller.database.writing() as session:
-        record_dataset(session, caller, "downloaded", dataset)
+        record_dataset(session, caller, "downloaded", session.get_one(Dataset, dataset_id))
 
 
-def note_first_rows(caller: Caller, dataset: Dataset) -> None:
+def note_first_rows(caller: Caller, dataset_id: int) -> None:
     remark = ", its first rows"
-    lately = select(AuditEvent.id).where(
-        AuditEvent.actor_id == caller.access.user_id,
-        AuditEvent.study_id == dataset.study_id,
-        AuditEvent.subject == _subject(dataset) + remark,
-        AuditEvent.created_at > now() - _ONE_SITTING,
-    )
     with caller.database.writing() as session:
+        dataset = session.get_one(Dataset, dataset_id)
+        lately = select(AuditEvent.id).where(
+            AuditEvent.actor_id == caller.access.user_id,
+            AuditEvent.study_id == dataset.study_id,
+            AuditEvent.subject == _subject(dataset) + remark,
+            AuditEvent.created_at > now() - _ONE_SITTING,
+        )
         if session.scalar(lately.limit(1)) is None:
             record_dataset(session, caller, "viewed", dataset, remark)
 

@@ -77,10 +77,10 @@ def download_dataset(caller: Caller, dataset_id: int) -> Download:
         return StoredDataset.of(rights.readable_dataset(session, caller.access, dataset_id))
 
     with caller.database.reading() as session:
-        dataset = rights.readable_dataset(session, caller.access, dataset_id)
+        dataset = plan(session)
     file = source(caller.storage, dataset)
-    audit.note_download(caller, dataset)
-    return Download.of(file.path, file.name, caller, plan, StoredDataset.of(dataset))
+    audit.note_download(caller, dataset_id)
+    return Download.of(file.path, file.name, caller, plan, dataset)
 
 
 def list_datasets(caller: Caller, wanted: DatasetFilter) -> records.Page[records.Dataset]:

@@ -20,7 +20,11 @@ from posterity_service.operations.lab import Caller, Lab
 from posterity_service.operations.requests import Line, Request
 from posterity_service.operations.studies import audit
 from posterity_service.operations.tasks.asking import answer_to
-from posterity_service.operations.tasks.task import BYTES_READ_A_SECOND, Inquiry, queue_for
+from posterity_service.operations.tasks.task import (
+    BYTES_READ_A_SECOND,
+    Inquiry,
+    queue_to_look,
+)
 from posterity_store.inputs import StoredDataset, refuse_if_erased, source
 from posterity_store.models.queue import Queue
 
@@ -55,9 +59,7 @@ def preview(caller: Caller, dataset_id: int, look: Look) -> DatasetPreview:
         return _Looking(dataset=StoredDataset.of(dataset), look=look)
 
     seen = answer_to(caller, plan)
-    with caller.database.reading() as session:
-        dataset = rights.readable_dataset(session, caller.access, dataset_id)
-    audit.note_first_rows(caller, dataset)
+    audit.note_first_rows(caller, dataset_id)
     return seen
 
 
@@ -79,7 +81,7 @@ class _Looking(Inquiry[DatasetPreview]):
 
     @property
     def queue(self) -> Queue | None:
-        return queue_for(self.dataset.size / BYTES_READ_A_SECOND) and "short"
+        return queue_to_look(self.dataset.size / BYTES_READ_A_SECOND)
 
     def answer(self, lab: Lab) -> DatasetPreview:
         return look_into(source(lab.storage, self.dataset), self.look)

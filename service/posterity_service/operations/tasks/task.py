@@ -84,10 +84,15 @@ def queue_for(seconds: float) -> Queue | None:
     return None if seconds < _INSTANT_SECONDS else "short" if seconds < _SHORT_SECONDS else "long"
 
 
+def queue_to_look(seconds: float) -> Queue | None:
+    """Return the same for a look that a page waits for, which never stands behind long runs."""
+    return queue_for(seconds) and "short"
+
+
 def queue_to_read(results: Iterable[StoredResult]) -> Queue | None:
     """Return where to go through the rows of some results, for a page that shows little of them."""
     rows = (_ROWS_TO_OPEN + sum(result.table_sizes.values()) for result in results)
-    return queue_for(sum(rows) / _ROWS_READ_A_SECOND) and "short"
+    return queue_to_look(sum(rows) / _ROWS_READ_A_SECOND)
 
 
 def _keys_in(value: object) -> Iterator[str]:
