@@ -1,6 +1,7 @@
 """How often Doublethink lists a false discovery, on tables that its model does not fit.
 
 python -m benchmarks.false_lists [TABLE ...] [--rows 5000] [--repeats 2000] [--recipe paper]
+    [--version survival]
 
 Each table is drawn afresh and analysed as a run would, and its posterior is then read at the
 default threshold and at `--fwer 0.02`. A discovery is false if none of its columns is real.
@@ -13,7 +14,7 @@ from dataclasses import replace
 import numpy as np
 from scipy import stats
 
-from benchmarks import hard_tables, harder_tables
+from benchmarks import followed_tables, hard_tables, harder_tables
 from posterity import InputError
 from posterity.methods.doublethink.analysis import plan_analysis
 from posterity.methods.doublethink.calibration.repeats import Level, discovered
@@ -66,6 +67,7 @@ def main():
     parser.add_argument("--repeats", type=int, default=2000)
     parser.add_argument("--first-seed", type=int, default=0)
     parser.add_argument("--recipe", default="robust")
+    parser.add_argument("--version", choices=followed_tables.VERSIONS)
     asked = parser.parse_args()
     print("table, runs; then at each threshold: false lists (expected, P of so many), signal found")
     for name in asked.tables:
@@ -73,7 +75,9 @@ def main():
             time.process_time(),
             range(asked.first_seed, asked.first_seed + asked.repeats),
         )
-        counts = tally(TABLES[name], asked.rows, seeds, recipe=asked.recipe)
+        make = TABLES[name]
+        make = followed_tables.version_of(make, asked.version) if asked.version else make
+        counts = tally(make, asked.rows, seeds, recipe=asked.recipe)
         cells = [
             f"{false:4.0f} ({expected:5.2f}, {stats.poisson.sf(false - 1, expected):.3f}) "
             f"{found / max(len(counts), 1):6.1%}"
