@@ -36,14 +36,14 @@ def test_enumeration_gives_the_reference(name, request):
 
 
 def test_the_papers_thresholds():
-    scale = Thresholds(ModelPrior(mu=0.0053), n_rows=201_917, n_variables=1912)
+    scale = Thresholds(ModelPrior(mu=0.0053), n=201_917, n_variables=1912)
     pips = np.array([0.499, 0.408, 0.799, 0.890])
     assert_allclose(-scale.log10_p(np.log(pips / (1 - pips))), [2.23, 2.05, 2.89, 3.22], atol=0.01)
     assert np.log10(scale.familywise_error_rate(10)) == pytest.approx(-3.3, abs=0.05)
 
 
 def test_any_threshold_gives_the_papers_other_two():
-    scale = Thresholds(ModelPrior(mu=0.0053), n_rows=201_917, n_variables=1912)
+    scale = Thresholds(ModelPrior(mu=0.0053), n=201_917, n_variables=1912)
     assert Options(outcome="y", fdr=0.091).tau_for(scale) == pytest.approx(10, abs=0.02)
     # The paper's pairs of probability and adjusted P, which it rounds to two decimals.
     for pip, minus_log10_p in [(0.499, 2.23), (0.408, 2.05), (0.799, 2.89), (0.890, 3.22)]:

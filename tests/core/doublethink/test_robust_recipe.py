@@ -240,7 +240,7 @@ def test_an_outcome_that_one_row_dominates_is_pointed_out():
 
 def test_rotterdams_pid_is_dropped(public_data):
     table = public_data / "survival" / "rotterdam.csv.gz"
-    result = doublethink(table, "death", exclude="dtime,rtime,recur", large_odds=False)
+    result = doublethink(table, "death", time="dtime", exclude="rtime,recur", large_odds=False)
     assert result.changed("dropped") == "pid (an id)"
     assert {"nodes", "age"} <= set(result.discoveries["discovery"])
 

@@ -9,6 +9,7 @@ from scipy import stats
 
 from posterity.methods.doublethink.confirmation import evidence
 from posterity.methods.doublethink.model.families import FAMILIES
+from posterity.methods.doublethink.prepare.outcome import Outcome
 
 N = 4000
 
@@ -19,7 +20,8 @@ def weigh(family, y, covariate, lead, clusters=None):
     def predict(weights):
         return sm.WLS(lead, model.T, weights).fit().fittedvalues
 
-    return evidence.weigh_lead(FAMILIES[family], y.astype(float), model, lead, clusters, predict)
+    response = Outcome(name="y", family=FAMILIES[family], values=y.astype(float)).response
+    return evidence.weigh_lead(response, model, lead, clusters, predict)
 
 
 def as_normal(t, df):

@@ -21,6 +21,7 @@ _FEWEST_OF_EACH = 20  # outcome, below which a column may separate them by chanc
 _MOST_AUC = 0.99
 _MOST_EXPLAINED = 0.99
 _MOST_TOGETHER = 3
+_MOST_SAME = 0.1
 _LOG_CHANCE_OF_PURITY = math.log(1e-12)
 
 
@@ -81,7 +82,7 @@ class LeakDetector:
                 (centred @ self._centred) ** 2 / (centred @ centred) / self._squares
             )
         cases = values[self._cases]
-        if (evidence := self._evidence_of_time(cases)) or not self._is_telling:
+        if (evidence := self._evidence_of_time(values)) or not self._is_telling:
             return evidence
         n_controls = len(values) - len(cases)
         # The pairs on opposite sides of any cut bound the AUC, and nearly always spare a sort.
@@ -127,13 +128,22 @@ class LeakDetector:
         is_found = log_chances[level] < _LOG_CHANCE_OF_PURITY
         return (level, int(sizes[level]), bool(cases[level])) if is_found else None
 
-    def _evidence_of_time(self, cases: Floats) -> str | None:
+    def _evidence_of_time(self, values: Floats) -> str | None:
         """Return what shows a number to say when the events came, as the time in other units does.
 
-        Only the events count: a censored row's time may well follow from its date of entry.
+        The time to some other event is the follow-up itself in all who never had that. Otherwise
+        only the events count: a censored row's time may well follow from its date of entry.
         """
+        cases = values[self._cases]
         if len(cases) < _FEWEST_OF_EACH or not (len(self._event_times) and np.ptp(cases)):
             return None
+        exits = self._outcome.follow_up.times[1]
+        same, by_chance = (
+            np.mean(values == exits),
+            np.mean(values == np.roll(exits, len(exits) // 2)),
+        )
+        if same > _MOST_SAME + 10 * by_chance:
+            return f"equal to the time in {same:.0%} of rows"
         values = np.array([cases, pd.Series(cases).rank()])
         values -= values.mean(axis=1, keepdims=True)
         shares = (self._event_times @ values.T) ** 2 / (values**2).sum(axis=1)

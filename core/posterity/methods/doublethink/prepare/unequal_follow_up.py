@@ -21,32 +21,39 @@ _SURELY = re.compile(
     rf"(.* )?({_FOLLOWED} ?{_UNIT}|{_UNIT} ?(of |in )?{_FOLLOWED}|person ?{_UNIT}|pyrs?|pyears|tte|"
     rf"{_UNIT} ?(at risk|to ?(event|death|censor(ing)?|last .*))|follow ?up|fup)( .*)?"
 )
-_PERHAPS = re.compile(rf"t|[a-z]?{_UNIT}|{_UNIT} to .*|(event|death|exit|stop) ?time|{_FOLLOWED}")
+_PERHAPS = re.compile(
+    rf"t|[a-z]?time|{_UNIT}|{_UNIT} to .*|(event|death|exit|stop) ?time|{_FOLLOWED}"
+)
 _END = re.compile(r"(.* )?(censor.*|exit|end|last (contact|seen|follow.*|fu|visit|known.*))( .*)?")
 _START = re.compile(r"(.* )?(entry|start|baseline|enrol.*|recruit.*|index|randomi.*)( .*)?")
 _MOST_EVENTS = 0.9
 _MOST_CUT_SHORT = 0.1
 _LEAST_Z = 3.0
+_MOST_NAMED = 3
 
 
 def find_unequal_follow_up(cohort: Cohort, roles: Roles, is_case: Bools) -> str | None:
     """Return what to say of a column that shows it. Excluding that column does not mend it."""
-    for how, names, spans, is_sure in _spans(cohort, roles):
+    found = []
+    for names, spans, is_sure in _spans(cohort, roles):
         cases, others = (spans[side & (spans >= 0)] for side in (is_case, ~is_case))
         if not len(cases) or 2 * len(others) < np.count_nonzero(~is_case):
             continue
-        share = np.mean(others < np.quantile(cases, _MOST_EVENTS))
-        if share > _MOST_CUT_SHORT and (is_sure or _end_sooner(cases, others)):
-            return (
-                f"By {names}, follow-up is unequal: {share:.0%} of those with no event left while "
-                f"events still came. Taken as yes or no, whatever goes with a short follow-up "
-                f"would seem to protect. For Cox's model, give {how}."
-            )
-    return None
+        is_unequal = np.mean(others < np.quantile(cases, _MOST_EVENTS)) > _MOST_CUT_SHORT
+        if is_unequal and (is_sure or _end_sooner(cases, others)):
+            found.append(names)
+    if not found:
+        return None
+    return (
+        f"By {' and by '.join(found[:_MOST_NAMED])}, many rows with no event were followed for "
+        "less time than it took the others to have theirs. Taken as yes or no, whatever goes with "
+        "a short follow-up would seem to protect. For Cox's model, give the follow-up as the time, "
+        "or its two dates as the entry and the time."
+    )
 
 
-def _spans(cohort: Cohort, roles: Roles) -> Iterator[tuple[str, str, Floats, bool]]:
-    """Yield what may be follow-up: how to use it, its columns, itself, and whether it surely is."""
+def _spans(cohort: Cohort, roles: Roles) -> Iterator[tuple[str, Floats, bool]]:
+    """Yield what may be follow-up: its columns, its lengths, and whether it surely is."""
     ends, starts = dict[str, Floats](), dict[str, Floats]()
     for name in cohort.headers.columns:
         words = words_of(name)
@@ -63,11 +70,12 @@ def _spans(cohort: Cohort, roles: Roles) -> Iterator[tuple[str, str, Floats, boo
             (starts if patterns == [_START] else ends)[name] = days
         elif column.values.dtype.kind in "iuf" and patterns[0] in (_SURELY, _PERHAPS):
             spans = np.asarray(column.values, float)
-            if len(np.unique(spans[spans >= 0])) > 2:
-                yield "it as the time", repr(name), spans, patterns[0] is _SURELY
+            distinct = np.unique(spans[spans >= 0])
+            if len(distinct) > 2 and 2 * distinct[0] < distinct[-1]:  # as calendar years are not
+                yield repr(name), spans, patterns[0] is _SURELY
     for start, first in starts.items():
         for end, last in ends.items():
-            yield "them as the entry and the time", f"{start!r} and {end!r}", last - first, False
+            yield f"{start!r} to {end!r}", last - first, False
 
 
 def _end_sooner(cases: Floats, others: Floats) -> bool:
