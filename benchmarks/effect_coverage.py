@@ -117,14 +117,11 @@ CASES = {
 def covered(make, n_rows, seeds):
     """Return, for each column with a known effect, whether each interval that it got held that."""
     multiple, forced, others = CASES[make]
-    truths, found = (
-        {**forced, "signal": multiple * 9 / np.sqrt(n_rows), **others},
-        defaultdict(list),
-    )
+    truths = {**forced, "signal": multiple * 9 / np.sqrt(n_rows), **others}
+    found = defaultdict(list)
     for seed in seeds:
-        table, _, options = make(
-            np.random.default_rng([n_rows, seed, *make.__name__.encode()]), n_rows
-        )
+        rng = np.random.default_rng([n_rows, seed, *make.__name__.encode()])
+        table, _, options = make(rng, n_rows)
         # Rough odds choose the same columns, at a fraction of the cost.
         options |= {"force": list(forced), "target_se": 0.05, "max_draws": 256, "large_odds": False}
         options["per"] = {name: 1 for name in truths if name in table and table[name].nunique() > 3}

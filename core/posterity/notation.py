@@ -82,10 +82,12 @@ def format_interval(estimate: float, lower: float, upper: float) -> str | None:
     if math.isnan(estimate + lower + upper):
         return None
     nearest = min(estimate - lower, upper - estimate) or 1.0
-    decimals = -math.floor(math.log10(nearest / 2))
+    decimals = -math.floor(math.log10(nearest))
     decimals = max(decimals, 2 if abs(estimate) < 10 else 1 if abs(estimate) < 100 else 0)
     middle, low, high = (
-        f"{value:z,.{decimals}f}" if abs(value) < 1e9 and decimals < 7 else f"{value:.3g}"
+        f"{value:,.{decimals}f}"
+        if round(value, decimals) and abs(value) < 1e9 and decimals < 7
+        else f"{value:z.{3 if round(value, decimals) else 1}g}"
         for value in (estimate, lower, upper)
     )
     return f"{middle} ({low} to {high})"

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 _MOST_LINES, _MOST_CURVES, _CURVES_ACROSS = 90, 12, 3
 _LINE, _LETTER, _INDENT, _PLOT, _GAP = 0.21, 0.071, 0.13, 2.7, 0.2  # inches
-_WIDEST_RATIO = 100.0  # beyond which an interval ends in an arrow
+_WIDEST_RATIO = 10.0  # beyond which, and the estimates, an interval ends in an arrow
 _LONGEST_NAME = 48
 
 
@@ -60,7 +60,7 @@ def draw_effects(result: Result) -> "Figure | None":
     axes.spines["left"].set_visible(False)
 
     def write(inches: float, line: float, text: str, *, is_bold: bool, side: str) -> None:
-        style = {"ha": side, "va": "center" if line >= 0 else "bottom"}
+        style = {"ha": side, "va": "center_baseline" if line >= 0 else "bottom"}
         if is_bold:  # our own words, which need none of the fonts that lack a bold face
             style |= {"weight": "bold", "family": "sans-serif"}
         axes.text((inches - start) / _PLOT, line, text, style, transform=axes.get_yaxis_transform())
@@ -92,6 +92,8 @@ def _width(column: tuple[str, Sequence[str]]) -> float:
 
 def _draw_intervals(axes: "Axes", entries: Sequence[Entry], *, is_ratio: bool) -> None:
     axes.axvline(float(is_ratio), color=GREY, linewidth=0.8, zorder=0)
+    middles = [one.effect["estimate"] or 1.0 for one in entries if one.effect]
+    least, most = min(min(middles) / 2, 1 / _WIDEST_RATIO), max(2 * max(middles), _WIDEST_RATIO)
     for line, effect in enumerate(entry.effect for entry in entries):
         if not effect or effect["estimate"] is None:
             continue
@@ -102,10 +104,7 @@ def _draw_intervals(axes: "Axes", entries: Sequence[Entry], *, is_ratio: bool) -
             continue
         low, high = effect["lower"], effect["upper"]
         if is_ratio:
-            low, high = (
-                max(low, min(middle, 1 / _WIDEST_RATIO)),
-                min(high, max(middle, _WIDEST_RATIO)),
-            )
+            low, high = max(low, least), min(high, most)
         axes.plot([low, high], [line, line], color=colour, linewidth=1.3)
         for end, name, arrow in ((low, "lower", "<"), (high, "upper", ">")):
             if end != effect[name]:
@@ -122,7 +121,7 @@ def draw_curves(result: Result) -> "Figure | None":
     if (curves := result.tables.get("curves")) is None or curves["estimate"].isna().all():
         return None
     family, effects = FAMILIES[result.summary["family"]], result.tables["effects"]
-    shown = list(curves.dropna().groupby("column", sort=False))[:_MOST_CURVES]
+    shown = list(curves.dropna(subset="estimate").groupby("column", sort=False))[:_MOST_CURVES]
     labels = effects.get("label", effects["column"]).fillna(effects["column"])
     label_of = dict(zip(effects["column"], labels, strict=True))
     across, down = min(len(shown), _CURVES_ACROSS), math.ceil(len(shown) / _CURVES_ACROSS)

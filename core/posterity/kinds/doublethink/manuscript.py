@@ -107,9 +107,8 @@ def _general_notes(result: Result, entries: list[Entry]) -> Iterator[str]:
             f"several are named. P is adjusted for the search among {summary['n_variables']:,} "
             "variables. The intervals are not, so a discovery near the threshold may be overstated."
         )
-    if not family.is_least_squares and any(
-        one["total"] and one["cases"] is None for one in effects
-    ):
+    is_withheld = any(effect["total"] and effect["cases"] is None for effect in effects)
+    if is_withheld and not family.is_least_squares:
         yield (
             f"{_WITHHELD} in place of a count: fewer than five people had one of the outcomes, or "
             "the count would reveal such a number. Crude estimates that rest on it go too."

@@ -40,16 +40,19 @@ def outline(result: Result) -> list[Entry]:
         entries.append(Entry(_SECTIONS[role]))
         for name, rows in groupby(section, lambda row: row["discovery"]):
             evidence = discoveries.get(name)
-            is_set = evidence is not None and len(evidence.get("columns", evidence["members"])) > 1
-            if is_set:
+            columns = [list(own) for _, own in groupby(rows, lambda row: row["column"])]
+            if evidence and len(columns) > 1:
                 entries.append(Entry(name, 1, discovery=evidence))
-            for _, own in groupby(rows, lambda row: row["column"]):
-                entries += _of_column(list(own), 1 + is_set, None if is_set else evidence)
+                entries += (entry for own in columns for entry in _of_column(own, 2))
+            else:
+                entries += (entry for own in columns for entry in _of_column(own, 1, evidence))
     return entries
 
 
-def _of_column(rows: list[Row], depth: int, evidence: Row | None) -> Iterator[Entry]:
+def _of_column(rows: list[Row], depth: int, evidence: Row | None = None) -> Iterator[Entry]:
     first, name = rows[0], rows[0].get("label") or rows[0]["column"]
+    if evidence and evidence["stand_ins"]:
+        name = evidence["discovery"].replace(first["column"], name, 1)
     if first["reference"] is None:  # a slope, which the points of its curve may follow
         unit = f", {first['level']}" if first["adjusted"] or len(rows) == 1 else ""
         yield Entry(name + unit, depth, first, evidence, first["note"])

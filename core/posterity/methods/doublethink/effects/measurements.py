@@ -43,14 +43,17 @@ def of_curve(
     if len(grid) < 3:
         return of_line(values, is_known, per)
 
+    quartiles = np.quantile(ordered, [0.25, 0.75])
+    coarse = _usual_step(ordered, max(float(np.ptp(quartiles)) / 4, grid[1] - grid[0]))
+    marks = _multiples(coarse, grid[0], grid[-1])
+    marks = marks if len(marks) > 2 else grid
+
     def terms_at(points: Floats) -> Floats:
         return np.array([np.interp(points, ordered, term[order]) for term in terms]).T
 
     def round_quantile(share: float) -> float:
-        quantile = ordered[int(share * len(ordered))].clip(grid[0], grid[-1])
-        near = _multiples(_usual_step(ordered, share=0.2), grid[0], grid[-1])
-        near = near if len(near) > 2 else grid
-        return float(near[np.abs(near - quantile).argmin()])
+        quantile = ordered[int(share * len(ordered))]
+        return float(marks[np.abs(marks - quantile).argmin()])
 
     reference = round_quantile(0.5) if reference is None else reference
     origin = terms_at(np.array([reference]))
@@ -67,10 +70,10 @@ def of_curve(
     return Regressors(matrix=terms, is_known=is_known, comparisons=[slope, *points], curve=curve)
 
 
-def _usual_step(known: Floats, share: float = 1.0) -> float:
-    """Return a round number near a share of the SD, and for whole numbers at least 1."""
-    step = _round_number(share * float(known.std()))
-    return max(step, 1.0) if np.allclose(known, known.round(), 0, 1e-9 * step) else step
+def _usual_step(known: Floats, near: float | None = None) -> float:
+    """Return a round number near another, by default the SD, and no finer than the values are."""
+    finest = float(np.diff(np.unique(known)).min())
+    return _round_number(max(finest, near or float(known.std())))
 
 
 def _round_number(near: float) -> float:

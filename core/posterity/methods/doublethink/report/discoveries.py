@@ -77,11 +77,7 @@ def discovery_tables(
     discovered = [
         Discovered(
             name=titles[row],
-            found=[
-                column
-                for column in sorted(columns[row], key=lambda column: -chances[column])
-                if column in found[row].lead.columns or chances[column] >= _ALL_BUT_CERTAIN
-            ],
+            found=_wanted(columns[row], found[row].lead.columns, chances),
             columns=columns[row],
             curved=curved & {*columns[row]},
         )
@@ -133,6 +129,13 @@ def _with_the_effect(columns: Sequence[str], info: DesignInfo, pips: Sequence[fl
         return -1
     line, *further = members_of(columns, info)
     return line if not further or (info.shapes[line] == Shape.LINE and pips[line] > 0.5) else -1
+
+
+def _wanted(columns: Sequence[str], lead: Sequence[str], chances: Mapping[str, float]) -> list[str]:
+    """Return a lead's columns, and any stand-in that is as likely, with the likeliest first."""
+    least = min(_ALL_BUT_CERTAIN, *(chances[column] for column in lead))
+    ranked = sorted(columns, key=lambda column: -chances[column])
+    return [column for column in ranked if chances[column] >= least]
 
 
 def _curved(

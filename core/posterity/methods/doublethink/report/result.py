@@ -117,13 +117,12 @@ class DoublethinkResult:
 
     def __repr__(self) -> str:
         changes = {change.capitalize(): self.changed(change) for change in CHANGES}
-        notes = [f"Note: {warning}" for warning in self.warnings]
+        noted = self.effects.dropna(subset="note").drop_duplicates(["column", "note"])
+        notes = [*(noted["column"] + ": " + noted["note"] + "."), *self.warnings]
         notes += [f"{change}: {words}." for change, words in changes.items() if words]
         tables = [
             _as_text(self.discoveries, ("discovery", "pip", "odds", "p_adjusted")),
-            _as_text(
-                self.effects, ("column", "level", "cases", "total", "adjusted", "crude", "note")
-            ),
+            _as_text(self.effects, ("column", "level", "cases", "total", "adjusted", "crude")),
         ]
         return "\n\n".join(filter(None, (self.headline, *tables, "\n".join(notes))))
 
