@@ -19,7 +19,6 @@ from posterity.methods.doublethink.model.strata import count_strata
 from posterity.methods.doublethink.prepare.preparation import Prepared
 
 _MOST_NEIGHBOURS = 500
-_CLOSELY = 0.1  # the share explained, from which on the shape of a prediction matters
 _LEAST_LEFT = 0.05  # of what the model leaves: with less, an interval is over four times as wide
 _MOST_COPIES = 20
 
@@ -30,10 +29,6 @@ class Predictors(NamedTuple):
     term: int
     in_model: Neighbours
     among_all: Neighbours
-
-    @property
-    def are_close(self) -> bool:
-        return self.among_all.explained > _CLOSELY
 
     @property
     def outside(self) -> Neighbours:

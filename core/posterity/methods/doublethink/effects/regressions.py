@@ -11,7 +11,7 @@ from posterity import progress
 from posterity.arrays import Bools, Floats, Ints
 from posterity.methods.doublethink.effects.columns import Subject
 from posterity.methods.doublethink.effects.comparisons import Regressors
-from posterity.methods.doublethink.effects.confounders import Confounders
+from posterity.methods.doublethink.effects.confounders import Confounders, Predictors
 from posterity.methods.doublethink.model.design import matrix_of
 from posterity.methods.doublethink.model.estimates import Estimates, estimate
 from posterity.methods.doublethink.model.families import family_of
@@ -19,6 +19,8 @@ from posterity.methods.doublethink.model.terms import NO_OWNER, Shape
 from posterity.methods.doublethink.prepare.preparation import Prepared
 
 _CURVED = 0.01  # a P-value
+_WELL, _VERY_WELL = 0.1, 0.25  # shares of a term's variance
+_MOST_SHAPED = 4  # levels
 
 
 class Adjusted(NamedTuple):
@@ -64,7 +66,7 @@ def fit(prepared: Prepared, matrix: Floats, is_used: Bools | None = None) -> Est
 
 @dataclass(frozen=True, kw_only=True)
 class Regressions:
-    """Columns that little else predicts share one regression, and the rest have their own."""
+    """Columns share one regression, unless something must be left out for one, or shaped to it."""
 
     prepared: Prepared
     covariance: Floats
@@ -84,7 +86,7 @@ class Regressions:
             if subject.name in self.prepared.info.forced:
                 apart = list({copy: 0 for term in plain for copy in confounders.near_copies(term)})
             found = [confounders.predictors(term, apart) for term in self._terms_of(subject)]
-            if apart or any(one.are_close for one in found[: len(plain)]):
+            if apart or any(self._needs_shapes(subject, one) for one in found):
                 adjusted[subject.owner] = Adjusted(self._alone(subject, apart), apart)
             else:
                 sharing.append(subject.owner)
@@ -97,12 +99,25 @@ class Regressions:
         own = self._terms_of(subject)
         confounders = Confounders(self.prepared, self.covariance, np.append(others, own))
         scores = [
-            confounders.flexible_score(term, apart)
-            if (found := confounders.predictors(term, apart)).are_close and term in subject.plain
+            confounders.flexible_score(found.term, apart)
+            if self._needs_shapes(subject, found)
             else confounders.linear_score(found)
-            for term in own
+            for found in (confounders.predictors(term, apart) for term in own)
         ]
         return self._fit(confounders.model, scores, last=subject.owner)[subject.owner]
+
+    def _needs_shapes(self, subject: Subject, found: Predictors) -> bool:
+        """Return whether a term's score is worth the cost of splines, steps and products.
+
+        It is for an exposure that its neighbours predict well, and for a flag that they predict
+        very well, as they do one that is set by a threshold.
+        """
+        if found.term not in subject.plain or len(subject.plain) > _MOST_SHAPED:
+            return False
+        if subject.name in self.prepared.info.forced:
+            return found.among_all.explained > _WELL
+        is_flag = self.prepared.terms.shapes[found.term] == Shape.LEVEL
+        return bool(is_flag and found.among_all.explained > _VERY_WELL)
 
     def _terms_of(self, subject: Subject) -> list[int]:
         return subject.terms(self.regressors[subject.owner])
