@@ -38,7 +38,7 @@ def survival(rng, table, real, options):
 
 
 def late_entry(rng, table, real, options):
-    """As `survival`, in two strata. `noise1` delays entry, and those who did not last are unseen."""
+    """As `survival`, in two strata. `noise1` delays entry, and who did not last is unseen."""
     table, real, options = survival(rng, table, real, options)
     start = np.floor(48 * expit(table["noise1"] + rng.normal(size=len(table)))) / 12
     table = table.assign(start=start, older=(table["noise2"] > 0) * 1)
