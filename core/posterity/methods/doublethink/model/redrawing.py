@@ -6,7 +6,7 @@ from scipy import special
 from posterity.arrays import Floats
 from posterity.methods.doublethink.kernels.records import Design
 from posterity.methods.doublethink.model.hazards import Hazards
-from posterity.methods.doublethink.model.strata import within
+from posterity.methods.doublethink.model.strata import risk_sets_of, within
 
 _BISECTIONS = 20
 
@@ -18,24 +18,28 @@ def redraw_events(
 
     Each row keeps its entry and its censoring, so unequal follow-up stays as it is.
     """
+    entries, exits = response.times
+    is_censored = response.outcome[: response.n_rows] == 0
+    censoring = risk_sets_of(is_censored.astype(float), response.strata, response.times)
+    # Where an event hid a row's censoring, that is drawn from the hazard of being censored.
+    hidden = _next_event(response._replace(risk_sets=censoring), 0 * predictor, exits, rng)
+    limits = np.where(is_censored, exits, np.minimum(hidden, exits.max()))
+    events = _next_event(response, predictor, entries, rng)
+    return (events <= limits).astype(float), np.array([entries, np.minimum(events, limits)])
+
+
+def _next_event(
+    response: Design, predictor: Floats, after: Floats, rng: np.random.Generator
+) -> Floats:
+    """Draw for each row one of its stratum's times of events after some time, or infinity."""
     hazards, strata = Hazards(response, predictor), response.strata
-    distinct, ranks = np.unique(response.times, return_inverse=True)
-    entries, exits = strata * len(distinct) + ranks  # moments, in the order of the strata
-    moments, cumulative = exits[hazards.rows], np.append(0.0, hazards.steps.cumsum())
-
-    # A row whose event hid its censoring takes that of someone who outlasted it, if anyone did.
-    censored = np.sort(np.delete(exits, hazards.rows))
-    last = (strata[hazards.rows] + 1) * len(distinct) - 1
-    low, high = censored.searchsorted(moments), censored.searchsorted(last, "right")
-    drawn = np.append(censored, 0)[low + (rng.random(len(low)) * (high - low)).astype(np.int64)]
-    limits = exits.copy()
-    limits[hazards.rows] = np.where(low < high, drawn, last)
-
-    borne = rng.exponential(size=len(strata)) / hazards.risks
-    reached = cumulative.searchsorted(cumulative[moments.searchsorted(entries, "right")] + borne)
-    struck = np.append(moments, np.iinfo(np.int64).max)[reached - 1]
-    ends = distinct[np.minimum(struck, limits) % len(distinct)]
-    return (struck <= limits).astype(float), np.array([response.times[0], ends])
+    distinct, ranks = np.unique([after, response.times[1]], return_inverse=True)
+    begins, exits = strata * len(distinct) + ranks  # so that the strata's times follow each other
+    cumulative = np.append(0.0, hazards.steps.cumsum())
+    so_far = cumulative[exits[hazards.rows].searchsorted(begins, "right")]
+    reached = cumulative.searchsorted(so_far + rng.exponential(size=len(after)) / hazards.risks)
+    rows = np.append(hazards.rows, -1)[reached - 1]
+    return np.where((rows >= 0) & (strata[rows] == strata), response.times[1, rows], np.inf)
 
 
 def redraw_cases(response: Design, predictor: Floats, rng: np.random.Generator) -> Floats:

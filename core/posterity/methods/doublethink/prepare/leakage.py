@@ -138,10 +138,8 @@ class LeakDetector:
         if len(cases) < _FEWEST_OF_EACH or not (len(self._event_times) and np.ptp(cases)):
             return None
         exits = self._outcome.follow_up.times[1]
-        same, by_chance = (
-            np.mean(values == exits),
-            np.mean(values == np.roll(exits, len(exits) // 2)),
-        )
+        shuffled = np.roll(exits, len(exits) // 2)
+        same, by_chance = (np.isclose(values, ends, 1e-9).mean() for ends in (exits, shuffled))
         if same > _MOST_SAME + 10 * by_chance:
             return f"equal to the time in {same:.0%} of rows"
         values = np.array([cases, pd.Series(cases).rank()])
