@@ -24,7 +24,7 @@ from posterity.methods.replication.sizes import Sizes, Studies
 from posterity.numerics import LN10, DistributionName, as_log_p
 from posterity.numerics.chebyshev import ROUGH
 from posterity.numerics.levels import check_level
-from posterity.priors import EffectPrior, FlatPrior, MixturePrior, as_effect_prior
+from posterity.priors import EffectPrior, FlatPrior, MixturePrior
 
 _LN2 = math.log(2)
 _STATISTICS = {"stat", "stat_lower", "stat_upper"}
@@ -188,13 +188,7 @@ def intervals(
     given = {"n": n, "n1": n1, "n2": n2, "se": se, "df": df, "direction": direction}
     given |= {"n_rep": n_rep, "n1_rep": n1_rep, "n2_rep": n2_rep}
     given |= {"se_rep": se_rep, "df_rep": df_rep}
-    model, sizes = ReplicationModel.of(
-        as_effect_prior(prior),
-        Sizes.of(given, df_by_study=family != "f"),
-        family=family,
-        sides=sides,
-        alpha=alpha,
-    )
+    model, sizes = ReplicationModel.as_typed(prior, given, family=family, sides=sides, alpha=alpha)
     return forecast(model, as_log_p(p, log10_p), sizes, level)
 
 

@@ -14,7 +14,7 @@ from posterity.methods.replication.model import ReplicationModel
 from posterity.methods.replication.posterior import update
 from posterity.methods.replication.sizes import Sizes, Studies
 from posterity.numerics import DistributionName, as_log_p
-from posterity.priors import EffectPrior, as_effect_prior
+from posterity.priors import EffectPrior
 
 LARGEST_RATIO = {"z": 1e6, "t": 1e4, "chi2": 1e4, "f": 1e4}
 
@@ -84,13 +84,7 @@ def plan(
         {'n_rep': np.float64(168.0)}
     """
     given = {"n": n, "n1": n1, "n2": n2, "se": se, "df": df, "direction": direction}
-    model, sizes = ReplicationModel.of(
-        as_effect_prior(prior),
-        Sizes.of(given, df_by_study=family != "f"),
-        family=family,
-        sides=sides,
-        alpha=alpha,
-    )
+    model, sizes = ReplicationModel.as_typed(prior, given, family=family, sides=sides, alpha=alpha)
     return plan_studies(model, as_log_p(p, log10_p), sizes, chance)
 
 

@@ -11,11 +11,10 @@ from posterity.arrays import Ints
 from posterity.errors import InputError
 from posterity.kind import Job
 from posterity.kinds._replication.reading import Rows
-from posterity.kinds._scans.findings import Findings, doubt_of_learning
+from posterity.kinds._scans.findings import Findings
 from posterity.kinds._scans.loci import Locator
 from posterity.kinds._scans.options import DiscoveryParameters, InflationParameters
 from posterity.kinds._scans.wording import after_inflation, loci_method
-from posterity.methods.learning import LearningResult
 from posterity.methods.replication.sizes import STUDY_SIZES, Sizes
 from posterity.numerics.inflation import deflated, divisor_of
 from posterity.priors import LearnFromData
@@ -115,15 +114,6 @@ def choose(given: Rows, job: Job[Any]) -> Choice:
         summary=summary | ({"loci_by": locator.basis} if locator else {}),
         leads=leads,
     )
-
-
-def notes_on(learned: LearningResult | None, choice: Choice, options: OnlyParameters) -> list[str]:
-    """Return the cautions of a prior that was learned on the way. `only` has its own on bias."""
-    if learned is None:
-        return []
-    has_claim = options.only is None and learned.share_real and learned.share_real.lower
-    doubt = doubt_of_learning(choice.whole.tests, options) if has_claim else []
-    return [*learned.warnings, *doubt]
 
 
 def with_choice(method: Paragraph, options: OnlyParameters, summary: Any) -> Paragraph:

@@ -8,11 +8,15 @@ from posterity.columns import Chance, Log10, LowerEnd
 from posterity.errors import InputError
 from posterity.kind import FileSlot, Job, Listing, PriorSlot, ShortKind
 from posterity.kinds._replication import stored
+from posterity.kinds._replication.forecasting import (
+    basis_of,
+    check_rows,
+    open_under_prior,
+    preview_of,
+)
 from posterity.kinds._replication.only import (
     OnlyParameters,
-    check_options,
     choose,
-    notes_on,
     with_choice,
 )
 from posterity.kinds._replication.options import (
@@ -25,7 +29,6 @@ from posterity.kinds._replication.reading import (
     Rows,
     StudyTable,
     model_of,
-    open_studies,
     read_rows,
     rows_if_quick,
 )
@@ -34,13 +37,10 @@ from posterity.kinds._scans.options import LOCI_FILE
 from posterity.kinds.intervals import effects, figures, report
 from posterity.kinds.learn_prior import figures as learning_figures
 from posterity.kinds.learn_prior import report as learning_report
-from posterity.kinds.learn_prior.reading import tests_in
 from posterity.methods.intervals import forecast
-from posterity.methods.learning import learn
-from posterity.methods.learning.gathering import gather
 from posterity.numerics.levels import HIGHEST_LEVEL
 from posterity.options import RARE
-from posterity.previews import COLUMNS_LISTING, NO_FILE
+from posterity.previews import COLUMNS_LISTING
 from posterity.priors import EFFECT_FORMS, SCALES, LearnFromData, Scale
 from posterity.result import Result
 
@@ -56,13 +56,8 @@ class IntervalsParameters(OnlyParameters, ReplicationSizeParameters, StudyParame
 
 
 def _open(job: Job[IntervalsParameters]) -> Rows | StudyTable:
-    """Return the job's studies, once its options are known to suit its prior."""
-    options, studies = job.parameters, open_studies(job, with_replication=True)
-    check_options(job)
-    if isinstance(job.prior, LearnFromData):
-        if "data" not in job.files:
-            raise InputError("A prior is learned from a file of tests.", field="prior")
-    else:
+    options, studies = job.parameters, open_under_prior(job, with_replication=True)
+    if not isinstance(job.prior, LearnFromData):
         prior = model_of(options, job.prior, studies).prior
         if options.selected_below is not None:
             message = "selected_below is for the prior learn. No other depends on the selection."
@@ -76,43 +71,18 @@ def _open(job: Job[IntervalsParameters]) -> Rows | StudyTable:
 
 
 def _check(job: Job[IntervalsParameters]) -> None:
-    options = job.parameters
-    if (rows := rows_if_quick(_open(job))) is None:
-        return
-    choice = choose(rows, job)
-    rows = choice.chosen
-    if isinstance(job.prior, LearnFromData):
-        gather([tests_in(choice.whole, options.selected_below)], options.scale)
-        rows.usable_under(job.prior)
-    else:
-        model = model_of(options, job.prior, rows)
-        rows = rows.usable_under(model.prior)
-        model.check(rows.log_p, rows.sizes)
-
-
-def _preview(job: Job[IntervalsParameters]) -> Result:
-    if isinstance(studies := _open(job), StudyTable):
-        return studies.preview()
-    _check(job)
-    return NO_FILE
+    if rows := rows_if_quick(_open(job)):
+        check_rows(job, choose(rows, job), job.parameters.selected_below, job.parameters.scale)
 
 
 def _compute(job: Job[IntervalsParameters]) -> Result:
     options, source = job.parameters, job.files.get("data")
     choice = choose(read_rows(_open(job)), job)
-    given, learned = choice.chosen, None
-    if isinstance(job.prior, LearnFromData):
-        learned = learn(
-            [tests_in(choice.whole, options.selected_below)],
-            scale=options.scale,
-            rho=None,
-            leads=choice.leads,
-        )
-    model = model_of(options, learned.prior if learned else job.prior, given)
-    rows = given.usable_under(model.prior)
+    basis = basis_of(job, choice, options.selected_below, options.scale)
+    model, rows, learned = basis.model, basis.rows, basis.learned
     answer = forecast(model, rows.log_p, rows.sizes, options.level)
     table = rows.table(
-        answer.columns() | effects.columns(rows, answer) | stored.size_columns(given.sizes)
+        answer.columns() | effects.columns(rows, answer) | stored.size_columns(choice.chosen.sizes)
     )
     _, size = rows.sizes.n_under(model.prior)
     if size is None:
@@ -145,11 +115,7 @@ def _compute(job: Job[IntervalsParameters]) -> Result:
         | figures.forest_table(table)
         | effects.posterior_tables(rows, answer)
         | (learning_report.tables(learned) if learned else {}),
-        warnings=[
-            *rows.warnings,
-            *notes_on(learned, choice, options),
-            *cautions(model, rows.sizes, used),
-        ],
+        warnings=[*basis.warnings, *cautions(model, rows.sizes, used)],
         attachments=stored.attach(model),
     )
 
@@ -170,7 +136,7 @@ KIND = ShortKind(
         forms=(*EFFECT_FORMS, "learn"),
         help=f"{PRIOR_HELP} With a scan or its hits, learn fits one to the file.",
     ),
-    preview=_preview,
+    preview=lambda job: preview_of(job, _open(job), _check),
     check=_check,
     compute=_compute,
     listings=(

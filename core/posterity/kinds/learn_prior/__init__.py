@@ -10,11 +10,12 @@ from posterity.kind import EarlierSlot, FileSlot, Job, Listing, ShortKind
 from posterity.kinds._replication.only import corrected
 from posterity.kinds._replication.options import SampleSizeParameters, Threshold
 from posterity.kinds._replication.reading import StudyTable
+from posterity.kinds._replication.samples import tests_in
 from posterity.kinds._scans.findings import doubt_of_learning
 from posterity.kinds._scans.options import InflationParameters
 from posterity.kinds._scans.wording import after_inflation
 from posterity.kinds.learn_prior import figures, report
-from posterity.kinds.learn_prior.reading import Reading, read_earlier, read_pairs, tests_in
+from posterity.kinds.learn_prior.reading import Reading, read_earlier, read_pairs
 from posterity.kinds.score.figures import calibration
 from posterity.methods.learning import learn
 from posterity.methods.learning.gathering import gather

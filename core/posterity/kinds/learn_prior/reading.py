@@ -1,21 +1,18 @@
 """Samples to learn from, out of a user's table or out of earlier results."""
 
-import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
-import pandas as pd
 
-from posterity.arrays import Bools, Floats
+from posterity.arrays import Floats
 from posterity.errors import InputError
-from posterity.kinds._replication.reading import Rows, as_sided, with_sign
+from posterity.kinds._replication.reading import as_sided, with_sign
+from posterity.kinds._replication.samples import as_shown, sample_of, sample_sizes
 from posterity.kinds._replication.stored import sizes_in
 from posterity.methods.learning import fingerprints
 from posterity.methods.learning.gathering import FEWEST_TESTS
 from posterity.methods.learning.samples import Pairs, Sample, Tests, joined, z_of
-from posterity.methods.replication.sizes import AS_GOOD_AS_Z, Sizes, effective_size
 from posterity.notation import count_of
 from posterity.numerics import LN10
 from posterity.priors import TrainingSet
@@ -23,8 +20,6 @@ from posterity.result import Result
 from posterity.scans import PValues, read_p_values
 from posterity.scans.pairs import PairedColumns
 from posterity.tables import Table
-
-_OF_VARIANTS = {"effect_allele", "alternate_allele", "position"}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,20 +31,6 @@ class Reading:
     warnings: list[str]
     tests: PValues | None = None
     """All that was read, from a file of tests."""
-
-
-def tests_in(rows: Rows, selected_below: float | None) -> Tests:
-    """Return the tests among a file's rows."""
-    assert rows.tests is not None
-    read = rows.tests
-    name, sizes = read.cells.name, rows.sizes
-    tests = _tests(name, rows.ids, rows.log_p, sizes, rows.sides, selected_below, read.is_bound)
-    return _as_shown(tests, read.columns, is_limma=read.roles.layout_name == "limma")
-
-
-def _as_shown(tests: Tests, roles: Mapping[str, str], *, is_limma: bool = False) -> Tests:
-    """Return tests with what their table's columns say of them."""
-    return replace(tests, is_of_variants=bool(roles.keys() & _OF_VARIANTS), is_moderated=is_limma)
 
 
 def read_pairs(
@@ -135,46 +116,15 @@ def _sample_in(result: Result, selected_below: float | None) -> Sample:
             size_ratio=table["size_ratio"].to_numpy(),
             is_signed=summary["directions_known"],
             source=source,
-            **_sample_sizes(sizes, len(table)),
+            **sample_sizes(sizes, len(table)),
         )
     table = result.tables["tests" if "tests" in result.tables else "intervals"]
     log_p = table["log10_p"].to_numpy() * LN10
     selected_below = selected_below or summary.get("selected_below")
-    tests = _tests(
+    tests = sample_of(
         source, table["id"], log_p, sizes_in(table), summary.get("sides", 2), selected_below
     )
-    tests = _as_shown(tests, summary["columns"])
+    tests = as_shown(tests, summary["columns"])
     if tests.threshold is None and summary.get("n_tests", 0) > summary["n_used"]:
         return replace(tests, threshold=float(np.nanmin(tests.z)))  # it was run as a list of hits
     return tests
-
-
-def _tests(
-    source: str,
-    ids: "pd.Series[str]",
-    log_p: Floats,
-    sizes: Sizes,
-    sides: int,
-    selected_below: float | None,
-    is_bound: Bools | None = None,
-) -> Tests:
-    df = np.broadcast_to(sizes.dfs.get("df", (math.inf,))[0], len(log_p)).astype(np.float64)
-    return Tests.from_log_p(
-        log_p,
-        sides=sides,
-        selected_log_p=None if selected_below is None else math.log(selected_below),
-        source=source,
-        ids=ids.array,
-        is_bound=is_bound,
-        direction=sizes.direction,
-        df=None if np.all(df > AS_GOOD_AS_Z) else df,
-        **_sample_sizes(sizes, len(log_p)),
-    )
-
-
-def _sample_sizes(sizes: Sizes, length: int) -> dict[str, Any]:
-    given = {name: np.broadcast_to(size, length) for name, size in sizes.named.items()}
-    if "n1" not in given:
-        return {"n": given.get("n"), "se": given.get("se")}
-    n1, n2 = (np.where(given[name] > 0, given[name], np.nan) for name in ("n1", "n2"))
-    return {"n": effective_size(n1, n2), "sizes": "groups", "se": given.get("se")}

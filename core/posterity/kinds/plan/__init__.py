@@ -10,11 +10,16 @@ from pydantic import Field, model_validator
 from posterity.columns import Chance, Log10
 from posterity.errors import InputError
 from posterity.kind import FileSlot, Job, Listing, PriorSlot, ShortKind
+from posterity.kinds._replication.forecasting import (
+    basis_of,
+    check_rows,
+    open_under_prior,
+    preview_of,
+)
 from posterity.kinds._replication.only import (
+    Choice,
     OnlyParameters,
-    check_options,
     choose,
-    notes_on,
     with_choice,
 )
 from posterity.kinds._replication.options import (
@@ -25,24 +30,20 @@ from posterity.kinds._replication.options import (
 from posterity.kinds._replication.reading import (
     Rows,
     StudyTable,
-    model_of,
-    open_studies,
     read_rows,
     rows_if_quick,
 )
 from posterity.kinds._replication.report import cautions, conflict_first
 from posterity.kinds._scans.options import LOCI_FILE
-from posterity.kinds.learn_prior.reading import tests_in
 from posterity.kinds.plan import figures, list_to_take, size_needed
-from posterity.methods.learning import learn
 from posterity.methods.planning import check_chance
 from posterity.methods.replication.conflict import find_conflict
 from posterity.methods.replication.model import alpha_of
 from posterity.methods.replication.sizes import OF_REPLICATION
 from posterity.numerics import LN10
 from posterity.options import Size
-from posterity.previews import COLUMNS_LISTING, NO_FILE
-from posterity.priors import EFFECT_FORMS, LearnFromData
+from posterity.previews import COLUMNS_LISTING
+from posterity.priors import EFFECT_FORMS
 from posterity.references import Paragraph
 from posterity.result import Result
 
@@ -80,57 +81,39 @@ class PlanParameters(OnlyParameters, ReplicationSizeParameters, StudyParameters)
 
 def _open(job: Job[PlanParameters]) -> Rows | StudyTable:
     options = job.parameters
-    studies = open_studies(job, with_replication=options.is_sized)
-    check_options(job)
-    if not isinstance(job.prior, LearnFromData):
-        model_of(options, job.prior, studies)
-    elif "data" not in job.files:
-        raise InputError("A prior is learned from a file of tests.", field="prior")
+    studies = open_under_prior(job, with_replication=options.is_sized)
     if not options.is_sized:
         check_chance(options.chance, alpha_of(studies.sides, options.alpha))
     return studies
 
 
-def _short_enough(rows: Rows) -> Rows:
-    if len(rows.log_p) > (most := MOST_ROWS[rows.family]):
+def _choose(rows: Rows, job: Job[PlanParameters]) -> Choice:
+    choice = choose(rows, job)
+    if len(choice.chosen.log_p) > (most := MOST_ROWS[rows.family]):
         raise InputError(
             f"A plan takes up to {most:,} findings. Give those that you mean to replicate, or pick "
             "a scan's loci or discoveries with the option only.",
             field="data",
         )
-    return rows
+    return choice
 
 
 def _check(job: Job[PlanParameters]) -> None:
     if rows := rows_if_quick(_open(job)):
-        rows = _short_enough(choose(rows, job).chosen)
-        if not isinstance(job.prior, LearnFromData):
-            model = model_of(job.parameters, job.prior, rows)
-            rows = rows.usable_under(model.prior)
-            model.check(rows.log_p, rows.sizes)
-
-
-def _preview(job: Job[PlanParameters]) -> Result:
-    if isinstance(studies := _open(job), StudyTable):
-        return studies.preview()
-    _check(job)
-    return NO_FILE
+        check_rows(job, _choose(rows, job))
 
 
 def _compute(job: Job[PlanParameters]) -> Result:
-    options, choice = job.parameters, choose(read_rows(_open(job)), job)
-    given, learned = _short_enough(choice.chosen), None
-    if isinstance(job.prior, LearnFromData):
-        learned = learn([tests_in(choice.whole, None)], scale=None, rho=None, leads=choice.leads)
-    model = model_of(options, learned.prior if learned else job.prior, given)
-    rows = given.usable_under(model.prior)
+    options, choice = job.parameters, _choose(read_rows(_open(job)), job)
+    basis = basis_of(job, choice)
+    model, rows, given = basis.model, basis.rows, choice.chosen
     if options.is_sized:
         found = list_to_take.answer(model, given, rows, options.most, options.only or "findings")
     else:
         found = size_needed.answer(model, rows, options.chance)
     used = pd.DataFrame({"id": rows.ids, "log10_p": rows.log_p / LN10})[rows.left_out.isna()]
     studies = model.studies(rows.sizes, rows.log_p.shape)
-    conflict = None if learned else find_conflict(model, rows.log_p, studies)
+    conflict = None if basis.learned else find_conflict(model, rows.log_p, studies)
     summary = {
         "prior": model.prior.describe(),
         **choice.summary,
@@ -142,12 +125,11 @@ def _compute(job: Job[PlanParameters]) -> Result:
         "prior_conflict": conflict and conflict.chance,
         "columns": rows.columns,
     }
-    notes = [*rows.warnings, *notes_on(learned, choice, options)]
     return replace(
         found,
         headline=conflict_first(conflict, rows.ids, found.headline),
         summary=summary,
-        warnings=[*notes, *cautions(model, rows.sizes, used)],
+        warnings=[*basis.warnings, *cautions(model, rows.sizes, used)],
     )
 
 
@@ -170,7 +152,7 @@ KIND = ShortKind(
         help=f"{PRIOR_HELP} With a scan, learn fits one to the file.",
     ),
     check=_check,
-    preview=_preview,
+    preview=lambda job: preview_of(job, _open(job), _check),
     compute=_compute,
     listings=(
         COLUMNS_LISTING,

@@ -1,11 +1,12 @@
 """The model of replication: a true effect from a prior, and two independent tests of it."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from typing import Self, TypeAlias
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from posterity.arrays import Floats
 from posterity.errors import InputError, suggest
@@ -13,7 +14,7 @@ from posterity.methods.replication.posterior import posterior_width, update
 from posterity.methods.replication.sizes import Sizes, Studies, signs_refused
 from posterity.numerics import DISTRIBUTIONS, LN10, Distribution, DistributionName
 from posterity.numerics.blocks import CELLS_AT_ONCE, spans
-from posterity.priors import EffectPrior, StudyPrior
+from posterity.priors import EffectPrior, StudyPrior, as_effect_prior
 from posterity.progress import stop_if_asked
 
 Columns: TypeAlias = Callable[..., dict[str, Floats]]
@@ -65,6 +66,20 @@ class ReplicationModel:
             family, sides, sizes = root, 2, sizes.of_roots(DISTRIBUTIONS[family], prior)
         alpha = alpha_of(sides_of(distribution_of(family), sides), alpha)
         return cls(prior=prior, family=family, given_sides=sides, alpha=alpha), sizes
+
+    @classmethod
+    def as_typed(
+        cls,
+        prior: EffectPrior | str,
+        sizes: Mapping[str, ArrayLike | None],
+        *,
+        family: DistributionName,
+        sides: int | None,
+        alpha: float | None,
+    ) -> tuple[Self, Sizes]:
+        """Do the same for the arguments of a function of the library."""
+        given = Sizes.of(sizes, df_by_study=family != "f")
+        return cls.of(as_effect_prior(prior), given, family=family, sides=sides, alpha=alpha)
 
     @property
     def distribution(self) -> Distribution:
