@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 ManuscriptFormat: TypeAlias = Literal["docx", "xlsx"]
 
 _NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
-_PAGE_INCHES, _INCHES_A_LETTER = 6.9, 0.062
+_MARGIN, _LETTER, _LONGEST_NAME = 0.7, 0.057, 36  # inches, inches, and letters
 
 
 def write_manuscript(
@@ -44,13 +44,23 @@ def _document(
     manuscript: Manuscript, kind: Kind[Any], result: Result, methods: Writeup
 ) -> "Document":
     import docx
+    from docx.enum.section import WD_ORIENT
+    from docx.enum.style import WD_STYLE_TYPE
     from docx.shared import Inches, Pt
 
     document = docx.Document()
     document.core_properties.author = document.core_properties.comments = ""
-    page, font = document.sections[0], document.styles["Normal"].font
-    page.left_margin = page.right_margin = Inches((8.5 - _PAGE_INCHES) / 2)
-    font.name, font.size = "Times New Roman", Pt(10)
+    page, normal = document.sections[0], document.styles["Normal"]
+    normal.font.name, normal.font.size = "Times New Roman", Pt(10)
+    small = document.styles.add_style("Table Text", WD_STYLE_TYPE.PARAGRAPH)
+    small.base_style, small.font.size = normal, Pt(8.5)
+    small.paragraph_format.space_before = small.paragraph_format.space_after = Pt(1)
+    sides = [8.5, 11]
+    if _LETTER * max(sum(_lengths(table)) for table in manuscript.tables) > sides[0] - 2 * _MARGIN:
+        page.orientation, sides = WD_ORIENT.LANDSCAPE, sides[::-1]
+    page.page_width, page.page_height = map(Inches, sides)
+    page.left_margin = page.right_margin = page.top_margin = page.bottom_margin = Inches(_MARGIN)
+    width, height = (Inches(side - 2 * _MARGIN) for side in sides)
 
     def add_caption(opening: str, text: str) -> None:
         caption = document.add_paragraph()
@@ -65,14 +75,12 @@ def _document(
         add_caption(f"Table {number}. ", table.title)
         _add_table(document, table)
         for note in table.notes:
-            paragraph = document.add_paragraph()
-            paragraph.paragraph_format.space_after = Pt(1)
-            paragraph.add_run(_clean(note)).font.size = Pt(8)
+            document.add_paragraph(_clean(note), small)
     drawn = ((render(kind.figures[name], result, "png"), name) for name in manuscript.figures)
     for number, (picture, name) in enumerate((one for one in drawn if one[0]), 1):
         add_caption(f"Figure {number}. ", manuscript.figures[name])
         shape = document.add_picture(io.BytesIO(picture or b""))
-        scale = min(1, Inches(_PAGE_INCHES) / shape.width, Inches(8) / shape.height)
+        scale = min(1, width / shape.width, 0.9 * height / shape.height)
         shape.width, shape.height = Pt(shape.width.pt * scale), Pt(shape.height.pt * scale)
     for heading, texts in _prose(result, methods).items():
         add_caption(heading, "")
@@ -89,18 +97,17 @@ def _add_table(document: "Document", table: JournalTable) -> None:
 
     grid = document.add_table(0, len(table.headings))
     grid.autofit = False
-    lengths = _lengths(table)
-    scale = min(_INCHES_A_LETTER * 1.3, _PAGE_INCHES / sum(lengths))
-    for column, length in zip(grid.columns, lengths, strict=True):
-        column.width = Inches(scale * length)
+    for column, length in zip(grid.columns, _lengths(table), strict=True):
+        column.width = Inches(_LETTER * length)
+    style = document.styles["Table Text"]
     for line in (None, *table.lines):
         row = grid.add_row()
         texts = table.headings if line is None else (line.name, *line.cells)
-        for place, (cell, text) in enumerate(zip(cells := row.cells, texts, strict=False)):
+        for place, cell in enumerate(cells := row.cells):
             paragraph = cell.paragraphs[0]
-            paragraph.paragraph_format.space_after = paragraph.paragraph_format.space_before = Pt(1)
-            run = paragraph.add_run(_clean(text))
-            run.bold, run.font.size = line is None or line.is_heading, Pt(8.5)
+            paragraph.style = style
+            run = paragraph.add_run(_clean(texts[place]) if place < len(texts) else "")
+            run.bold = line is None or line.is_heading
             if place:
                 paragraph.alignment = WD_ALIGN_PARAGRAPH.RIGHT
             elif line:
@@ -172,7 +179,7 @@ def _lengths(table: JournalTable) -> list[int]:
     """Return each column's width in letters. Headings and long names may wrap."""
     lengths = [max(map(len, heading.split()), default=0) for heading in table.headings]
     for line in table.lines:
-        texts = (" " * 2 * line.depth + line.name)[:44], *line.cells
+        texts = (" " * 2 * line.depth + line.name)[:_LONGEST_NAME], *line.cells
         for place, text in enumerate(texts):
             lengths[place] = max(lengths[place], len(text))
     return [length + 3 for length in lengths]

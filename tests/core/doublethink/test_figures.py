@@ -47,12 +47,14 @@ def test_a_line_rises_from_a_groups_best_member_to_its_odds(exact):
 
 def test_the_forest_plot_has_odds_ratios(exact):
     axes = KIND.figures["effects"](exact).axes[0]
-    row = [label.get_text() for label in axes.get_yticklabels()].index(ODD_NAME)
-    effect, sd = (
-        exact.tables["variables"].set_index("variable").loc[ODD_NAME, ["effect", "effect_sd"]]
-    )
-    ends = axes.collections[0].get_segments()[row][:, 0]
-    assert ends == pytest.approx(np.exp([effect - 1.96 * sd, effect + 1.96 * sd]), rel=1e-4)
+    lines = {text.get_text(): text.get_position()[1] for text in axes.texts}
+    assert {"Discovered", "Cases / total", "Adjusted odds ratio\n(95% CI)"} <= lines.keys()
+    assert not any("noise" in text for text in lines)
+    effect = exact.tables["effects"].set_index("column").loc[ODD_NAME].iloc[1]
+    line = lines[ODD_NAME] + 2
+    assert lines[effect["adjusted"]] == line
+    drawn = [one.get_xydata().tolist() for one in axes.lines]
+    assert [[effect["lower"], line], [effect["upper"], line]] in drawn
 
 
 def test_a_figure_with_nothing_to_show_is_left_out(exact):
@@ -65,6 +67,7 @@ def test_every_figure_says_if_the_run_has_not_converged():
     table = table.assign(
         **{f"x{i}": np.random.default_rng(i + 1).normal(size=600) for i in range(40)}
     )
+    table["y"] += table["x0"] ** 2
     result = run(table, max_draws=256, large_odds=False)
     result = replace(result, summary={**result.summary, "converged": False})
     for draw in KIND.figures.values():

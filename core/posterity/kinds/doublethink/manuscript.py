@@ -8,11 +8,13 @@ from posterity.columns import format_cell
 from posterity.kinds.doublethink.outline import Entry, Row, outline
 from posterity.manuscript import JournalTable, Line, Manuscript
 from posterity.methods.doublethink.model.families import FAMILIES
+from posterity.methods.doublethink.report import proportional_hazards
 from posterity.methods.doublethink.report.evidence import COLUMNS
-from posterity.notation import format_value
+from posterity.notation import format_percent, format_value
 from posterity.result import Result, as_arrow, as_rows
 
 _WITHHELD = "–"
+_MOST_GAPS = 40
 
 
 def manuscript(result: Result) -> Manuscript | None:
@@ -20,7 +22,7 @@ def manuscript(result: Result) -> Manuscript | None:
         return None
     effect, outcome = measure_of(result.summary), result.summary["outcome"]
     return Manuscript(
-        tables=[_effects_table(result), _flow_table(result)],
+        tables=[_effects_table(result), _flow_table(result), *_gaps_table(result)],
         figures={
             "effects": f"Adjusted {effect}s for {outcome}, with 95% confidence intervals.",
             "curves": f"Adjusted {effect}s for {outcome} along each curved effect, with pointwise "
@@ -107,6 +109,8 @@ def _general_notes(result: Result, entries: list[Entry]) -> Iterator[str]:
             f"several are named. P is adjusted for the search among {summary['n_variables']:,} "
             "variables. The intervals are not, so a discovery near the threshold may be overstated."
         )
+    if (hazards := result.tables.get("proportional_hazards")) is not None:
+        yield from proportional_hazards.cautions(hazards)
     is_withheld = any(effect["total"] and effect["cases"] is None for effect in effects)
     if is_withheld and not family.is_least_squares:
         yield (
@@ -125,6 +129,26 @@ def _flow_table(result: Result) -> JournalTable:
         ]
     title = "The flow of rows and columns through the analysis."
     return JournalTable(source="flow", title=title, headings=["", "Number"], lines=lines)
+
+
+def _gaps_table(result: Result) -> Iterator[JournalTable]:
+    changes, n_rows = result.tables["changes"], result.summary["n"]
+    filled = changes[changes["change"] == "filled"]
+    if filled.empty:
+        return
+    is_shown = filled["column"].isin(result.tables["effects"]["column"])
+    ranked = filled.assign(is_shown=is_shown).sort_values(["is_shown", "n_rows"], ascending=False)
+    n_more = len(ranked) - _MOST_GAPS
+    yield JournalTable(
+        source="changes",
+        title="Missing values, and how they were filled.",
+        headings=["Variable", "Missing", "Filled"],
+        lines=[
+            Line(column, [f"{count:,} ({format_percent(count / n_rows)})", how])
+            for column, count, how in ranked[["column", "n_rows", "reason"]].to_numpy()[:_MOST_GAPS]
+        ],
+        notes=[f"{n_more:,} more columns had gaps."] if n_more > 0 else [],
+    )
 
 
 def _letters(place: int) -> str:
