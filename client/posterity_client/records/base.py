@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import Generic, TypeVar
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
 
 T = TypeVar("T")
 
@@ -28,9 +28,13 @@ class Version(Record):
 class Page(Record, Generic[T]):
     """Part of a list."""
 
+    # Pydantic would search every loaded module for the source of each Page[X]: seconds in all.
+    model_config = ConfigDict(use_attribute_docstrings=False)
+
     items: list[T]
-    next: int | None = None
-    """Send this as `before` for the next page. Null on the last one."""
+    next: int | None = Field(
+        default=None, description="Send this as `before` for the next page. Null on the last one."
+    )
 
 
 class Problem(Record):
