@@ -24,16 +24,25 @@ class Thresholds:
     n: int
     """The rows, or in Cox's model and matched sets the cases."""
     n_variables: int
+    """Those whose prior odds are mu."""
+    screened_odds: float = 0.0
+    """The sum of the prior odds of all pairs and rare flags, in the working set or not."""
 
     @classmethod
     def of(cls, summary: Mapping[str, Any]) -> Self:
         """Return those of a stored result."""
         prior = ModelPrior(mu=summary["mu"], h=summary["h"])
-        return cls(prior, summary.get("n_for_prior", summary["n"]), summary["n_variables"])
+        n = summary.get("n_for_prior", summary["n"])
+        return cls(prior, n, summary["n_variables"], summary.get("screened_odds", 0.0))
+
+    @property
+    def n_tests(self) -> float:
+        """The sum of all prior odds, counted in variables."""
+        return self.n_variables + self.screened_odds / self.prior.mu
 
     def log10_p(self, log_odds: Floats, n_tests: Floats | None = None) -> Floats:
         """Return log10 P adjusted for all variables, or for so many. NaN above `LARGEST_P`."""
-        n_tests = np.array(self.n_variables) if n_tests is None else n_tests
+        n_tests = np.array(self.n_tests) if n_tests is None else n_tests
         deviance = 2 * (log_odds - np.log(n_tests * self._odds_if_no_gain))
         # A chi-square on 1 df is a squared normal, whose log tail never underflows.
         log10_p = (math.log(2) + special.log_ndtr(-np.sqrt(deviance.clip(0)))) / LN10
@@ -42,7 +51,7 @@ class Thresholds:
     def log10_odds(self, log10_p: Floats) -> Floats:
         """Return the log10 odds that have these adjusted P."""
         deviance = special.ndtri_exp(log10_p * LN10 - math.log(2)) ** 2
-        return math.log10(self.n_variables * self._odds_if_no_gain) + deviance / 2 / LN10
+        return math.log10(self.n_tests * self._odds_if_no_gain) + deviance / 2 / LN10
 
     def familywise_error_rate(self, tau: float) -> float | None:
         """Return the error rate of rejecting at these odds, unless it is too large to know."""
@@ -52,7 +61,7 @@ class Thresholds:
     def tau_at(self, familywise_error_rate: float) -> float:
         """Return the odds whose adjusted P is an error rate."""
         deviance = special.ndtri(familywise_error_rate / 2) ** 2
-        return self.n_variables * self._odds_if_no_gain * math.exp(deviance / 2)
+        return self.n_tests * self._odds_if_no_gain * math.exp(deviance / 2)
 
     @property
     def _odds_if_no_gain(self) -> float:

@@ -34,6 +34,11 @@ def columns_of(design: Design, variables: ArrayLike) -> Ints:
     return np.append(np.arange(design.n_fixed), design.n_fixed + np.asarray(variables, np.int64))
 
 
+def slots_of(is_number: Bools) -> Ints:
+    """Return the slots of columns that are stored in their order."""
+    return np.where(is_number, is_number.cumsum() - 1, -(~is_number).cumsum()).astype(np.int64)
+
+
 def column_values(design: Design, column: int) -> Floats:
     """Return one column, with its padding."""
     slot = design.slots[column]

@@ -34,12 +34,15 @@ _MOST_REMEMBERED = 50_000
 _KNOWN_PLACES = 2**18
 
 
-def weighting_of(prior: ModelPrior, design: Design) -> Weighting:
-    """Return the weights that a prior gives. A model must leave one degree of freedom."""
+def weighting_of(prior: ModelPrior, design: Design, odds: Floats | None = None) -> Weighting:
+    """Return the weights that a prior gives, with each variable's own odds in place of its mu.
+
+    A model must leave one degree of freedom.
+    """
     n, n_variables = family_of(design).n_for_prior(design), count_variables(design)
-    xi = prior.h / (n + prior.h)
+    xi, odds = prior.h / (n + prior.h), np.full(n_variables, prior.mu) if odds is None else odds
     return Weighting(
-        per_variable=read_only(np.full(n_variables, math.log(prior.mu) + math.log(xi) / 2)),
+        per_variable=read_only(np.log(odds) + math.log(xi) / 2),
         shrinkage=n / (n + prior.h),
         largest=min(n_variables, degrees_of_freedom(design) - 1, LARGEST_MODEL),
     )

@@ -24,6 +24,7 @@ class Shape(IntEnum):
     LEVEL = 1
     CURVE = 2
     GAP = 3
+    PAIR = 4
 
 
 class Terms(NamedTuple):

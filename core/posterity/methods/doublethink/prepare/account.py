@@ -8,7 +8,7 @@ from posterity.cohorts.columns import Column
 from posterity.methods.doublethink.model.terms import Shape
 from posterity.methods.doublethink.prepare.design_builder import Built
 from posterity.methods.doublethink.prepare.design_info import Change, Step
-from posterity.methods.doublethink.prepare.encoding import Encoded
+from posterity.methods.doublethink.prepare.encoding import RARE_FLAG, TOO_RARE, Encoded
 from posterity.methods.doublethink.prepare.outcome import Outcome
 from posterity.methods.doublethink.prepare.recipes import Term
 from posterity.methods.doublethink.prepare.roles import Roles
@@ -27,6 +27,7 @@ class Account:
             if step.action == "dropped"
         ]
         self._gaps: dict[str, int] = {}
+        self._on_rare_codes: list[str] = []
 
     @property
     def steps(self) -> list[Step]:
@@ -35,7 +36,8 @@ class Account:
         steps = [self.by_column[name] for name in cohort.columns if name in self.by_column]
         if diagnoses := cohort.headers.diagnoses:
             tally = "; ".join(f"{n:,} {fate}" for fate, n in cohort.diagnoses.tally.items() if n)
-            steps.append(Step(column=diagnoses.table.name, action="diagnoses", detail=tally))
+            detail = "; ".join([tally, *self._on_rare_codes])
+            steps.append(Step(column=diagnoses.table.name, action="diagnoses", detail=detail))
         return steps
 
     @property
@@ -59,6 +61,8 @@ class Account:
             n_variables=0 if is_forced else len(modelled),
             detail="; ".join(filter(None, (*column.notes, encoded.detail))),
         )
+        if encoded.action == RARE_FLAG:
+            return
         if not encoded.names:
             changes.append(Change(name or "the unnamed column", "dropped", encoded.reason))
             return
@@ -73,6 +77,14 @@ class Account:
             if not self._is_robust:
                 how = "with the mean" if encoded.number is not None else 'with "no"'
                 self._record_filling(step, how, how)
+
+    def record_rare_codes(self, n_screened: int, too_rare: Sequence[str]) -> None:
+        """Note the rare diagnoses, which may be too many for a step each."""
+        self._changes += [Change(name, "dropped", TOO_RARE) for name in too_rare]
+        if n_screened:
+            self._on_rare_codes.append(f"{count_of(n_screened, 'rare code')} screened")
+        if too_rare:
+            self._on_rare_codes.append(f"too rare: {some_of(too_rare)}")
 
     def record_design(self, built: Built, owners: Sequence[str]) -> None:
         """Note what only the whole design settles: the variables that are left, and the filling."""

@@ -16,7 +16,7 @@ from posterity.methods.doublethink.kernels.records import (
     aligned_zeros,
     frozen,
 )
-from posterity.methods.doublethink.model.design import column_values, pack_rows
+from posterity.methods.doublethink.model.design import column_values, pack_rows, slots_of
 from posterity.methods.doublethink.model.strata import within
 from posterity.methods.doublethink.model.terms import NO_OWNER, Shape, Terms
 from posterity.methods.doublethink.prepare.clusters import are_alike
@@ -146,7 +146,7 @@ class DesignBuilder:
     def _assemble(self) -> Design:
         n_padded = self._n_rows + -self._n_rows % BLOCK
         is_number = np.array([values.dtype == float for values in self._values], bool)
-        slots = _slots(is_number)
+        slots = slots_of(is_number)
         numbers = aligned_zeros(int(is_number.sum()), n_padded)
         bits = np.empty((len(slots) - len(numbers), n_padded // WORD), np.uint64)
         for slot in slots[::-1]:  # one at a time, so that no column is held twice
@@ -227,10 +227,6 @@ def _is_set_by_stratum(values: Floats, firsts: Ints) -> bool:
     return all(np.allclose(values[: len(some)], values[some], 0, 1e-4) for some in parts)
 
 
-def _slots(is_number: Bools) -> Ints:
-    return np.where(is_number, is_number.cumsum() - 1, -(~is_number).cumsum()).astype(np.int64)
-
-
 def _only(design: Design, is_kept: Bools) -> Design:
     """Return some columns of a design, whose numbers are moved up in place."""
     slots = design.slots[is_kept]
@@ -239,4 +235,4 @@ def _only(design: Design, is_kept: Bools) -> Design:
         if new != old:
             design.numbers[new] = design.numbers[old]
     numbers, bits = design.numbers[: len(rows)], design.bits[~slots[slots < 0]]
-    return design._replace(numbers=numbers, bits=bits, slots=_slots(slots >= 0))
+    return design._replace(numbers=numbers, bits=bits, slots=slots_of(slots >= 0))

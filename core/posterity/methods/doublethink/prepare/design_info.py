@@ -5,9 +5,12 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
+import numpy as np
 import pandas as pd
 from pydantic import BaseModel
 
+from posterity.arrays import Floats
+from posterity.cohorts.directory import DIAGNOSIS
 from posterity.cohorts.people import LeftOut
 from posterity.errors import InputError, suggest
 from posterity.methods.doublethink.model.families import FamilyName
@@ -16,6 +19,9 @@ from posterity.methods.doublethink.prepare.codings import Coding
 from posterity.methods.doublethink.thresholds import Thresholds
 from posterity.options import rejoined
 from posterity.priors import ModelPrior
+
+TIMES = "*"
+"""Joins the two sides of a pair's name."""
 
 
 class Change(NamedTuple):
@@ -45,6 +51,37 @@ class Group(BaseModel):
     name: str
     origin: str
     members: list[int]
+    awaited: list[int] = []
+    """Candidates that will be members, once they are admitted."""
+
+
+class Screened(BaseModel):
+    """The candidates that are screened, and the prior odds of each."""
+
+    n_pairs: int = 0
+    pair_odds: float = 0.0
+    n_flags: int = 0
+    flag_odds: float = 0.0
+
+    @property
+    def total_odds(self) -> float:
+        return self.n_pairs * self.pair_odds + self.n_flags * self.flag_odds
+
+
+class Factor(NamedTuple):
+    """One side of a pair."""
+
+    term: int
+    column: str
+
+
+class Admitted(BaseModel):
+    """A screened candidate that has become a variable."""
+
+    candidate: int
+    prior_odds: float
+    factors: list[Factor] = []
+    """Those of a pair."""
 
 
 class StudyDesign(BaseModel):
@@ -99,21 +136,44 @@ class DesignInfo(BaseModel):
     warnings: list[str]
     labels: dict[str, str] = {}
     """By column."""
+    screened: Screened = Screened()
+    admitted: list[Admitted] = []
+    """The last of the variables."""
+
+    @property
+    def n_unscreened(self) -> int:
+        return len(self.variables) - len(self.admitted)
+
+    @property
+    def prior_odds(self) -> Floats:
+        """Each variable's."""
+        return np.array([self.prior.mu] * self.n_unscreened + [a.prior_odds for a in self.admitted])
+
+    def factors_of(self, variable: int) -> list[Factor]:
+        """Return the two sides of a pair, or none for any other variable."""
+        place = variable - self.n_unscreened
+        return self.admitted[place].factors if place >= 0 else []
 
     @property
     def thresholds(self) -> Thresholds:
-        return Thresholds(self.prior, self.n_for_prior, len(self.variables))
+        return Thresholds(self.prior, self.n_for_prior, self.n_unscreened, self.screened.total_odds)
 
     def about_variables(self) -> dict[str, Any]:
         """Return the columns of the table `variables` that say where each came from."""
-        labels = [
-            self.labels[column] + variable.removeprefix(column).replace(":", ": ", 1)
-            if column in self.labels
-            else None
-            for variable, column in zip(self.variables, self.columns, strict=True)
-        ]
-        origins = {"column": self.columns, "term": [shape.name.lower() for shape in self.shapes]}
-        return origins | ({"label": labels} if any(labels) else {})
+        labels = list(map(self._label, range(len(self.variables))))
+        about = {"column": self.columns, "term": [shape.name.lower() for shape in self.shapes]}
+        about |= {"prior_odds": self.prior_odds.tolist()} if self.screened.total_odds else {}
+        return about | ({"label": labels} if any(labels) else {})
+
+    def _label(self, variable: int) -> str | None:
+        sides = [(self.term_names[term], column) for term, column in self.factors_of(variable)]
+        sides = sides or [(self.variables[variable], self.columns[variable])]
+        if not any(column in self.labels for _, column in sides):
+            return None
+        return " × ".join(
+            self.labels.get(column, column) + name.removeprefix(column).replace(":", ": ", 1)
+            for name, column in sides
+        )
 
     @property
     def is_robust(self) -> bool:
@@ -158,7 +218,7 @@ def find_members(
     for name in rejoined(names, [*variables, *columns]):
         spellings = list(enumerate(zip(variables, columns, strict=True)))
         found = [index for index, both in spellings if name in both] or [
-            index for index, both in spellings if name.casefold() in map(str.casefold, both)
+            index for index, both in spellings if _loosely(name) in map(_loosely, both)
         ]
         if not found:
             message = f"{name!r} is not one of the variables. {suggest(name, variables)}"
@@ -167,3 +227,8 @@ def find_members(
     if not members:
         raise InputError("A group needs at least one variable.", field="group")
     return sorted(members)
+
+
+def _loosely(name: str) -> list[str]:
+    """Return a name in any letter case, and a pair's in either order."""
+    return sorted(side.strip().removeprefix(DIAGNOSIS) for side in name.casefold().split(TIMES))

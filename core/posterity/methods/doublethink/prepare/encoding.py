@@ -17,7 +17,8 @@ from posterity.notation import count_of, some_of
 
 MOST_MISSING = 0.9
 MOST_LEVELS = 50
-DATES, FREE_TEXT = "dates or times", "free text"
+DATES, FREE_TEXT, TOO_RARE = "dates or times", "free text", "too rare"
+RARE_FLAG = "rare flag"
 
 _CHOICES = "several answers"
 _LARGEST = 1e60
@@ -103,7 +104,7 @@ def _encode_numbers(column: Column, values: NDArray[Any], holders: Holders) -> E
     if n_ones and n_zeros and n_ones + n_zeros + n_missing == len(values):
         if not holders.merits_indicator(is_one, column.is_missing):
             rows = count_of(int(min(n_ones, n_zeros)), "row")
-            return dropped("too rare", f"a flag whose rarer value is in {rows}")
+            return dropped(TOO_RARE, f"a flag whose rarer value is in {rows}")
         return Encoded(action="flag", names=(name,), indicators=(is_one,))
 
     known = values[~np.isnan(values)] if n_missing else values
@@ -123,7 +124,7 @@ def _encode_choices(column: Choices, holders: Holders) -> Encoded:
     rare = [code for code in flags if code not in kept]
     detail = f"too rare for an indicator: {some_of(rare)}" if rare else ""
     if not kept:
-        return dropped("too rare", detail)
+        return dropped(TOO_RARE, detail)
     return Encoded(
         action=_CHOICES,
         detail=detail,
@@ -157,7 +158,7 @@ def _encode_factor(
         notes.append(f"compared with {factor.categories[present[0]]}")
         kept = kept[1:]
     if not kept:
-        return dropped("too rare", f"too rare for an indicator: {', '.join(rare)}")
+        return dropped(TOO_RARE, f"too rare for an indicator: {', '.join(rare)}")
     return Encoded(
         action="factor",
         detail="; ".join(notes),

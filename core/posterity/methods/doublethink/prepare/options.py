@@ -13,6 +13,7 @@ from posterity.methods.doublethink.model.families import (
     FamilyName,
     Poisson,
 )
+from posterity.methods.doublethink.prepare.design_info import Screened
 from posterity.options import NAMES_COLUMNS, RARE, ColumnNames, Groups, Parameters
 from posterity.priors import ModelPrior, Prior
 
@@ -55,12 +56,16 @@ class _RoleOptions(Parameters):
 class ModelOptions(ReadingOptions, _RoleOptions):  # in this order, the roles are listed first
     """The options that turn a cohort's files into an outcome, variables and their prior."""
 
+    interactions: bool = False
+    """Also test every pair of variables for an interaction. A pair is named as in age*sex."""
     group: Groups = ()
     """Variables to test together. A factor's name stands for all its levels."""
     mu: float | None = Field(default=None, gt=0, lt=1, title="Prior odds")
     """The prior odds that a variable has an effect. By default 0.1, or less to expect 10."""
     expected_size: float | None = Field(default=None, gt=0)
     """The number of variables expected to have an effect, in place of mu."""
+    expected_pairs: Annotated[float | None, RARE] = Field(default=None, gt=0)
+    """The number of pairs expected to interact. By default 1, or less in a narrow table."""
     h: float | None = Field(default=None, gt=0, title="Prior precision")
     """The prior's precision for effects, as a number of observations. By default 1."""
 
@@ -68,6 +73,8 @@ class ModelOptions(ReadingOptions, _RoleOptions):  # in this order, the roles ar
     def _one_prior(self) -> Self:
         if self.mu is not None and self.expected_size is not None:
             raise ValueError("give mu or expected_size, not both")
+        if self.expected_pairs is not None and not self.interactions:
+            raise ValueError("expected_pairs needs interactions")
         return self
 
     @property
@@ -116,3 +123,17 @@ class ModelOptions(ReadingOptions, _RoleOptions):  # in this order, the roles ar
                 raise InputError(message, field="expected_size")
             mu = self.expected_size / (n_variables - self.expected_size)
         return ModelPrior(mu=mu, h=self.h or 1.0)
+
+    def screened(self, prior: ModelPrior, n_pairs: int, n_flags: int) -> Screened:
+        """Return prior odds that expect one pair and one rare flag, or fewer if there are few."""
+        pair_odds = min(1 / n_pairs, prior.mu / 2) if n_pairs else 0.0
+        if self.interactions and not n_pairs:
+            message = "Interactions need two columns, of which one is tested."
+            raise InputError(message, field="interactions")
+        if self.expected_pairs is not None:
+            if 2 * self.expected_pairs >= n_pairs:
+                message = f"expected_pairs must be less than half of the {n_pairs:,} pairs."
+                raise InputError(message, field="expected_pairs")
+            pair_odds = self.expected_pairs / n_pairs
+        flag_odds = min(1 / n_flags, prior.mu) if n_flags else 0.0
+        return Screened(n_pairs=n_pairs, pair_odds=pair_odds, n_flags=n_flags, flag_odds=flag_odds)

@@ -22,6 +22,7 @@ from posterity.methods.doublethink.model.strata import count_strata
 from posterity.methods.doublethink.model.terms import Shape, Terms, modelled
 from posterity.methods.doublethink.prepare import ids, leakage, missing_codes
 from posterity.methods.doublethink.prepare.account import Account
+from posterity.methods.doublethink.prepare.candidates import Candidates
 from posterity.methods.doublethink.prepare.clusters import Clustering
 from posterity.methods.doublethink.prepare.codings import Coding
 from posterity.methods.doublethink.prepare.design_builder import DesignBuilder
@@ -36,6 +37,8 @@ from posterity.methods.doublethink.prepare.encoding import (
     DATES,
     FREE_TEXT,
     MOST_LEVELS,
+    RARE_FLAG,
+    TOO_RARE,
     Encoded,
     as_days,
     dropped,
@@ -45,6 +48,7 @@ from posterity.methods.doublethink.prepare.encoding import (
 from posterity.methods.doublethink.prepare.holders import Holders
 from posterity.methods.doublethink.prepare.options import ModelOptions
 from posterity.methods.doublethink.prepare.outcome import read_outcome
+from posterity.methods.doublethink.prepare.rare_flags import RareFlagList
 from posterity.methods.doublethink.prepare.recipes import (
     MOST_MISSING_IN_PAPER,
     Term,
@@ -79,6 +83,7 @@ class Prepared:
     terms: Terms
     info: DesignInfo
     holders: Holders
+    candidates: Candidates
 
     @property
     def design(self) -> Design:
@@ -127,6 +132,8 @@ class Preparer:
         self.account = Account(self.cohort, self.roles, self.outcome, is_robust=options.is_robust)
         self._clustering = Clustering(self.cohort, self.outcome, self.roles.cluster)
         self._holders = self._clustering.holders
+        n_rows, self._n_cases = len(self.outcome.values), np.count_nonzero(self.outcome.values == 1)
+        self._rare = RareFlagList(self._holders, n_rows, is_robust=options.is_robust)
 
     @property
     def are_leaks_refused(self) -> bool:
@@ -136,6 +143,10 @@ class Preparer:
         """Yield the forced columns and then the candidates, each with a function that reads it."""
         forced, settled = self.roles.forced, self.account.by_column
         rest = [name for name in self.cohort.columns if not (name in settled or name in forced)]
+        rest = self._rare.take_codes(self.cohort, rest)
+        self.account.record_rare_codes(len(self._rare.rows), self._rare.too_rare)
+        for name in self._rare.rows:
+            self._look_for_a_rare_leak(name)
         return self.cohort.read([*forced, *rest])
 
     def add(self, column: Column) -> Encoded:
@@ -155,6 +166,9 @@ class Preparer:
             terms = self._to_adjust_for(days, self._terms(days, as_number))
         elif encoded.reason == FREE_TEXT:
             self._clustering.consider(column)
+        elif encoded.reason == TOO_RARE and not is_forced and self._rare.take(column):
+            encoded = Encoded(action=RARE_FLAG, detail="screened")
+            self._look_for_a_rare_leak(name)
         if is_forced and not encoded.names:
             raise InputError(f"{name!r} cannot be forced: {encoded.detail}.", field="force")
         if terms:
@@ -182,6 +196,8 @@ class Preparer:
     def finish(self) -> Prepared:
         """Return the design and all that is known of it, or refuse one that cannot be analysed."""
         builder, outcome, clustering = self._builder, self.outcome, self._clustering
+        if self._rare.rows and not builder.n_variables:
+            self._add_the_commonest_flag()
         self._make_room()
         self._warnings += clustering.settle(builder.copied_rows)
         built = builder.build(clusters := clustering.codes)
@@ -192,6 +208,9 @@ class Preparer:
         self._warnings += outcome.cautions()
         if self._possible_codes:
             self._warnings.append(missing_codes.warning(self._possible_codes))
+        rare_flags, has_pairs = self._rare.rows, self._options.interactions
+        candidates = Candidates.of(built, rare_flags, builder.outcome_unit, has_pairs=has_pairs)
+        prior = self._options.prior_for(len(variables))
         info = DesignInfo(
             outcome=outcome.name,
             family=outcome.family.name,
@@ -203,7 +222,8 @@ class Preparer:
             recipe=self._options.recipe,
             cluster=clustering.name,
             n_clusters=None if clusters is None else clusters.max() + 1,
-            prior=self._options.prior_for(len(variables)),
+            prior=prior,
+            screened=self._options.screened(prior, candidates.n_pairs, candidates.n_flags),
             variables=names,
             columns=[builder.owners[one.owner] for one in variables],
             shapes=[one.term.shape for one in variables],
@@ -221,9 +241,9 @@ class Preparer:
             warnings=self._warnings,
             labels=self.cohort.labels,
         )
-        named = [self._named_group(names, info) for names in self._options.group]
+        named = [self._named_group(names, info, candidates) for names in self._options.group]
         info.groups = [*named, *_column_groups(info)]
-        return Prepared(built.whole, built.terms, info, self._holders)
+        return Prepared(built.whole, built.terms, info, self._holders, candidates)
 
     def _on_follow_up(self) -> list[str]:
         """Ask before a yes-or-no run on unequal follow-up, or under the paper's recipe say so."""
@@ -248,6 +268,28 @@ class Preparer:
             median_follow_up=float(np.median(follow_up.durations)) if roles.time else None,
             time_unit="days" if follow_up.is_between_dates else None,
         )
+
+    def _add_the_commonest_flag(self) -> None:
+        """Give a table that has only rare flags the one variable that an analysis starts from."""
+        column = self._rare.column(
+            max(self._rare.rows, key=lambda name: len(self._rare.rows[name]))
+        )
+        name, holds = column.name, np.asarray(column.values)
+        del self._rare.rows[name]
+        encoded = Encoded(action="flag", names=(name,), indicators=(holds,))
+        self._builder.add(
+            name, terms := self._terms(column, encoded), column.is_missing, is_fixed=False
+        )
+        self.account.record(column, encoded, terms)
+        self._codings[name] = Coding.of(column, encoded)
+
+    def _look_for_a_rare_leak(self, name: str) -> None:
+        """A rare disease may have a code of its own, which nearly all of its cases hold."""
+        if 2 * np.count_nonzero(self.outcome.values[self._rare.rows[name]] == 1) > self._n_cases:
+            holds = np.asarray(self._rare.column(name).values)
+            evidence = name not in self.roles.allowed and self.detector.evidence_in_levels([holds])
+            if evidence:
+                self.leaks[name] = evidence
 
     def _make_room(self) -> None:
         builder = self._builder
@@ -314,9 +356,11 @@ class Preparer:
             if self._possible_codes[name] != codes:
                 self.account.by_column[name].note(f"may be codes for missing: {codes}")
 
-    def _named_group(self, names: Sequence[str], info: DesignInfo) -> Group:
+    def _named_group(self, names: Sequence[str], info: DesignInfo, candidates: Candidates) -> Group:
         meant, known = [], self.account.by_column
-        for name in rejoined(names, [*info.variables, *known]):
+        whole_names = rejoined(names, [*info.variables, *known])
+        screened = candidates.named(whole_names, info)
+        for name in (name for name in whole_names if name not in screened):
             steps = [known[column] for column in self.cohort.directory[name] if column in known]
             tested = [step.column for step in steps if step.n_variables]
             if steps and not tested:
@@ -324,8 +368,10 @@ class Preparer:
                 fault = f"cannot be in a group, since it is not tested ({role})"
                 raise InputError(f"{steps[0].column!r} {fault}.", field="group")
             meant += tested or [name]
-        members = find_members(meant, info.variables, info.columns, info.is_gap)
-        return Group(name=",".join(names), origin="user", members=members)
+        spellings = info.variables, info.columns, info.is_gap
+        members = find_members(meant, *spellings) if meant or not screened else []
+        awaited = sorted({candidate for some in screened.values() for candidate in some})
+        return Group(name=",".join(names), origin="user", members=members, awaited=awaited)
 
 
 def _check_shape(design: Design, variables: list[str], steps: list[Step]) -> None:

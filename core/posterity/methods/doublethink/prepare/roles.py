@@ -7,6 +7,7 @@ from posterity.cohorts.cohort import Headers
 from posterity.cohorts.directory import Directory
 from posterity.cohorts.ukbiobank import later_instances
 from posterity.errors import InputError
+from posterity.methods.doublethink.prepare.design_info import TIMES
 from posterity.methods.doublethink.prepare.options import ModelOptions
 
 
@@ -79,6 +80,7 @@ def assign_roles(headers: Headers, directory: Directory, options: ModelOptions) 
             message = f"{column!r} cannot be forced, since it is the id or is excluded."
             raise InputError(message, field="force")
     for members in options.group:
-        if not any(":" in name for name in members):  # a level is known only once it is read
+        # A level is known only once it is read, and so is a pair.
+        if not any(":" in name or (options.interactions and TIMES in name) for name in members):
             directory.find(members, "group")
     return roles
