@@ -120,7 +120,7 @@ def agreement(n_flags: int = 30, n_rows: int = 4000, seed: int = 0) -> pd.DataFr
     )
     both = [one.variables.set_index("variable")[["pip", "pip_se"]] for one in (explicit, screened)]
     compared = both[0].join(both[1], rsuffix="_screened")
-    compared.attrs = {"remainder": screened.screened}
+    compared.attrs = {"remainder": screened.screening}
     return compared
 
 

@@ -47,7 +47,7 @@ def _compute(job: Job[GroupsParameters]) -> Result:
     summary = {name: run.summary[name] for name in _INHERITED}
     table = weigh_groups(
         posterior_in(run.attachments),
-        Thresholds.of(summary),
+        Thresholds.of(run.summary),
         run.tables["variables"],
         job.parameters.group,
         converged=summary["converged"],

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import special
 
+from posterity.methods.doublethink.effects.pairs import WHERE
 from posterity.methods.doublethink.effects.table import DISCOVERY, FORCED
 from posterity.methods.doublethink.model.families import FAMILIES
 from posterity.notation import format_interval
@@ -53,7 +54,10 @@ def _of_column(rows: list[Row], depth: int, evidence: Row | None = None) -> Iter
     first, name = rows[0], rows[0].get("label") or rows[0]["column"]
     if evidence and evidence["stand_ins"]:
         name = evidence["discovery"].replace(first["column"], name, 1)
-    if first["reference"] is None:  # a slope, which the points of its curve may follow
+    if WHERE in first["level"] and first["total"] is None:  # an interaction
+        yield Entry(name, depth, None, evidence)
+        yield from (Entry(row["level"], depth + 1, row, note=row["note"]) for row in rows)
+    elif first["reference"] is None:  # a slope, which the points of its curve may follow
         unit = f", {first['level']}" if first["adjusted"] or len(rows) == 1 else ""
         yield Entry(name + unit, depth, first, evidence, first["note"])
         yield from (Entry(row["level"], depth + 1, row, note=row["note"]) for row in rows[1:])

@@ -22,6 +22,7 @@ def paragraph(options: Options, summary: Mapping[str, Any]) -> Paragraph:
         *_the_follow_up(summary),
         _the_recipe(options, summary),
         *(f"{words}: {summary[name]}." for name, words in _CHANGES.items() if summary.get(name)),
+        *_the_screening(summary),
         _the_posterior(summary),
     ]
     if "recipe" in summary:  # a result without one is older than the confirmation test
@@ -85,6 +86,26 @@ def _the_recipe(options: Options, summary: Mapping[str, Any]) -> str:
         "given enough rows, a number also offered curved terms or its levels, tested together "
         "with its line, and gaps were filled by regression on other columns, never on the "
         f"outcome, and given an indicator.{scaled}"
+    )
+
+
+def _the_screening(summary: Mapping[str, Any]) -> Iterator[str]:
+    if "n_admitted" not in summary:
+        return
+    if summary["n_pairs"]:
+        yield (
+            f"Each of {count_of(summary['n_pairs'], 'pair')} of variables was also tested for an "
+            "interaction, as their product less its regression on both columns' own terms."
+        )
+    if summary["n_rare_flags"]:
+        flags = count_of(summary["n_rare_flags"], "rare flag")
+        yield f"The candidates included {flags}, held by five people or more and by at most 0.2%."
+    yield (
+        f"These had prior odds of {summary['screened_odds']:.2g} in all, which the adjusted "
+        "P-values allow for. In a step that is Posterity's own, they were screened by score tests, "
+        f"and {summary['n_admitted']:,} entered the models. Beside the posterior, the others had "
+        f"probabilities of at most {summary['largest_outside']:.1g} each, and "
+        f"{summary['sum_outside']:.1g} in all."
     )
 
 

@@ -17,7 +17,7 @@ _DIAGNOSTICS = (
     *(field.name for field in fields(Diagnostics)),
     *("method", "mean_model_size", "pip_se", "log10_odds_se", "inclusion", "traces"),
 )
-_SETTINGS = ("mu", "h", "n_for_prior", "recipe", "fdr")
+_SETTINGS = ("mu", "h", "n_for_prior", "recipe", "fdr", "screened_odds")
 
 
 def as_result(found: DoublethinkResult) -> Result:
@@ -40,6 +40,7 @@ def as_result(found: DoublethinkResult) -> Result:
             **{change: found.changed(change) for change in CHANGES},
             "dispersion": found.dispersion,
             "n_variables": found.n_variables,
+            **(asdict(found.screening) if found.screening else {}),
             "n_discoveries": len(found.discoveries),
             "n_effects": found.effects["column"].nunique(),
             **({"n_groups_asked": len(found.options.group)} if found.options.group else {}),

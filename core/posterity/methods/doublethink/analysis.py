@@ -1,4 +1,4 @@
-"""An analysis as stages: prepare, expand, enumerate or sample, weigh large odds, confirm."""
+"""An analysis as stages: prepare, screen, expand, enumerate or sample, weigh, confirm."""
 
 import math
 from collections.abc import Sequence
@@ -9,7 +9,7 @@ import numpy as np
 from pydantic import TypeAdapter
 
 from posterity import progress
-from posterity.arrays import Arrays
+from posterity.arrays import Arrays, Ints
 from posterity.errors import InputError
 from posterity.methods.doublethink.confirmation.leads import Lead, find_leads, members_of
 from posterity.methods.doublethink.confirmation.procedure import Tested, Verdict, listed, settle
@@ -50,14 +50,18 @@ from posterity.methods.doublethink.report.conclusion import (
     conclude,
 )
 from posterity.methods.doublethink.report.result import DoublethinkResult
+from posterity.methods.doublethink.screening import search
+from posterity.methods.doublethink.screening.working_set import Pool
 from posterity.methods.doublethink.shared_state import SharedState, as_bytes, to_keep
 from posterity.stages import Checkpoint, Computation, Fork, Stage
 
 _Outcome: TypeAlias = DoublethinkResult | Fork
 
 _VERDICTS = TypeAdapter(list[Verdict])
-_PREPARED, _WEIGHED, _CONFIRMED = 0.1, 0.85, 0.97  # of the progress bar
+_PREPARED, _SCREENED, _WEIGHED, _CONFIRMED = 0.1, 0.15, 0.85, 0.97  # of the progress bar
 _WEIGHING = "Weighing odds that are too large to count"
+_SCREENING = "Screening pairs and rare flags"
+_MOST_ENLARGEMENTS = 3
 _NEEDED_LATER = ("centre_model", "centre_coefficients")
 
 
@@ -75,12 +79,14 @@ def plan_analysis(
     """Return the computation. `earlier` is the attachments of a run whose chains it carries on."""
     steps = _Steps(files, options, earlier)
     stages: dict[str, Stage[DoublethinkResult]] = {
+        "screen": Stage(_screen, steps.after_screening),
         "correlate": Stage(correlate),
         "expand": Stage(steps.expand, steps.after_expanding),
         "enumerate": Stage(_enumerate, steps.after_enumerating),
         "warm up": Stage(_sample, steps.after_warm_up),
         "sample": Stage(_sample, steps.after_sampling),
         "weigh": Stage(steps.weigh, steps.after_weighing),
+        "screen the rest": Stage(_screen_the_rest, steps.after_screening_the_rest),
         "confirm": Stage(steps.confirm, steps.after_confirming),
         "weigh discoveries": Stage(steps.weigh, steps.after_weighing_discoveries),
     }
@@ -101,6 +107,18 @@ def correlate(kept: Arrays, state: Arrays) -> Checkpoint:
     return Checkpoint(state=found, finished=True)
 
 
+def _screen(kept: Arrays, state: Arrays) -> Checkpoint:
+    return search.advance(Pool(SharedState(kept).prepared), state)
+
+
+def _screen_the_rest(kept: Arrays, state: Arrays) -> Checkpoint:
+    shared = SharedState(kept)
+    problem = Pool(shared.prepared), kept[attachments.TRIED], shared.fitter
+    with progress.in_one_piece():
+        screening, more = search.screen_the_rest(*problem, shared.computed().posterior)
+    return Checkpoint(state={"screening": as_bytes(screening), "more": more}, finished=True)
+
+
 def _enumerate(kept: Arrays, state: Arrays) -> Checkpoint:
     return enumeration.advance(SharedState(kept).fitter, state)
 
@@ -118,19 +136,25 @@ class _Steps:
     def start(self) -> Fork:
         progress.report(activity="Preparing the table")
         prepared, dispersion = _dispersed(prepare(self.files, self.options))
+        keep = {
+            **_check_prepared(prepared, self.options, self.earlier),
+            "dispersion": np.array(dispersion),
+            "n_enlargements": np.array(0),
+        }
+        if not prepared.info.screened.total_odds:
+            return _expansion(prepared, keep, _PREPARED)
+        if self.earlier is not None:
+            return _admission(prepared, self.earlier[attachments.TRIED], keep)
         return Fork(
-            stage="expand",
-            units=[gram.first_state()],
-            meanwhile={"correlate": gram.first_state()},
-            keep={
-                **to_keep(prepared),
-                **pack("weighting", weighting_of(prepared.info.prior, prepared.design)),
-                **_check_prepared(prepared, self.options, self.earlier),
-                "dispersion": np.array(dispersion),
-            },
-            activity="Multiplying the columns",
-            span=(_PREPARED, sampling.BEGUN),
+            stage="screen",
+            units=[search.first_state(prepared.info)],
+            keep={**keep, **to_keep(prepared)},
+            activity=_SCREENING,
+            span=(_PREPARED, _SCREENED),
         )
+
+    def after_screening(self, kept: Arrays, states: Sequence[Arrays]) -> Fork:
+        return _admission(SharedState(kept).prepared, states[0]["tried"], {})
 
     def expand(self, kept: Arrays, state: Arrays) -> Checkpoint:
         """Find a good model, expand the likelihood there, and tune the sampler if it is new."""
@@ -209,6 +233,15 @@ class _Steps:
         keep = pack("totals", large_odds.NO_TOTALS.adding(states))
         return self._confirm_leads(SharedState(kept), keep)
 
+    def after_screening_the_rest(self, kept: Arrays, states: Sequence[Arrays]) -> _Outcome:
+        """Go on, or start again with a larger working set, which chains that carry on cannot."""
+        shared, (found,), n_enlargements = SharedState(kept), states, int(kept["n_enlargements"])
+        if len(found["more"]) and self.earlier is None and n_enlargements < _MOST_ENLARGEMENTS:
+            tried = np.append(kept[attachments.TRIED], found["more"])
+            keep = {"n_enlargements": np.array(n_enlargements + 1)}
+            return _admission(shared.prepared, tried, keep)
+        return self._confirm_leads(shared, {"screening": found["screening"]})
+
     def confirm(self, kept: Arrays, state: Arrays) -> Checkpoint:
         shared, lead = SharedState(kept), Lead.model_validate_json(state["lead"].tobytes())
         error_rate = self.options.fwer_for(shared.info.thresholds)
@@ -245,6 +278,11 @@ class _Steps:
         return large_odds.first_states(counted, sets, len(shared.info.variables), done)
 
     def _confirm_leads(self, shared: SharedState, keep: Arrays) -> _Outcome:
+        if shared.info.screened.total_odds and "screening" not in keep:
+            span = _WEIGHED, _WEIGHED
+            return Fork(
+                stage="screen the rest", units=[{}], keep=keep, activity=_SCREENING, span=span
+            )
         shared = shared.adding(keep)
         computed, tau = shared.computed(), self.options.tau_for(shared.info.thresholds)
         leads = find_leads(shared.fitter, computed.posterior, shared.info, computed.groups, tau)
@@ -269,6 +307,23 @@ class _Steps:
         return conclude(*problem, self.options, computed, verdicts, dispersion)
 
 
+def _admission(prepared: Prepared, tried: Ints, keep: Arrays) -> Fork:
+    wider = Pool(prepared).widened(tried)
+    return _expansion(wider, {**keep, attachments.TRIED: tried}, _SCREENED)
+
+
+def _expansion(prepared: Prepared, keep: Arrays, done: float) -> Fork:
+    weighting = weighting_of(prepared.info.prior, prepared.design, prepared.info.prior_odds)
+    return Fork(
+        stage="expand",
+        units=[gram.first_state()],
+        meanwhile={"correlate": gram.first_state()},
+        keep={**keep, **to_keep(prepared), **pack("weighting", weighting)},
+        activity="Multiplying the columns",
+        span=(done, sampling.BEGUN),
+    )
+
+
 def _dispersed(prepared: Prepared) -> tuple[Prepared, float]:
     """Return a table whose model has the outcome's real dispersion, if robust, and that or NaN."""
     design, info = prepared.design, prepared.info
@@ -285,11 +340,15 @@ def _check_prepared(prepared: Prepared, options: Options, earlier: Arrays | None
     enumeration.is_chosen(prepared.design, options.method)
     references_in(prepared.info.codings, options.reference)
     units_in(prepared.info.codings, options.per)
-    origin = attachments.describe_origin(prepared.design, prepared.info)
+    origin = attachments.describe_origin(prepared.design, prepared.info, prepared.candidates)
     if earlier is not None:
         if options.method == "exact":
             raise InputError("The exact method cannot extend a sampled run.", field="method")
         attachments.refuse_other_origin(earlier, origin)
+        for group in prepared.info.groups:
+            if group.awaited and not np.isin(group.awaited, earlier[attachments.TRIED]).all():
+                message = f"That run's working set lacks some of {group.name!r}. Start afresh."
+                raise InputError(message, field="group")
     return origin
 
 

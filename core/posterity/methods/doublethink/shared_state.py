@@ -35,13 +35,16 @@ from posterity.methods.doublethink.posterior.odds import (
     Posterior,
     Sampled,
 )
+from posterity.methods.doublethink.prepare.candidates import Candidates
 from posterity.methods.doublethink.prepare.design_info import DesignInfo, Group
 from posterity.methods.doublethink.prepare.holders import Holders
 from posterity.methods.doublethink.prepare.preparation import Prepared
 from posterity.methods.doublethink.report.attachments import Chains
 from posterity.methods.doublethink.report.conclusion import Computed
+from posterity.methods.doublethink.screening.search import Screening
 
 _DIAGNOSTICS, _GROUPS = TypeAdapter(Diagnostics), TypeAdapter(list[Group])
+_SCREENING = TypeAdapter(Screening)
 
 
 def as_bytes(record: object) -> NDArray[np.uint8]:
@@ -54,6 +57,7 @@ def to_keep(prepared: Prepared) -> Arrays:
     return {
         **pack("design", prepared.whole),
         **pack("terms", prepared.terms),
+        **pack("candidates", prepared.candidates),
         "info": as_bytes(prepared.info),
         **({} if (people := prepared.holders.people) is None else {"people": people}),
     }
@@ -83,7 +87,9 @@ class SharedState:
 
     @property
     def prepared(self) -> Prepared:
-        return Prepared(self.whole, self.terms, self.info, Holders(self.arrays.get("people")))
+        holders = Holders(self.arrays.get("people"))
+        candidates = unpack(Candidates, "candidates", self.arrays)
+        return Prepared(self.whole, self.terms, self.info, holders, candidates)
 
     @cached_property
     def design(self) -> Design:
@@ -142,9 +148,12 @@ class SharedState:
     def computed(self, more_totals: Sequence[Arrays] = ()) -> Computed:
         """Return all that enumeration or sampling has found."""
         tested = _GROUPS.validate_json(self.arrays["groups"].tobytes())
+        said = self.arrays.get("screening")
+        screening = None if said is None else _SCREENING.validate_json(said.tobytes())
         if self.arrays["is_enumerated"]:
             exact = Enumerated(log_weights=self.arrays["log_weights"])
-            return Computed(exact, self.arrays["moments"], tested)
+            return Computed(exact, self.arrays["moments"], tested, screening=screening)
         weighed = large_odds.merge(self.counted, self.totals.adding(more_totals))
         moments = self.chains.draws.moments.sum(axis=0)
-        return Computed(replace(self.counted, large_odds=weighed), moments, tested, self.chains)
+        posterior = replace(self.counted, large_odds=weighed)
+        return Computed(posterior, moments, tested, self.chains, screening)

@@ -1,7 +1,6 @@
 """From the repeats' claims to error rates and power, and what those say in words."""
 
 import math
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple, TypeAlias
 
@@ -105,10 +104,15 @@ class CalibrationResult:
         return f"<CalibrationResult: {self.headline}>"
 
 
-def count(claims: Sets, real: set[int], columns: Sequence[str]) -> tuple[int, ...]:
-    """Return the `COUNTS` of one list in one repeat. A claim is false if no member is real."""
-    n_false = sum(map(real.isdisjoint, claims))
-    n_columns = sum(len({columns[member] for member in claim}) for claim in claims)
+def count(claims: Sets, real: set[int], info: DesignInfo) -> tuple[int, ...]:
+    """Return the `COUNTS` of one list in one repeat. A claim is false if no member is real.
+
+    The two columns of a real pair do affect the outcome, so to claim one of them is no error.
+    """
+    sides = {side.column for variable in real for side in info.factors_of(variable)}
+    effective = real.union(*(info.variables_of.get(column, ()) for column in sides))
+    n_false = sum(map(effective.isdisjoint, claims))
+    n_columns = sum(len({info.columns[member] for member in claim}) for claim in claims)
     return len(claims), n_false, len(real & set().union(*claims)), n_columns
 
 

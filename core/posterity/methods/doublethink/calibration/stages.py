@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
-from itertools import pairwise
+from itertools import chain, pairwise
 
 import numpy as np
 
@@ -22,7 +22,9 @@ from posterity.methods.doublethink.kernels.records import pack, unpack
 from posterity.methods.doublethink.model import gram
 from posterity.methods.doublethink.options import CalibrationOptions
 from posterity.methods.doublethink.prepare import Files
-from posterity.methods.doublethink.prepare.preparation import prepare, prepare_if_small
+from posterity.methods.doublethink.prepare.preparation import Prepared, prepare, prepare_if_small
+from posterity.methods.doublethink.screening import search
+from posterity.methods.doublethink.screening.working_set import Pool
 from posterity.methods.doublethink.shared_state import SharedState, to_keep
 from posterity.stages import Checkpoint, Computation, Fork, Stage
 
@@ -34,7 +36,7 @@ _MULTIPLIED = 0.02  # of the progress bar
 def check(files: Files, options: CalibrationOptions) -> None:
     """Refuse what the header shows to be wrong and, in a small table, all that preparing would."""
     if prepared := prepare_if_small(files, options):
-        chosen_variables(prepared.info, options)
+        chosen_variables(_with_the_named(prepared, options).info, options)
 
 
 def plan_calibration(
@@ -48,6 +50,13 @@ def plan_calibration(
         "repeat": Stage(steps.repeat, steps.after_repeating),
     }
     return Computation(steps.start, stages)
+
+
+def _with_the_named(prepared: Prepared, options: CalibrationOptions) -> Prepared:
+    """Return a table with the pairs and rare flags that are given an effect, or are in a group."""
+    named = prepared.candidates.named([*options.real, *options.effect], prepared.info)
+    wanted = [*search.first_state(prepared.info)["tried"], *chain(*named.values())]
+    return Pool(prepared).widened(wanted)
 
 
 def _multiply(kept: Arrays, state: Arrays) -> Checkpoint:
@@ -65,7 +74,7 @@ class _Steps:
         return Fork(
             stage="correlate",
             units=[gram.first_state()],
-            keep=to_keep(prepare(self.files, self.options)),
+            keep=to_keep(_with_the_named(prepare(self.files, self.options), self.options)),
             activity="Multiplying the columns",
             span=(0, _MULTIPLIED / 2),
         )
@@ -111,7 +120,6 @@ class _Steps:
         shared, truth = SharedState(kept), unpack(Truth, "truth", kept)
         levels = rates.levels_tried(shared.info, self.options)
         real = set(np.flatnonzero(truth.coefficients).tolist())
-        count = partial(rates.count, real=real, columns=shared.info.columns)
         first, end = map(int, state["repeats"])
         counts, times_found = [state["counts"]], np.array(state["times_found"])
         done = first + len(state["counts"])
@@ -119,10 +127,11 @@ class _Steps:
             rng = np.random.default_rng([self.options.seed, done])
             progress.report((done - first) / (end - first))
             with progress.in_one_piece():
-                claims = run_repeat(shared, truth, rng, levels)
+                claims, info = run_repeat(shared, truth, rng, levels)
+            count = partial(rates.count, real=real, info=info)
             counts.append(np.array([[[count(sets) for sets in lists] for lists in claims]]))
             for tally, sets in zip(times_found, claims[0], strict=True):
-                tally[list(set().union(*sets))] += 1
+                tally[[one for one in set().union(*sets) if one < len(tally)]] += 1
             done += 1
             if progress.checkpoint_is_due():
                 break

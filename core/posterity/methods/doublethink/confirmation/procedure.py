@@ -65,10 +65,13 @@ class Confirmer:
         """Test a lead until it passes at the least share of the error rate that it can get.
 
         Any variable might have become a lead by luck, so the first test shares that rate among
-        them all. Only a real effect has stand-ins, so the second shares it among the leads.
+        them all, by their prior odds. Only a real effect has stand-ins, so the second shares it
+        among the leads.
         """
         trial, doubt = self._trial(lead), None
-        level = error_rate * len(lead.columns) / len(self.info.variables)
+        firsts = [self.info.variables_of[column][0] for column in lead.columns]
+        n_tests = self.info.prior_odds[firsts].sum() / self.info.prior.mu
+        level = error_rate * n_tests / self.info.thresholds.n_tests
         while not trial.passes(adjustment := trial.adjustment(near := trial.in_model()), level):
             reason, blamed = explain(trial, self.info, adjustment, level)
             doubt = doubt or reason
@@ -94,6 +97,7 @@ class Confirmer:
             n_fixed + model.astype(np.int64),
         )
         slopes = self.fitter.fit(model).estimates[is_own]
+        sides = [side.term for own in model[is_own].tolist() for side in self.info.factors_of(own)]
         return Trial(
             self.whole,
             self.terms,
@@ -101,6 +105,7 @@ class Confirmer:
             model=np.append(np.arange(n_fixed), places),
             target=(places[is_own], slopes / (np.abs(slopes).max() or 1.0)),
             columns=[self.info.owners.index(column) for column in lead.columns],
+            factors=sides,
         )
 
 

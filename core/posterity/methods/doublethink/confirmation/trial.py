@@ -1,7 +1,7 @@
 """One lead's tests, as its stand-ins grow. A column here is one of the whole design's owners."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import chain, combinations, islice, product
@@ -61,7 +61,11 @@ class Trial:
         model: Ints,
         target: tuple[Ints, Floats],
         columns: list[int],
+        factors: Sequence[int] = (),
     ) -> None:
+        """`factors` are the terms that its pairs are made of, whose own effects are allowed for."""
+        model = np.append(model, np.setdiff1d(factors, model).astype(np.int64))
+        self._sides = list(dict.fromkeys(terms.owners[list(factors)].tolist()))
         self.whole, self.terms, self.model = whole, terms, model
         self.stand_ins: list[int] = []
         self.tested = set(terms.owners[whole.n_fixed : terms.n_modelled].tolist())
@@ -101,12 +105,15 @@ class Trial:
 
     def adjustment(self, found: Surroundings) -> Adjustment:
         terms, plain = found.neighbours.terms, self.plain
-        columns = self._owners_of(terms)
+        # A product with a pair, or of a pair's own sides, would hold the very thing to be tested.
+        columns = self._owners_of(terms[self.terms.shapes[terms] != Shape.PAIR])
+        columns = [column for column in columns if column not in self._sides]
+        sides = [side for side in self._sides if side not in (*self._columns, *self.stand_ins)]
         nearest = [
             *[column for column in columns if column not in self._rivals][:_MOST_SHAPED],
             *[column for column in columns if column in self._rivals][:_MOST_SHAPED],
         ]
-        shapes = tuple(dict.fromkeys([*nearest, *islice(found.bends, _MOST_BENDS)]))
+        shapes = tuple(dict.fromkeys([*sides, *nearest, *islice(found.bends, _MOST_BENDS)]))
         numbers = [column for column in nearest if self._is_a_number(column)]
         pairs = combinations((self._to_multiply(column, terms) for column in nearest), 2)
         n_products = min(_MOST_PRODUCTS, self.whole.n_rows // _ROWS_PER_PRODUCT)

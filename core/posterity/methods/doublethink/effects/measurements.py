@@ -4,6 +4,7 @@ A value that is shown is a round number with enough people beyond it, so it is n
 """
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -13,7 +14,7 @@ from posterity.methods.doublethink.prepare.holders import Holders
 
 _TAIL = 0.025
 _N_POINTS = 60  # of a curve, roughly
-_TABLED = (0.05, 0.25, 0.75, 0.95)
+_TABLED, _TYPICAL = (0.05, 0.25, 0.75, 0.95), (0.1, 0.5, 0.9)
 
 
 def in_words(value: float) -> str:
@@ -43,21 +44,13 @@ def of_curve(
     if len(grid) < 3:
         return of_line(values, is_known, per)
 
-    quartiles = np.quantile(ordered, [0.25, 0.75])
-    coarse = _usual_step(ordered, max(float(np.ptp(quartiles)) / 4, grid[1] - grid[0]))
-    marks = _multiples(coarse, grid[0], grid[-1])
-    marks = marks if len(marks) > 2 else grid
-
     def terms_at(points: Floats) -> Floats:
         return np.array([np.interp(points, ordered, term[order]) for term in terms]).T
 
-    def round_quantile(share: float) -> float:
-        quantile = ordered[int(share * len(ordered))]
-        return float(marks[np.abs(marks - quantile).argmin()])
-
-    reference = round_quantile(0.5) if reference is None else reference
+    median, *others = _round_quantiles(ordered, grid, (0.5, *_TABLED))
+    reference = median if reference is None else reference
     origin = terms_at(np.array([reference]))
-    tabled = np.unique([reference, *map(round_quantile, _TABLED)])
+    tabled = np.unique([reference, *others])
     points = [
         Comparison(level=in_words(value), reference=in_words(reference), weights=weights)
         for value, weights in zip(tabled, terms_at(tabled) - origin, strict=True)
@@ -68,6 +61,21 @@ def of_curve(
     slope = Comparison(level=f"per {in_words(step)}", weights=average, rows=is_known)
     curve = Curve(values=grid, reference=reference, weights=terms_at(grid) - origin)
     return Regressors(matrix=terms, is_known=is_known, comparisons=[slope, *points], curve=curve)
+
+
+def typical(values: Floats, is_known: Bools, holders: Holders) -> list[float]:
+    """Return a low, a middling and a high value of a column, or as many of those as differ."""
+    grid, ordered = _grid(values, is_known, holders), np.sort(values[is_known])
+    return sorted(set(_round_quantiles(ordered, grid, _TYPICAL))) if len(grid) > 1 else []
+
+
+def _round_quantiles(ordered: Floats, grid: Floats, shares: Sequence[float]) -> list[float]:
+    quartiles = np.quantile(ordered, [0.25, 0.75])
+    coarse = _usual_step(ordered, max(float(np.ptp(quartiles)) / 4, grid[1] - grid[0]))
+    marks = _multiples(coarse, grid[0], grid[-1])
+    marks = marks if len(marks) > 2 else grid
+    quantiles = (ordered[int(share * len(ordered))] for share in shares)
+    return [float(marks[np.abs(marks - quantile).argmin()]) for quantile in quantiles]
 
 
 def _usual_step(known: Floats, near: float | None = None) -> float:

@@ -8,11 +8,12 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from posterity.arrays import Floats
+from posterity.arrays import Floats, Ints
 from posterity.methods.doublethink.effects import regressions
 from posterity.methods.doublethink.effects.columns import Subject
 from posterity.methods.doublethink.effects.comparisons import Regressors
 from posterity.methods.doublethink.effects.counts import count
+from posterity.methods.doublethink.effects.pairs import conditional_effects
 from posterity.methods.doublethink.model.estimates import Estimates
 from posterity.methods.doublethink.model.families import family_of
 from posterity.methods.doublethink.options import Options
@@ -75,6 +76,7 @@ def estimate_effects(
     subjects = [
         subject
         for name in (*discovery_of, *info.forced)
+        if name in info.codings  # which a pair is not
         if len((subject := Subject(prepared, name, references.get(name), units.get(name))).plain)
     ]
 
@@ -107,11 +109,52 @@ def estimate_effects(
         _Fitted(one, regressors[one.owner], adjusted[one.owner], discovery_of.get(one.name))
         for one in subjects
     ]
-    effects = _frame([row for one in fitted for row in one.rows()], _EFFECTS)
+    rows = {one.subject.name: list(one.rows()) for one in fitted}
+    for name in discovery_of.keys() - info.codings.keys():
+        rows[name] = list(_of_pair(prepared, name, discovery_of[name], model, units))
+    in_order = dict.fromkeys((*discovery_of, *info.forced))
+    effects = _frame([row for name in in_order for row in rows.get(name, ())], _EFFECTS)
     curves = _frame([point for one in fitted for point in one.points()], _CURVES)
     if info.labels:
         effects.insert(1, "label", effects["column"].map(info.labels).astype("str"))
     return Effects(effects, curves)
+
+
+def _of_pair(
+    prepared: Prepared, name: str, discovery: Discovered, model: Ints, units: dict[str, float]
+) -> Iterator[dict[str, Any]]:
+    """Yield the rows for the pairs of two columns' levels that a model holds, or for the first."""
+    info, first = prepared.info, prepared.whole.n_fixed
+    own = info.variables_of[name]
+    pairs = [info.owners.index(one) for one in discovery.columns if one not in info.codings]
+    others = model[~np.isin(prepared.terms.owners[model], pairs)]
+    for variable in [one for one in own if first + one in model] or own[:1]:
+        for level, estimates, weights in conditional_effects(prepared, variable, others, units):
+            ends = _interval(prepared, estimates, weights)
+            yield {
+                "column": name,
+                "level": level,
+                "reference": None,
+                "measure": family_of(prepared.whole).effect.lower(),
+                **dict(zip(("estimate", "lower", "upper"), ends, strict=True)),
+                "adjusted": format_interval(*ends),
+                "role": DISCOVERY,
+                "discovery": discovery.name,
+                "note": _why_not(estimates, weights) if math.isnan(ends[0]) else None,
+            }
+
+
+def _interval(prepared: Prepared, estimates: Estimates, weights: Floats) -> tuple[float, ...]:
+    ends = prepared.info.outcome_unit * np.array(estimates.interval(weights))
+    with np.errstate(over="ignore"):
+        ends = np.exp(ends) if family_of(prepared.whole).has_log_link else ends
+    return tuple(ends) if np.isfinite(ends).all() else _NO_INTERVAL
+
+
+def _why_not(estimates: Estimates, weights: Floats) -> str:
+    if np.isnan(estimates.coefficients[weights != 0]).any():
+        return "no estimate, since other columns or the strata determine it"
+    return "no finite estimate, since it settles the outcome"
 
 
 def _rivals(name: str, discovery: Discovered, in_best: set[str]) -> list[str]:
@@ -136,13 +179,13 @@ class _Fitted:
         crude = regressions.fit(prepared, self.regressors.matrix, self.regressors.is_known)
         is_all_withheld = counts[0].is_withheld and comparisons[0].reference is not None
         for at, (comparison, counted) in enumerate(zip(comparisons, counts, strict=True)):
-            after = self._interval(self.adjusted.estimates, comparison.weights)
-            before = self._interval(crude, comparison.weights)
+            after = _interval(prepared, self.adjusted.estimates, comparison.weights)
+            before = _interval(prepared, crude, comparison.weights)
             notes = [] if at else list(self._notes())
             if not at and self._turns() and self.subject.per is None:
                 after = before = _NO_INTERVAL
             elif math.isnan(after[0]):
-                notes.append(self._why_not(comparison.weights))
+                notes.append(_why_not(self.adjusted.estimates, comparison.weights))
             if comparison.reference is not None and (counted.is_withheld or is_all_withheld):
                 before = _NO_INTERVAL
             if comparison.is_reference:
@@ -165,7 +208,7 @@ class _Fitted:
     def points(self) -> Iterator[dict[str, Any]]:
         if curve := self.regressors.curve:
             for value, weights in zip(curve.values, curve.weights, strict=True):
-                interval = self._interval(self.adjusted.estimates, weights)
+                interval = _interval(self.subject.prepared, self.adjusted.estimates, weights)
                 cells = self.subject.name, value, curve.reference, *interval
                 yield dict(zip(_CURVES, cells, strict=True))
 
@@ -183,15 +226,3 @@ class _Fitted:
         steps = np.diff(curve.weights @ self.adjusted.estimates.coefficients)
         lesser, greater = sorted((steps.clip(0).sum(), -steps.clip(max=0).sum()))
         return bool(lesser > _TURNING * greater)
-
-    def _why_not(self, weights: Floats) -> str:
-        if np.isnan(self.adjusted.estimates.coefficients[weights != 0]).any():
-            return "no estimate, since other columns or the strata determine it"
-        return "no finite estimate, since it settles the outcome"
-
-    def _interval(self, estimates: Estimates, weights: Floats) -> tuple[float, float, float]:
-        prepared = self.subject.prepared
-        ends = prepared.info.outcome_unit * np.array(estimates.interval(weights))
-        with np.errstate(over="ignore"):
-            ends = np.exp(ends) if family_of(prepared.whole).has_log_link else ends
-        return (ends[0], ends[1], ends[2]) if np.isfinite(ends).all() else _NO_INTERVAL

@@ -17,6 +17,7 @@ from posterity.methods.doublethink.model.families import FamilyName
 from posterity.methods.doublethink.model.terms import Shape
 from posterity.methods.doublethink.prepare.codings import Coding
 from posterity.methods.doublethink.thresholds import Thresholds
+from posterity.notation import count_of
 from posterity.options import rejoined
 from posterity.priors import ModelPrior
 
@@ -195,6 +196,13 @@ class DesignInfo(BaseModel):
     def rows_table(self) -> pd.DataFrame:
         """Return the table `excluded_rows`."""
         return pd.DataFrame(self.rows_left_out, columns=list(LeftOut._fields), dtype="str")
+
+
+def candidates_in_words(n_variables: int, n_pairs: int = 0, n_flags: int = 0) -> str:
+    """Return how much was tested, as in "12 variables and 66 pairs"."""
+    counts = {"variable": n_variables, "pair": n_pairs, "rare flag": n_flags}
+    *others, last = [count_of(n, noun) for noun, n in counts.items() if n or noun == "variable"]
+    return f"{', '.join(others)} and {last}" if others else last
 
 
 def steps_table(steps: Sequence[Step], labels: dict[str, str]) -> pd.DataFrame:

@@ -20,7 +20,11 @@ from posterity.methods.doublethink.kernels.records import (
 )
 from posterity.methods.doublethink.posterior.convergence import Diagnostics
 from posterity.methods.doublethink.posterior.odds import Enumerated, Posterior, Sampled
+from posterity.methods.doublethink.prepare.candidates import Candidates
 from posterity.methods.doublethink.prepare.design_info import DesignInfo
+
+TRIED = "origin_tried"
+"""Names the candidates that screening chose, which an extension must have too."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -64,8 +68,8 @@ def chains_in(attachments: Arrays) -> tuple[Draws, Tuning]:
     return unpack(Draws, "draws", attachments), unpack(Tuning, "tuning", attachments)
 
 
-def describe_origin(design: Design, info: DesignInfo) -> Arrays:
-    """Return a fingerprint of all that decides the posterior."""
+def describe_origin(design: Design, info: DesignInfo, candidates: Candidates) -> Arrays:
+    """Return a fingerprint of all that decides the posterior, but for what screening admits."""
     shape = info.variables, design.slots.tolist(), design.n_rows, design.n_fixed, design.family
     digest = hashlib.sha256(repr(shape).encode())
     if design.dispersion != 1:
@@ -76,6 +80,10 @@ def describe_origin(design: Design, info: DesignInfo) -> Arrays:
     sums = np.append(design.numbers @ probe, design.outcome @ probe)
     for part in (design.offsets.round(6), design.strata, *design.risk_sets):
         digest.update(part.astype("<f8").tobytes())
+    if info.screened.total_odds:
+        digest.update(info.screened.model_dump_json().encode() + candidates.spelled.tobytes())
+        for part in (candidates.flag_starts, candidates.flag_rows):
+            digest.update(part.astype("<i4").tobytes())
     return {
         "origin_digest": np.frombuffer(digest.digest(), np.uint8),
         "origin_checksum": np.array(sums @ np.sqrt(np.arange(2, len(sums) + 2))),

@@ -37,6 +37,7 @@ from posterity.methods.doublethink.report.discoveries import (
 )
 from posterity.methods.doublethink.report.flow import flow_table
 from posterity.methods.doublethink.report.result import DoublethinkResult
+from posterity.methods.doublethink.screening.search import NEGLIGIBLE, Screening
 from posterity.notation import some_of
 
 _MOST_DISPERSION = 1.5
@@ -52,6 +53,7 @@ class Computed:
     """Of the effects."""
     groups: list[Group]
     chains: Chains | None = None
+    screening: Screening | None = None
 
 
 def conclude(
@@ -69,7 +71,7 @@ def conclude(
     tau, found = options.tau_for(thresholds), listed(verdicts)
     variables = evidence.variables_table(posterior, info, computed.moments)
     groups = evidence.groups_table(posterior, thresholds, variables, computed.groups)
-    weigh = partial(evidence.weigh, posterior, thresholds)
+    weigh = partial(evidence.weigh, posterior, thresholds, info.prior_odds)
     discoveries, members, discovered = discovery_tables(found, info, weigh, variables)
     variables["confirmation"] = confirmations(verdicts, info, variables["pip"].tolist(), tau)
 
@@ -90,6 +92,12 @@ def conclude(
         warnings.append(
             f"The draws are too few to prove odds above {tau:.3g} for every discovery: "
             "see log10_odds_bound, and lower target_se for more draws."
+        )
+    if computed.screening and computed.screening.largest_outside > NEGLIGIBLE:
+        warnings.append(
+            "The working set could not take every pair or rare flag that may have an effect. One "
+            f"outside it has a probability of {computed.screening.largest_outside:.2g}, and all "
+            f"of them {computed.screening.sum_outside:.2g}."
         )
     marked = partial(evidence.with_caution, converged=not faults)
     return DoublethinkResult(
@@ -120,6 +128,7 @@ def conclude(
         n_clusters=info.n_clusters,
         dispersion=None if math.isnan(dispersion) else dispersion,
         prior=info.prior,
+        screening=computed.screening,
         tau=tau,
         fwer=options.fwer_for(thresholds),
         converged=not faults,

@@ -10,6 +10,7 @@ from pydantic import TypeAdapter
 
 from posterity.arrays import Floats
 from posterity.columns import Caution, Chance, ChanceError, Columns, Log10, WithInterval
+from posterity.errors import InputError
 from posterity.methods.doublethink.model import effects
 from posterity.methods.doublethink.model.terms import Shape
 from posterity.methods.doublethink.posterior.odds import Odds, Posterior, Sets
@@ -41,12 +42,19 @@ COLUMNS: Columns = {
     "fwer": "familywise error rate",
 }
 _NAMES = TypeAdapter(Names)
+_IF_SCREENED_OUT = (
+    "A pair or rare flag that screening left out has next to no probability. For a number, name "
+    "it in a group of a new run."
+)
 
 
-def weigh(posterior: Posterior, thresholds: Thresholds, sets: Sets) -> pd.DataFrame:
+def weigh(
+    posterior: Posterior, thresholds: Thresholds, prior_odds: Floats, sets: Sets
+) -> pd.DataFrame:
     """Return the evidence for each set of variables."""
     odds = posterior.odds(sets)
-    sizes = np.array([len(members) for members in sets], float)
+    shares = prior_odds / thresholds.prior.mu
+    sizes = np.array([shares[list(members)].sum() for members in sets], float)
     at_least = np.where(odds.log_odds_bound > 0, odds.log_odds_bound, np.nan)
     return pd.DataFrame(
         {
@@ -71,7 +79,8 @@ def with_caution(table: pd.DataFrame, *, converged: bool) -> pd.DataFrame:
 
 def variables_table(posterior: Posterior, info: DesignInfo, moments: Floats) -> pd.DataFrame:
     """Return each variable's evidence and effect, in the order of the table's columns."""
-    table = weigh(posterior, info.thresholds, [[index] for index in range(len(info.variables))])
+    singles = [[index] for index in range(len(info.variables))]
+    table = weigh(posterior, info.thresholds, info.prior_odds, singles)
     table.insert(0, "variable", info.variables)
     mean, sd = effects.mean_and_sd(moments)
     return table.assign(
@@ -83,7 +92,8 @@ def groups_table(
     posterior: Posterior, thresholds: Thresholds, variables: pd.DataFrame, groups: Sequence[Group]
 ) -> pd.DataFrame:
     """Return each group's evidence. Only a group of one has an effect."""
-    table = weigh(posterior, thresholds, [group.members for group in groups])
+    prior_odds = np.asarray(variables.get("prior_odds", [thresholds.prior.mu] * len(variables)))
+    table = weigh(posterior, thresholds, prior_odds, [group.members for group in groups])
     names = variables["variable"].to_numpy()
     table.insert(0, "group", pd.Series([group.name for group in groups], dtype="str"))
     members = [names[group.members].tolist() for group in groups]
@@ -141,10 +151,15 @@ def _say(is_number: bool, log10_odds: float, log10_p: float) -> tuple[str, str]:
 def find_groups(variables: pd.DataFrame, named: Iterable[Iterable[str] | str]) -> list[Group]:
     """Return the groups that some lists of names mean, among a result's variables."""
     spellings = variables["variable"].tolist(), variables["column"].tolist(), _marks_gaps(variables)
-    return [
-        Group(name=",".join(names), origin="user", members=find_members(names, *spellings))
-        for names in map(_NAMES.validate_python, named)
-    ]
+    try:
+        return [
+            Group(name=",".join(names), origin="user", members=find_members(names, *spellings))
+            for names in map(_NAMES.validate_python, named)
+        ]
+    except InputError as error:
+        if "prior_odds" not in variables:
+            raise
+        raise InputError(f"{error} {_IF_SCREENED_OUT}", field=error.field) from None
 
 
 def weigh_groups(

@@ -6,8 +6,8 @@ from collections.abc import Collection
 import pandas as pd
 
 from posterity.methods.doublethink.model.families import FAMILIES
-from posterity.methods.doublethink.prepare.design_info import DesignInfo
-from posterity.notation import count_of
+from posterity.methods.doublethink.prepare.design_info import DesignInfo, candidates_in_words
+from posterity.methods.doublethink.prepare.encoding import RARE_FLAG
 
 _FATES = {"excluded": "excluded beforehand", "forced": "adjusted for in every model"}
 
@@ -24,7 +24,9 @@ def flow_table(info: DesignInfo, discovered: Collection[str]) -> pd.DataFrame:
         rows[f"of which {'events' if FAMILIES[info.family].has_times else 'cases'}"] = info.n_cases
 
     reasons = {one.column: one.reason for one in info.changes if one.change == "dropped"}
-    steps, tested = [step for step in info.steps if step.action != "diagnoses"], set(info.columns)
+    steps = [step for step in info.steps if step.action != "diagnoses"]
+    tested = {*info.columns, *(step.column for step in steps if step.action == RARE_FLAG)}
+    in_words = candidates_in_words(info.n_unscreened, info.screened.n_pairs, info.screened.n_flags)
     fates = Counter(
         f"dropped: {reasons.get(step.column, 'too rare, or unnamed')}"
         if step.action == "dropped"
@@ -36,7 +38,7 @@ def flow_table(info: DesignInfo, discovered: Collection[str]) -> pd.DataFrame:
     columns = {
         "in the files": len(steps),
         **dict(sorted(fates.items(), key=lambda fate: not fate[0].startswith("the outcome"))),
-        f"tested, as {count_of(len(info.variables), 'variable')}": n_tested,
+        f"tested, as {in_words}": n_tested,
         "of which in a discovery": len(discovered),
     }
     flow = [

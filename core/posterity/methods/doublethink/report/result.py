@@ -11,8 +11,9 @@ from posterity.methods.doublethink.model.families import FamilyName
 from posterity.methods.doublethink.options import Options
 from posterity.methods.doublethink.posterior.convergence import Diagnostics
 from posterity.methods.doublethink.posterior.odds import Posterior
-from posterity.methods.doublethink.prepare.design_info import StudyDesign
+from posterity.methods.doublethink.prepare.design_info import StudyDesign, candidates_in_words
 from posterity.methods.doublethink.report.evidence import COLUMNS, weigh_groups
+from posterity.methods.doublethink.screening.search import Screening
 from posterity.methods.doublethink.thresholds import Thresholds
 from posterity.notation import count_of, some_of
 from posterity.priors import ModelPrior
@@ -59,6 +60,8 @@ class DoublethinkResult:
     dispersion: float | None
     """Of counts: how many times as much they vary as their family allows."""
     prior: ModelPrior
+    screening: Screening | None
+    """Of pairs and rare flags, if there were any."""
     tau: float
     fwer: float
     """The familywise error rate at which the discoveries were confirmed."""
@@ -72,12 +75,14 @@ class DoublethinkResult:
 
     @property
     def n_variables(self) -> int:
-        return len(self.variables)
+        """The table's own, which `variables` lists before the admitted pairs and rare flags."""
+        return len(self.variables) - (self.screening.n_admitted if self.screening else 0)
 
     @property
     def thresholds(self) -> Thresholds:
         """What ties its odds to P-values."""
-        return Thresholds(self.prior, self.n_for_prior, self.n_variables)
+        screened_odds = self.screening.screened_odds if self.screening else 0.0
+        return Thresholds(self.prior, self.n_for_prior, self.n_variables, screened_odds)
 
     @property
     def fdr(self) -> float:
@@ -92,7 +97,8 @@ class DoublethinkResult:
             f"posterior odds above {self.tau:.3g} of a direct effect on {outcome}, "
             "given the other columns"
         )
-        among = f"mong {count_of(self.n_variables, 'variable')} in {count_of(self.n, 'row')}"
+        more = (self.screening.n_pairs, self.screening.n_rare_flags) if self.screening else ()
+        among = f"mong {candidates_in_words(self.n_variables, *more)} in {count_of(self.n, 'row')}"
         opening = f"A{among}" if self.converged else f"Not converged, so only provisional: a{among}"
         names = self.discoveries["discovery"].tolist()
         if not names:

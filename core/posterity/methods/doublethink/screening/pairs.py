@@ -116,10 +116,8 @@ class Pairs:
         numbers = aligned_zeros(1 + 2 * n_numbers, len(whole.outcome))
         numbers[0, : whole.n_rows] = 1.0
         for place, slot in enumerate(slots[is_number], 1):
-            numbers[place], numbers[place + n_numbers] = (
-                whole.numbers[slot],
-                whole.numbers[slot] ** 2,
-            )
+            numbers[place] = whole.numbers[slot]
+            numbers[place + n_numbers] = whole.numbers[slot] ** 2
         in_order = np.where(is_number, is_number.cumsum(), -(~is_number).cumsum())
         new_slots = np.concatenate([[0], in_order, np.arange(1 + n_numbers, len(numbers))])
         bits = whole.bits[~slots[~is_number]]
@@ -136,7 +134,7 @@ class Pairs:
         return _products(self._with_squares, np.ones(self._whole.n_rows))
 
     def _products_with(self, design: Design, weights: Floats) -> Floats:
-        """Return the Gram matrix under weights that may be negative, or lie mostly in a few rows."""
+        """Return the Gram matrix under weights that may be negative, or lie in a few rows."""
         middle, size = np.median(weights), len(design.slots)
         extreme = np.sort(np.argsort(-np.abs(weights - middle), kind="stable")[:_EXACT_ROWS])
         rows = matrix_of(design, np.arange(size), extreme)

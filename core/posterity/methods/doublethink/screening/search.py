@@ -7,13 +7,13 @@ one that is not negligible. If it does, that is admitted and the sampling starts
 
 import math
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import numpy as np
 from scipy import special
 
 from posterity import progress
-from posterity.arrays import Arrays, Floats, Ints
+from posterity.arrays import Arrays, Bools, Floats, Ints
 from posterity.methods.doublethink.kernels.records import Design, Model, Weighting, unpadded
 from posterity.methods.doublethink.model import gram
 from posterity.methods.doublethink.model.design import column_values, columns_of, count_variables
@@ -42,16 +42,24 @@ _MODELS_AVERAGED = 32
 _NONE = np.empty(0, np.int64)
 
 
-class Remainder(NamedTuple):
-    """The probabilities of the candidates outside the working set, by their score tests."""
+@dataclass(frozen=True, kw_only=True)
+class Screening:
+    """What was screened, and what the score tests leave outside the working set."""
 
-    total: float
-    largest: float
+    n_pairs: int
+    n_rare_flags: int
+    screened_odds: float
+    """The sum of their prior odds."""
+    n_admitted: int
+    sum_outside: float
+    """Of the others' probabilities, which bounds the chance that any of them has an effect."""
+    largest_outside: float
 
 
 def first_state(info: DesignInfo) -> Arrays:
-    """Return the search before any round, with the candidates that groups name."""
-    named = [candidate for group in info.groups for candidate in group.awaited]
+    """Return the search before any round, with the candidates that options have named."""
+    named = [one.candidate for one in info.admitted]
+    named += [candidate for group in info.groups for candidate in group.awaited]
     return {"tried": np.array(named, np.int64), "pursued": _NONE, "n_rounds": np.array(0)}
 
 
@@ -67,12 +75,19 @@ def advance(pool: Pool, state: Arrays) -> Checkpoint:
 
 def screen_the_rest(
     pool: Pool, tried: Ints, fitter: Fitter, posterior: Posterior
-) -> tuple[Remainder, Ints]:
+) -> tuple[Screening, Ints]:
     """Return what is outside a posterior's working set, and if that is too much, what to admit."""
     log_odds = _log_odds(pool, _mean_misfit(fitter, posterior), tried)
-    chances = special.expit(log_odds)
-    remainder = Remainder(float(chances.sum()), float(chances.max()))
-    if remainder.largest <= NEGLIGIBLE:
+    chances, info = special.expit(log_odds), pool.table.info
+    remainder = Screening(
+        n_pairs=info.screened.n_pairs,
+        n_rare_flags=info.screened.n_flags,
+        screened_odds=info.screened.total_odds,
+        n_admitted=len(info.admitted),
+        sum_outside=float(chances.sum()),
+        largest_outside=float(chances.max()),
+    )
+    if remainder.largest_outside <= NEGLIGIBLE:
         return remainder, _NONE
     more = _best(log_odds, _ADMITTED, _MOST_AT_ONCE)
     likely = pool.make(more[chances[more] > 0.5])[:_MOST_RIVALS]
@@ -85,8 +100,11 @@ def _round(pool: Pool, state: Arrays) -> tuple[Arrays, bool]:
     design, info, tried = pool.table.design, pool.table.info, state["tried"]
     if "held" not in state:
         held = _good_model(design, weighting_of(info.prior, design, info.prior_odds))[0]
-        columns = (column_values(design, column) for column in design.n_fixed + held.astype(int))
-        rivals = [_rivals(pool, one[: design.n_rows], among_pairs=False) for one in columns]
+        columns = (column_values(design, design.n_fixed + one) for one in held.tolist())
+        rivals = [
+            _rivals(pool, values[: design.n_rows], among_pairs=bool(info.factors_of(variable)))
+            for variable, values in zip(held.tolist(), columns, strict=True)
+        ]
         state, tried = {**state, "held": held}, _with_room(pool, tried, rivals)
 
     # The table's other variables have had their chance, and to copy them all would be dear.
@@ -106,12 +124,8 @@ def _round(pool: Pool, state: Arrays) -> tuple[Arrays, bool]:
     n_rounds = int(state["n_rounds"]) + 1
     pursued = np.array([*state["pursued"], *(one.admitted.candidate for one in new)], np.int64)
     is_finished = len(wider) == len(state["tried"]) or n_rounds == _MOST_ROUNDS
-    return {
-        **state,
-        "tried": wider,
-        "pursued": pursued,
-        "n_rounds": np.array(n_rounds),
-    }, is_finished
+    now: Arrays = {"tried": wider, "pursued": pursued, "n_rounds": np.array(n_rounds)}
+    return {**state, **now}, is_finished
 
 
 def _log_odds(pool: Pool, misfit: Misfit, tried: Ints) -> Floats:
@@ -127,7 +141,7 @@ def _log_odds(pool: Pool, misfit: Misfit, tried: Ints) -> Floats:
     return log_odds
 
 
-def _rivals(pool: Pool, values: Floats | np.ndarray, *, among_pairs: bool) -> Ints:
+def _rivals(pool: Pool, values: Floats | Bools, *, among_pairs: bool) -> Ints:
     """Return the candidates most like a variable, which would gain little beside it.
 
     They could take its place, so its odds and its confirmation test both need them.

@@ -50,10 +50,6 @@ class Pool:
             self._made[number] = self._flag(number) if number < self.n_flags else self._pair(number)
         return [made for number in wanted if (made := self._made[number])]
 
-    def forget(self) -> None:
-        """Let go of the columns that were made."""
-        self._made.clear()
-
     def widened(self, candidates: Iterable[int]) -> Prepared:
         """Return the table with some candidates as its last variables."""
         table, made = self.table, self.make(candidates)
@@ -151,9 +147,8 @@ def _with_terms(table: Prepared, made: Sequence[Made], info: DesignInfo) -> Term
 
 def _described(info: DesignInfo, made: Sequence[Made], at: int) -> DesignInfo:
     """Return what is known of a table with more variables, which its groups may have waited for."""
-    place_of = {
-        one.admitted.candidate: place for place, one in enumerate(made, len(info.variables))
-    }
+    admitted = [*info.admitted, *(one.admitted for one in made)]
+    place_of = {one.candidate: place for place, one in enumerate(admitted, info.n_unscreened)}
     groups = []
     for group in info.groups:
         members = [*group.members, *(place_of[one] for one in group.awaited if one in place_of)]
@@ -166,7 +161,6 @@ def _described(info: DesignInfo, made: Sequence[Made], at: int) -> DesignInfo:
         "columns": [one.column for one in made],
         "shapes": [Shape.PAIR if one.admitted.factors else Shape.LEVEL for one in made],
         "units": [one.unit for one in made],
-        "admitted": [one.admitted for one in made],
     }
     codings = {
         one.name: Coding(kind="factor", levels={"no": "", "yes": one.name})
@@ -180,5 +174,6 @@ def _described(info: DesignInfo, made: Sequence[Made], at: int) -> DesignInfo:
         "term_names": [*info.term_names[:at], *more["variables"], *info.term_names[at:]],
         "codings": info.codings | codings,
         "groups": groups,
+        "admitted": admitted,
     }
     return DesignInfo(**fields)
