@@ -109,7 +109,7 @@ class Cohort:
         if (is_missing := self.outcome.is_missing).any() and not is_missing.all():
             self.leave_out(is_missing, NO_OUTCOME)
 
-        self.diagnoses = Diagnoses({}, 0, {})
+        self.diagnoses = Diagnoses({}, self.people.n_read, {})
         self.columns = headers.columns
         if headers.diagnoses:
             self.diagnoses = headers.diagnoses.read(self.people.index, deadlines)

@@ -77,7 +77,7 @@ class Candidates(NamedTuple):
     def are_pairs(self) -> Bools:
         """Mark each pair once: factors of two columns, which are not both forced."""
         are_forced = self.is_forced[:, None] & self.is_forced
-        return np.triu((self.owners[:, None] != self.owners) & ~are_forced)
+        return np.asarray(np.triu((self.owners[:, None] != self.owners) & ~are_forced))
 
     def named(self, names: Sequence[str], info: DesignInfo) -> dict[str, list[int]]:
         """Return the candidates that some names mean. In a pair, a column means all its levels."""

@@ -82,8 +82,7 @@ def describe_origin(design: Design, info: DesignInfo, candidates: Candidates) ->
         digest.update(part.astype("<f8").tobytes())
     if info.screened.total_odds:
         digest.update(info.screened.model_dump_json().encode() + candidates.spelled.tobytes())
-        for part in (candidates.flag_starts, candidates.flag_rows):
-            digest.update(part.astype("<i4").tobytes())
+        digest.update(np.append(candidates.flag_starts, candidates.flag_rows).astype("<i4").data)
     return {
         "origin_digest": np.frombuffer(digest.digest(), np.uint8),
         "origin_checksum": np.array(sums @ np.sqrt(np.arange(2, len(sums) + 2))),

@@ -21,7 +21,7 @@ class RareFlags:
     def gains(self, misfit: Misfit) -> Floats:
         """Return what each flag would add to a model's log-likelihood."""
         by_row = misfit.residuals, misfit.variances, misfit.residuals**2
-        return scores.gains(*(self._holders @ values for values in by_row))
+        return scores.gains(*(np.asarray(self._holders @ values) for values in by_row))
 
     def likeness(self, centred: Floats) -> Floats:
         """Return each flag's squared correlation with a column whose sum of squares is 1."""

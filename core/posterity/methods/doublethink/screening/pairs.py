@@ -61,7 +61,7 @@ class Pairs:
         return np.array(divmod(pair, len(self._lines)))
 
     def column(self, pair: int) -> Floats | None:
-        """Return a pair's column, if it has anything of its own. It is 0 in either factor's gaps."""
+        """Return a pair's column, if it has anything of its own. It is 0 in its factors' gaps."""
         whole, terms, factors = self._whole, self._terms, self.factors_of(pair)
         places, owners = self._candidates.factors[factors], self._candidates.owners[factors]
         is_known = ~np.any([terms.is_missing(owner, whole.n_rows) for owner in owners], axis=0)

@@ -136,7 +136,7 @@ def _log_odds(pool: Pool, misfit: Misfit, tried: Ints) -> Floats:
     for part, odds in ((pool.flags, screened.flag_odds), (pool.pairs, screened.pair_odds)):
         if odds:
             parts.append(math.log(odds) + penalty + weighting.shrinkage * part.gains(misfit))
-    log_odds = np.nan_to_num(np.concatenate(parts), nan=-np.inf, copy=False)
+    log_odds: Floats = np.nan_to_num(np.concatenate(parts), nan=-np.inf, copy=False)
     log_odds[tried] = -np.inf
     return log_odds
 
@@ -168,7 +168,7 @@ def _with_room(pool: Pool, tried: Ints, more: Sequence[Iterable[int]]) -> Ints:
     is_dense = numbers >= pool.n_flags
     fits = ~is_dense | (is_dense.cumsum() * 8 * pool.table.whole.n_rows <= _MOST_BYTES)
     fits[: len(tried)] = True
-    return numbers[fits][: max(_MOST_ADMITTED, len(tried))]
+    return np.asarray(numbers[fits][: max(_MOST_ADMITTED, len(tried))])
 
 
 def _good_model(design: Design, weighting: Weighting) -> tuple[Model, Floats]:
@@ -187,7 +187,7 @@ def _good_model(design: Design, weighting: Weighting) -> tuple[Model, Floats]:
         model = np.sort(np.append(model, np.int16(profits.argmax())))
     columns = columns_of(design, model)
     information = expansion.information[np.ix_(columns, columns)]
-    return model, np.linalg.solve(information, expansion.target[columns])
+    return model, np.linalg.solve(information, expansion.target[columns]).astype(float)
 
 
 def _mean_misfit(fitter: Fitter, posterior: Posterior) -> Misfit:

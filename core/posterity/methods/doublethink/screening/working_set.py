@@ -110,10 +110,10 @@ def joined(design: Design, before: Ints, made: Sequence[Made], after: Ints) -> D
     def stored(columns: Ints) -> list[np.ndarray]:
         return [design.numbers[at] if at >= 0 else design.bits[~at] for at in design.slots[columns]]
 
-    new = [one.values if one.values.dtype == float else pack_rows(one.values) for one in made]
+    new = [one.values if one.admitted.factors else pack_rows(one.values > 0) for one in made]
     columns = [*stored(before), *new, *stored(after)]
     slots = slots_of(np.array([values.dtype == float for values in columns], bool))
-    numbers = aligned_zeros(np.count_nonzero(slots >= 0), n_padded)
+    numbers = aligned_zeros(int(np.sum(slots >= 0)), n_padded)
     bits = np.empty((len(slots) - len(numbers), n_padded // WORD), np.uint64)
     for slot, values in zip(slots, columns, strict=True):
         if slot >= 0:
