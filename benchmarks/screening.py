@@ -119,7 +119,7 @@ def agreement(n_flags: int = 30, n_rows: int = 4000, seed: int = 0) -> pd.DataFr
         with_every_product(table, names), "y", recipe="paper", **options
     )
     both = [one.variables.set_index("variable")[["pip", "pip_se"]] for one in (explicit, screened)]
-    compared = both[0].join(both[1], rsuffix="_screened")
+    compared = both[0].join(both[1].add_suffix("_screened"))
     compared.attrs = {"remainder": screened.screening}
     return compared
 

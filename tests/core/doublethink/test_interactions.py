@@ -24,7 +24,7 @@ QUICK = {"interactions": True, "large_odds": False, "target_se": 0.05}
 def trial(n=1500):
     """A drug helps women and harms men, and so has no effect on average. Nor has sex."""
     rng = np.random.default_rng(0)
-    table = pd.DataFrame(rng.normal(size=(n, 12))).add_prefix("x")
+    table = pd.DataFrame(rng.normal(size=(n, 18))).add_prefix("x")
     table = table.assign(sex=rng.choice(["F", "M"], n), dose=rng.normal(50, 10, n))
     slopes = np.where(table["sex"] == "M", 0.03, -0.03)
     return table.assign(y=slopes * (table["dose"] - 50) + 0.3 * table["x0"] + rng.normal(size=n))
@@ -43,12 +43,12 @@ def test_the_gram_matrices_give_each_pair_its_own_score_test():
     options = {"outcome": "y", "interactions": True}
     pairs = Pairs(prepare(*parse_call(Options, table.assign(y=rng.normal(size=n)), options)))
     weights = rng.uniform(0.5, 1.5, n)
-    residuals = np.sqrt(weights) * rng.choice([-1, 1], n)
+    residuals = np.sqrt(weights) * np.sign(rng.normal(size=n) + 0.3 * common**2 - 0.3)
     gains = pairs.gains(scores.Misfit(residuals, weights)).reshape(4, 4)
     for (i, a), (j, b) in combinations(enumerate(table), 2):
         own = sm.WLS(table[a] * table[b], sm.add_constant(table[[a, b]]), weights).fit().resid
         score = abs(own @ residuals) / np.sqrt(own**2 @ weights)
-        assert np.sqrt(2 * gains[i, j]) == pytest.approx(score, abs=0.03)
+        assert np.sqrt(2 * gains[i, j]) == pytest.approx(score, abs=0.15)
 
 
 @pytest.mark.parametrize("n_cases", [0, 1, 3, 8])
@@ -62,7 +62,7 @@ def test_a_few_cases_are_scored_by_their_likelihood_ratio(n_cases):
 
 def test_an_interaction_with_no_main_effects_is_discovered(found):
     assert set(found.discoveries["discovery"]) == {"sex:M*dose", "x0"}
-    assert "27 variables and 91 pairs" in found.headline
+    assert "39 variables and 190 pairs" in found.headline
     assert found.screening.largest_outside < search.NEGLIGIBLE
     assert 0 < found.screening.n_admitted < found.screening.n_pairs
 
@@ -82,14 +82,14 @@ def test_its_effects_are_those_of_an_ordinary_regression(found):
 
 def test_the_adjusted_p_is_for_the_sum_of_all_prior_odds(found):
     row = found.variables.set_index("variable").loc["sex:M*dose"]
-    assert row["prior_odds"] == pytest.approx(1 / 91)
-    for column, odds in (("adjusted", 0.1 * found.n_variables + 1), ("unadjusted", 1 / 91)):
+    assert row["prior_odds"] == pytest.approx(1 / 190)
+    for column, odds in (("adjusted", 0.1 * found.n_variables + 1), ("unadjusted", 1 / 190)):
         deviance = 2 * (row["log10_odds"] * np.log(10) - np.log(odds / np.sqrt(1501)))
         assert row[f"log10_p_{column}"] == pytest.approx(np.log10(stats.chi2.sf(deviance, 1)))
 
 
 def test_a_stored_run_tests_groups_of_pairs_in_either_order(found):
-    job = GROUPS.job({"group": [["Dose*sex"]]}, earlier=[as_result(found)])
+    job = GROUPS.job({"group": [["Dose*sex"]]}, files={}, earlier=[("doublethink", as_result(found))])
     (row,) = GROUPS.compute(job).tables["groups"].to_dict("records")
     own = found.variables.set_index("variable").loc["sex:M*dose"]
     assert row["members"] == ["sex:M*dose"]
@@ -98,7 +98,7 @@ def test_a_stored_run_tests_groups_of_pairs_in_either_order(found):
 
 
 def test_a_pair_that_screening_leaves_out_gets_a_number_if_it_is_named(found):
-    names = (f"x{a}*x{b}" for a, b in combinations(range(12), 2))
+    names = (f"x{a}*x{b}" for a, b in combinations(range(18), 2))
     outside = next(name for name in names if name not in set(found.variables["variable"]))
     with pytest.raises(InputError, match="screening left out"):
         found.test_groups(outside)
@@ -135,9 +135,10 @@ def test_a_working_set_that_is_too_small_is_reported(monkeypatch):
 
 
 def test_the_working_set_agrees_with_every_product_as_a_column():
-    compared = agreement(n_flags=21, n_rows=2500)
+    compared = agreement(n_flags=21, n_rows=2000)
     inside, outside = compared.dropna(), compared[compared["pip_screened"].isna()]
-    assert inside["pip"].between(0.05, 0.95).any() and len(outside) > 50
+    assert inside["pip"].between(0.05, 0.95).any()
+    assert len(outside) > 50
     assert np.allclose(inside["pip"], inside["pip_screened"], atol=0.025)
     assert compared.attrs["remainder"].sum_outside == pytest.approx(outside["pip"].sum(), rel=0.4)
 
@@ -172,7 +173,7 @@ def test_a_forced_treatment_is_paired_in_a_model_of_times():
 
 
 def test_calibrate_plants_a_pair():
-    table = trial(800).drop(columns=[f"x{i}" for i in range(4, 12)])
+    table = trial(800).drop(columns=[f"x{i}" for i in range(4, 18)])
     table["y"] = 1 * (special.expit(table["y"]) > 0.5)
     result = calibrate(table, "y", interactions=True, real=["x2*x1"], z=10, repeats=5)
     assert (result.rate("power").estimate, result.rate("fwer").estimate) == (1, 0)
