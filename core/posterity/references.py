@@ -31,6 +31,8 @@ REFERENCES = {
     "Bayesian-frequentist model-averaged hypothesis testing. arXiv:2312.17566.",
     "Gneiting and Raftery 2007": "Gneiting T, Raftery AE (2007). Strictly proper scoring rules, "
     "prediction, and estimation. Journal of the American Statistical Association 102, 359–378.",
+    "Grambsch and Therneau 1994": "Grambsch PM, Therneau TM (1994). Proportional hazards tests and "
+    "diagnostics based on weighted residuals. Biometrika 81, 515–526.",
     "Jager and Leek 2014": "Jager LR, Leek JT (2014). An estimate of the science-wise false "
     "discovery rate and application to the top medical literature. Biostatistics 15, 1–12.",
     "Llewelyn 2019": "Llewelyn H (2019). Replacing P-values with frequentist posterior "

@@ -127,7 +127,7 @@ def test_a_blend_of_two_effects_is_not_listed_alone():
     assert bmi["pip"] > 0.95
     assert bmi["confirmation"].startswith("confirmed only with stand-ins: cannot be told from")
     (discovery,) = result.discoveries.to_dict("records")
-    assert discovery["discovery"] in ("bmi or weight", "bmi or height")
+    assert discovery["discovery"] in ("bmi (or weight)", "bmi (or height)")
     assert discovery["effect"] == bmi["effect"]
     assert result.members.groupby("role").size().to_dict() == {"found": 2, "stand-in": 2}
 
@@ -155,12 +155,12 @@ def test_groups_that_owe_their_odds_to_one_effect_are_one_discovery():
     assert columns_of(result) == [["a", "b", "c"]]
 
 
-def test_a_factor_is_discovered_whole_and_named_for_the_level_that_differs():
+def test_a_factor_is_discovered_whole_and_has_no_one_coefficient():
     table = normal_columns("y", 600, 2).assign(smoking=["past", "never", "current"] * 200)
     table["y"] += table["smoking"] == "past"
     (discovery,) = doublethink(table, "y").discoveries.to_dict("records")
-    assert (discovery["discovery"], discovery["origin"]) == ("smoking:past", "factor")
-    assert discovery["effect"] == pytest.approx(1, abs=0.2)
+    assert (discovery["discovery"], discovery["origin"]) == ("smoking", "factor")
+    assert np.isnan(discovery["effect"])
     assert (discovery["members"][0], len(discovery["members"])) == ("smoking:past", 3)
 
 

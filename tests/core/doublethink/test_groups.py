@@ -118,7 +118,7 @@ def test_sets_from_an_unconverged_run_say_so(tmp_path):
     ]:
         text = write_up(kind, parameters=options, summary=result.summary, prior=None, software={})
         assert "had NOT converged" in text.paragraph
-        assert len(text.references) == 2
+        assert {"Arning", "Fryer"} <= {reference.split()[0] for reference in text.references}
 
 
 def test_an_unknown_name_is_refused_at_submission(tmp_path):

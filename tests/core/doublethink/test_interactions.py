@@ -89,7 +89,9 @@ def test_the_adjusted_p_is_for_the_sum_of_all_prior_odds(found):
 
 
 def test_a_stored_run_tests_groups_of_pairs_in_either_order(found):
-    job = GROUPS.job({"group": [["Dose*sex"]]}, files={}, earlier=[("doublethink", as_result(found))])
+    job = GROUPS.job(
+        {"group": [["Dose*sex"]]}, files={}, earlier=[("doublethink", as_result(found))]
+    )
     (row,) = GROUPS.compute(job).tables["groups"].to_dict("records")
     own = found.variables.set_index("variable").loc["sex:M*dose"]
     assert row["members"] == ["sex:M*dose"]

@@ -13,6 +13,10 @@ _CHANGES = {
     "filled": "These had gaps filled",
     "recoded": "These were recoded",
 }
+_THE_CHECK_OF_HAZARDS = (
+    "Proportional hazards were checked for each of those columns, by a score test of a trend in "
+    "its effect over time (Grambsch and Therneau 1994)."
+)
 
 
 def paragraph(options: Options, summary: Mapping[str, Any]) -> Paragraph:
@@ -31,13 +35,17 @@ def paragraph(options: Options, summary: Mapping[str, Any]) -> Paragraph:
     if summary.get("n_effects"):
         sentences += _the_effects(options, summary)
         cites.append("Belloni et al. 2014")
+        if summary.get("time"):
+            sentences.append(_THE_CHECK_OF_HAZARDS)
+            cites.append("Grambsch and Therneau 1994")
     return Paragraph(" ".join(sentences), cites=cites)
 
 
 def _the_data(options: Options, summary: Mapping[str, Any]) -> str:
     counts = [f"n = {summary['n']:,}"]
     if summary["n_cases"] is not None:
-        counts.append(f"with {count_of(summary['n_cases'], 'event')}")
+        case = f" of {summary['outcome']} = {summary['case']}" if summary["case"] else ""
+        counts.append(f"with {count_of(summary['n_cases'], 'event')}{case}")
     if summary["n_left_out"]:
         why = f": {summary['left_out']}" if summary.get("left_out") else ""
         counts.append(f"after leaving out {count_of(summary['n_left_out'], 'row')}{why}")
@@ -118,11 +126,12 @@ def _the_posterior(summary: Mapping[str, Any]) -> str:
             f"{'converged' if summary['converged'] else 'had NOT converged'} "
             f"(largest Monte Carlo standard error {summary['max_pip_se']:.2g})"
         )
+    worth = f" against n = {summary['n_for_prior']:,}" if summary.get("n_for_prior") else ""
     return (
         f"As published, evidence was averaged over {FAMILIES[summary['family']].regression} "
-        f"regressions with mu = {summary['mu']:.3g} and h = {summary['h']:g}; {how}. Posterior "
-        f"odds above {summary['tau']:.3g} were significant, which holds the Bayesian false "
-        f"discovery rate at {summary['fdr']:.2g}."
+        f"regressions with mu = {summary['mu']:.3g} and h = {summary['h']:g}{worth}; {how}. "
+        f"Posterior odds above {summary['tau']:.3g} were significant, which holds the Bayesian "
+        f"false discovery rate at {summary['fdr']:.2g}."
     )
 
 
@@ -149,7 +158,7 @@ def _the_effects(options: Options, summary: Mapping[str, Any]) -> Iterator[str]:
         f"Adjusted {family.effect.lower()}s of the discovered and forced columns were then "
         f"estimated by {family.regression} regression on those columns, on the rest of the best "
         "model, and on a score of the other columns that predict each, chosen without the outcome "
-        "(double selection; Belloni et al. 2014). Of columns that could not be told apart, each "
+        "(double selection; Belloni et al. 2014). Of columns that shared their evidence, each "
         f"was estimated without the others. The 95% confidence intervals are {variance}, and are "
         "not adjusted for the search."
     )

@@ -50,6 +50,7 @@ def doublethink(
             `outcomes` and `diagnoses`: see docs/cohorts.md. `cluster` names rows that belong
             together, and `recipe="paper"` gives the published model. For the prior and threshold:
             `mu` or `expected_size`, `h`, and one of `tau`, `fdr` and `fwer`.
+            For the table `effects`: `reference={"smoking": "never"}` and `per={"age": 10}`.
             For the computation: `method`, `target_se`, `max_draws`, `large_odds`, `seed`.
 
     Raises:
@@ -64,7 +65,9 @@ def doublethink(
         >>> table = load_diabetes(as_frame=True, scaled=False).frame
         >>> result = doublethink(table, "target")
         >>> result.discoveries["discovery"].tolist()
-        ['bmi', 's5 or s1', 'bp']
+        ['bmi', 's5 (or s1)', 'bp']
+        >>> result.effects[["column", "level", "adjusted"]].values[0].tolist()
+        ['bmi', 'per 5', '27.7 (20.3 to 35.2)']
         >>> result.test_groups(["s1", "s2", "s3", "s4"])["pip"].round(3).tolist()
         [0.877]
     """

@@ -51,6 +51,8 @@ class Discovered(NamedTuple):
     columns: list[str]
     """Those and their stand-ins."""
     curved: set[str]
+    certain: set[str]
+    """Those that the models all but agree on."""
 
 
 class Effects(NamedTuple):
@@ -158,7 +160,12 @@ def _why_not(estimates: Estimates, weights: Floats) -> str:
 
 
 def _rivals(name: str, discovery: Discovered, in_best: set[str]) -> list[str]:
-    """Return the columns that one would stand in for: its set's, unless the best model has both."""
+    """Return the columns that one would stand in for: its set's, unless the best model has both.
+
+    One that is all but certain shares its evidence with none, and is adjusted for them all.
+    """
+    if name in discovery.certain:
+        return []
     return [one for one in discovery.columns if one != name and not {one, name} <= in_best]
 
 

@@ -80,6 +80,7 @@ def discovery_tables(
             found=_wanted(columns[row], found[row].lead.columns, chances),
             columns=columns[row],
             curved=curved & {*columns[row]},
+            certain={column for column in columns[row] if chances[column] >= _ALL_BUT_CERTAIN},
         )
         for row in table.index
     ]
