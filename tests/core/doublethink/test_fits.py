@@ -116,19 +116,22 @@ def test_odds_beyond_the_range_of_a_float():
     assert -500 < found["log10_p_adjusted"] < -400
 
 
-@pytest.mark.parametrize("n", [200, 60_001])
+@pytest.mark.parametrize("n", [200, 10_001])
 def test_the_gram_matrix_is_the_weighted_product(n):
-    design = prepare({"data": small_cohort(n)}, Options(outcome="y")).design
-    weights = np.random.default_rng(0).uniform(0.01, 1, n)
+    rng = np.random.default_rng(0)
+    flags = pd.DataFrame(rng.random((n, 70)) < rng.uniform(0.05, 0.95, 70)).add_prefix("flag")
+    numbers = pd.DataFrame(rng.normal(size=(n, 18))).add_prefix("number")
+    table = small_cohort(n).join([flags, numbers])
+    design = prepare({"data": table}, Options(outcome="y")).design
+    weights = rng.uniform(0.01, 1, n)
     state = gram.first_state()
     with watched_by(Hurried()):
         while not (checkpoint := gram.advance(design, weights, state)).finished:
             state = checkpoint.state
 
     x = np.array([column_values(design, column)[:n] for column in range(len(design.slots))])
-    assert state["n_chunks"] == (0 if n == 200 else 4)
-    tolerance = (1e-12 if n == 200 else 3e-5) * n  # few rows each get a stratum of their own
-    assert_allclose(checkpoint.state["products"], (x * weights) @ x.T, atol=tolerance)
+    assert (state["n_chunks"] > 0) == (n > 200)
+    assert_allclose(checkpoint.state["products"], (x * weights) @ x.T, atol=1e-12 * n)
     unweighted = gram.advance(design, np.ones(n), gram.first_state())
     assert_allclose(unweighted.state["products"], x @ x.T, atol=1e-12 * n)
 

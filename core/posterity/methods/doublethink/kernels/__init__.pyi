@@ -1,8 +1,7 @@
 from .fitting import fit_from as fit_from
 from .fitting import fit_model as fit_model
 from .fitting import fit_numbered_models as fit_numbered_models
-from .gram import add_crosses as add_crosses
-from .gram import add_pairs as add_pairs
+from .gram import add_marked_rows as add_marked_rows
 from .metropolis import move_exactly as move_exactly
 from .rows import between_bins as between_bins
 from .rows import combine as combine

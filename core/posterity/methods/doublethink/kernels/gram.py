@@ -1,85 +1,75 @@
-"""Products of indicators, by counting bits."""
+"""An indicator's product with a column is the column's sum over the rows that it marks.
+
+So it costs as much as the indicator is common, and two indicators cost as much as the rarer.
+"""
 
 import numpy as np
 
 from posterity.arrays import Floats, Ints
 from posterity.methods.doublethink.kernels.compiler import helper, kernel, lowest_one
-from posterity.methods.doublethink.kernels.records import BLOCK, LANES, WORD, Design, Words
-from posterity.methods.doublethink.kernels.simd import (
-    count_shared,
-    filled,
-    load,
-    multiply_add,
-    store,
-    total,
-)
+from posterity.methods.doublethink.kernels.records import LANES, WORD, Design
+from posterity.methods.doublethink.kernels.simd import load, prefetch, store
 
 _ONE = np.uint64(1)
-_TILE = 8  # indicators whose words stay in the nearest cache while all others pass by
+_AHEAD = 4  # indicators, whose products are on their way from memory
 
 
 @kernel
-def add_pairs(design: Design, first: int, places: Ints, weights: Floats, products: Floats) -> None:
-    """Add to the lower triangle of the indicators' weighted products, for rows from `first` on.
+def add_marked_rows(
+    design: Design, order: Ints, first: int, weights: Floats, tile: Floats, products: Floats
+) -> None:
+    """Add to the indicators' weighted products, for the rows from `first` on that have weights.
 
-    Each row has a place among the bits of a run of words, and each of those words one weight.
+    `products` has a row for each indicator, in the given order. That holds its products with the
+    numbers and then with the indicators up to itself, each padded to whole vectors. `tile` is room
+    for a vector in each of a few rows, which stay in the cache while all the indicators pass by.
     """
-    n_indicators, n_words = len(design.bits), len(weights)
-    words = np.zeros((n_indicators, n_words), np.uint64)
-    _rearrange(design, first, places, words)
-    for tile in range(0, n_indicators, _TILE):
-        end = min(tile + _TILE, n_indicators)
-        for j in range(end):
-            for i in range(max(tile, j), end):
-                sums = filled(0.0)
-                for word in range(0, n_words, LANES):
-                    shared = count_shared(words, i * n_words + word, j * n_words + word)
-                    sums = multiply_add(shared, load(weights, word), sums)
-                products[i, j] += total(sums)
-
-
-@kernel
-def add_crosses(design: Design, first: int, weights: Floats, products: Floats) -> None:
-    """Add to each indicator's weighted products with the numbers, for rows from `first` on.
-
-    Both the weights and a row of the products are padded, to whole blocks and whole vectors.
-    """
-    weighted, rows = np.zeros((BLOCK, products.shape[1])), np.empty(BLOCK, np.int64)
-    for block in range(0, len(weights), BLOCK):
-        _add_block(design, first + block, weights[block:], products, weighted, rows)
+    n_numbers = len(design.numbers)
+    offset = n_numbers + -n_numbers % LANES
+    marked, ends = np.empty(len(order) * len(tile), np.uint16), np.zeros(len(order) + 1, np.int64)
+    for block in range(0, len(weights), len(tile)):
+        n_rows = min(len(tile), len(weights) - block)
+        _list_rows(design, order, first + block, n_rows, marked, ends)
+        for column in range(0, n_numbers, LANES):
+            for lane in range(min(LANES, n_numbers - column)):
+                numbers = design.numbers[column + lane, first + block :]
+                for row in range(n_rows):
+                    tile[row, lane] = weights[np.uint64(block + row)] * numbers[row]
+            _add_tile(tile, marked, ends, 0, column, products)
+        for rank in range(0, len(order), LANES):
+            tile.fill(0.0)
+            for lane in range(min(LANES, len(order) - rank)):
+                for row in marked[ends[rank + lane] : ends[rank + lane + 1]]:
+                    tile[row, lane] = weights[np.uint64(block + row)]
+            _add_tile(tile, marked, ends, rank, offset + rank, products)
 
 
 @helper
-def _add_block(
-    design: Design, first: int, weights: Floats, products: Floats, weighted: Floats, rows: Ints
+def _list_rows(
+    design: Design, order: Ints, first: int, n_rows: int, marked: Ints, ends: Ints
+) -> None:
+    """List the rows that one indicator after another marks, and where each one's list ends."""
+    count = np.uint64(0)
+    for rank, slot in enumerate(order):
+        for row in range(0, n_rows, WORD):
+            word = design.bits[slot, (first + row) // WORD]
+            while word:
+                marked[count] = row + lowest_one(word)
+                count, word = count + _ONE, word & word - _ONE
+        ends[rank + 1] = count
+
+
+@helper
+def _add_tile(
+    tile: Floats, marked: Ints, ends: Ints, first_rank: int, column: int, products: Floats
 ) -> None:
     width = products.shape[1]
-    for slot in range(len(design.numbers)):
-        numbers = design.numbers[slot, first:]
-        for row in range(BLOCK):
-            weighted[row, slot] = weights[row] * numbers[row]
-    for slot in range(len(design.bits)):
-        n_set = 0
-        for row in range(0, BLOCK, WORD):
-            word = design.bits[slot, (first + row) // WORD]
-            while word:
-                rows[np.uint64(n_set)] = (row + lowest_one(word)) * width
-                n_set += 1
-                word &= word - _ONE
-        for lane in range(0, width if n_set else 0, LANES):
-            sums = load(products, slot * width + lane)
-            for i in range(n_set):
-                sums = sums + load(weighted, rows[i] + lane)
-            store(products, slot * width + lane, sums)
-
-
-@helper
-def _rearrange(design: Design, first: int, places: Ints, words: Words) -> None:
-    for slot in range(len(words)):
-        rearranged = words[slot]
-        for row in range(0, len(places), WORD):
-            word = design.bits[slot, (first + row) // WORD]
-            while word:
-                place = np.uint64(places[np.uint64(row + lowest_one(word))])
-                rearranged[place // np.uint64(WORD)] |= _ONE << place % np.uint64(WORD)
-                word &= word - _ONE
+    for rank in range(first_rank, len(products)):
+        at = rank * width + column
+        for lane in range(0, LANES, 8):
+            prefetch(products, at + _AHEAD * width + lane)
+        if ends[rank] < ends[rank + 1]:
+            sums = load(products, at)
+            for entry in range(ends[rank], ends[rank + 1]):
+                sums = sums + load(tile, marked[np.uint64(entry)] * LANES)
+            store(products, at, sums)

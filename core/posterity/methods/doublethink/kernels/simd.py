@@ -147,21 +147,6 @@ def as_exponent(typing_context: Any, lanes: Any) -> Any:
     return _lanewise(build, lanes)
 
 
-@instruction
-def count_shared(typing_context: Any, words: Any, first: Any, second: Any) -> Any:
-    """Return how many bits two runs of words have in common, word by word."""
-
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        left, right = (
-            builder.load(_address(context, builder, signature, (arguments[0], at), _WORDS), align=8)
-            for at in arguments[1:]
-        )
-        counts = _call(builder, f"ctpop.v{LANES}i64", builder.and_(left, right))
-        return builder.sitofp(counts, _DOUBLES)
-
-    return _LANES_TYPE(words, types.int64, types.int64), emit
-
-
 def _folding(combine: Callable[..., Any]) -> Any:
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         parts, width = arguments[0], LANES

@@ -1,24 +1,16 @@
-"""The weighted products of all pairs of columns.
-
-A chunk of rows is sorted by weight and cut into bands that fit a 64-bit word. A band takes its
-mean weight, and then two indicators' product over it is one AND and one bit count. The rounding of
-the weights touches only the surrogate, and equal weights are not rounded at all.
-"""
-
-import math
+"""The weighted products of all pairs of columns."""
 
 import numpy as np
 
 from posterity import progress
 from posterity.arrays import Arrays, Floats, Ints
 from posterity.methods.doublethink import kernels
-from posterity.methods.doublethink.kernels.records import BLOCK, LANES, WORD, Design, aligned_zeros
+from posterity.methods.doublethink.kernels.records import BLOCK, LANES, Design, aligned_zeros
 from posterity.methods.doublethink.model.strata import products_between
 from posterity.stages import Checkpoint
 
-_BANDS = 256  # in each chunk
-_FINE_BANDS, _FINER = 32, 8  # the heaviest rows differ most, so theirs are so many times smaller
-_CHUNK = (_BANDS - _FINE_BANDS + _FINE_BANDS // _FINER) * WORD
+_CHUNK = 16 * BLOCK  # rows between two chances to checkpoint
+_TILE = 512  # rows: more would not fit the cache, and fewer would pass the sums through it oftener
 _LEAST_WEIGHT = 1e-3  # of the mean: no row may vanish, or independent columns would seem collinear
 
 
@@ -32,14 +24,19 @@ def advance(design: Design, weights: Floats, state: Arrays) -> Checkpoint:
     sums = _zeros(design)
     for name, values in sums.items():
         values += state.get(name, 0.0)
-    least = _LEAST_WEIGHT * weights.mean()
+    weights = _floored(weights)
+    order = np.argsort(-np.bitwise_count(design.bits).sum(axis=1, dtype=np.int64), kind="stable")
+    tile = aligned_zeros(_TILE, LANES)
     for first in range(int(state["n_chunks"]) * _CHUNK, design.n_rows, _CHUNK):
-        _add_chunk(design, first, np.maximum(weights[first : first + _CHUNK], least), sums)
+        some = weights[first : first + _CHUNK]
+        kernels.add_marked_rows(design, order, first, some, tile, sums["crosses"])
+        numbers = design.numbers[:, first : first + len(some)] * np.sqrt(some)
+        sums["squares"] += numbers @ numbers.T
         progress.report(min((first + _CHUNK) / design.n_rows, 1))
         if progress.checkpoint_is_due() and first + _CHUNK < design.n_rows:
             so_far = {"n_chunks": np.array(first // _CHUNK + 1), **sums}
             return Checkpoint(state={**state, **so_far}, finished=False)
-    return Checkpoint(state={"products": _assemble(design, **sums)}, finished=True)
+    return Checkpoint(state={"products": _assemble(design, order, **sums)}, finished=True)
 
 
 def advance_information(design: Design, weights: Floats, state: Arrays) -> Checkpoint:
@@ -47,19 +44,26 @@ def advance_information(design: Design, weights: Floats, state: Arrays) -> Check
     checkpoint = advance(design, weights, state)
     if not (checkpoint.finished and len(design.strata)):
         return checkpoint
-    # With the same rounding, columns that are collinear within the strata stay exactly so.
-    weights = np.maximum(weights, _LEAST_WEIGHT * weights.mean())
-    chunks = (
-        _in_bands(weights[first : first + _CHUNK]) for first in range(0, len(weights), _CHUNK)
-    )
-    rounded = np.concatenate([means[places // WORD] for places, means in chunks])
-    products = checkpoint.state["products"] - products_between(design, rounded)
+    products = checkpoint.state["products"] - products_between(design, _floored(weights))
     return Checkpoint(state={"products": products}, finished=True)
 
 
-def _assemble(design: Design, squares: Floats, crosses: Floats, pairs: Floats) -> Floats:
+def _floored(weights: Floats) -> Floats:
+    return np.maximum(weights, _LEAST_WEIGHT * weights.mean())
+
+
+def _zeros(design: Design) -> dict[str, Floats]:
+    n_numbers, n_indicators = len(design.numbers), len(design.bits)
+    return {
+        "squares": np.zeros((n_numbers, n_numbers)),
+        "crosses": aligned_zeros(n_indicators, _padded(n_numbers) + _padded(n_indicators)),
+    }
+
+
+def _assemble(design: Design, order: Ints, squares: Floats, crosses: Floats) -> Floats:
     """Return the whole symmetric matrix, in the order of the columns."""
-    numbers, indicators = np.flatnonzero(design.slots >= 0), np.flatnonzero(design.slots < 0)
+    numbers, indicators = np.flatnonzero(design.slots >= 0), np.flatnonzero(design.slots < 0)[order]
+    pairs = crosses[:, _padded(len(numbers)) :][:, : len(order)]
     products = np.empty((len(design.slots), len(design.slots)))
     products[np.ix_(numbers, numbers)] = squares
     products[np.ix_(indicators, numbers)] = crosses[:, : len(numbers)]
@@ -68,34 +72,5 @@ def _assemble(design: Design, squares: Floats, crosses: Floats, pairs: Floats) -
     return products
 
 
-def _zeros(design: Design) -> dict[str, Floats]:
-    n_numbers, n_indicators = len(design.numbers), len(design.bits)
-    return {
-        "squares": np.zeros((n_numbers, n_numbers)),
-        "crosses": aligned_zeros(n_indicators, n_numbers + -n_numbers % LANES),
-        "pairs": np.zeros((n_indicators, n_indicators)),
-    }
-
-
-def _in_bands(weights: Floats) -> tuple[Ints, Floats]:
-    """Return each row's place among the bits of the bands' words, and each band's mean weight."""
-    n_rows = len(weights)
-    ranks = np.empty(n_rows, np.int64)
-    ranks[np.argsort(-weights, kind="stable")] = np.arange(n_rows)
-    size = math.ceil(WORD * n_rows / _CHUNK)
-    rooms = np.where(np.arange(_BANDS) < _FINE_BANDS, math.ceil(size / _FINER), size)
-    bands = np.repeat(np.arange(_BANDS), rooms)[ranks]
-    positions = ranks - (rooms.cumsum() - rooms)[bands]
-    sizes = np.bincount(bands, minlength=_BANDS)
-    return bands * WORD + positions, np.bincount(bands, weights, _BANDS) / np.maximum(sizes, 1)
-
-
-def _add_chunk(design: Design, first: int, weights: Floats, sums: dict[str, Floats]) -> None:
-    places, means = _in_bands(weights)
-    rounded = np.pad(means[places // WORD], (0, -len(weights) % BLOCK))
-    kernels.add_pairs(design, first, places, means, sums["pairs"])
-    kernels.add_crosses(design, first, rounded, sums["crosses"])
-    for row in range(0, len(rounded), 8 * BLOCK):  # few enough to stay in the cache
-        roots = np.sqrt(rounded[row : row + 8 * BLOCK])
-        numbers = design.numbers[:, first + row : first + row + len(roots)] * roots
-        sums["squares"] += numbers @ numbers.T
+def _padded(count: int) -> int:
+    return count + -count % LANES
