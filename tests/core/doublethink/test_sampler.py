@@ -5,11 +5,14 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
-from scipy import special, stats
+from arviz_stats.base import array_stats
+from scipy import signal, special, stats
 
 from posterity.methods.doublethink.analysis import plan_analysis
 from posterity.methods.doublethink.kernels.records import NOTHING
 from posterity.methods.doublethink.options import Options
+from posterity.methods.doublethink.posterior import budget, sampling
+from posterity.methods.doublethink.posterior.convergence import split_r_hat_and_ess
 from posterity.methods.doublethink.posterior.odds import Sampled
 from posterity.stages import Computation, Fork, run_here
 from tests.core.doublethink.cases import (
@@ -109,6 +112,27 @@ def test_a_run_that_is_cut_short_says_so():
     tables = [getattr(result, name) for name in ("variables", "groups", "discoveries", "members")]
     for table in [*tables, result.models, result.sizes, result.test_groups("weight,sex")]:
         assert set(table["caution"]) == {"not converged"}
+
+
+def test_chains_that_cannot_converge_stop_by_themselves_and_say_why(monkeypatch):
+    monkeypatch.setattr(budget, "_TYPICAL_DRAWS", 20)
+    monkeypatch.setattr(sampling, "_FIRST_ROUND", (16, 16))
+    monkeypatch.setattr(sampling, "_WARM_UP", (8, 8))
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(rng.normal(size=(40, 300))).add_prefix("x")
+    table["y"] = table["x0"] > rng.logistic(size=40)
+    result = as_published(table, "y")
+    assert not result.converged
+    assert result.diagnostics.n_draws == 256
+    assert "testing fewer columns" in " ".join(result.warnings)
+
+
+@pytest.mark.parametrize("memory", [-0.5, 0, 0.9, 0.999])
+def test_r_hat_and_the_effective_sample_size_are_those_of_arviz(memory):
+    trace = signal.lfilter([1], [1, -memory], np.random.default_rng(0).normal(size=(16, 96)))
+    for values in (trace, (trace > 1).astype(float), trace[:, :16]):
+        expected = array_stats.rhat(values, method="split"), array_stats.ess(values, method="mean")
+        assert split_r_hat_and_ess(values) == pytest.approx(tuple(map(float, expected)))
 
 
 def test_the_best_models_and_the_sizes_are_those_of_enumeration():

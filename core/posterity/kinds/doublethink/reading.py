@@ -11,9 +11,21 @@ from posterity.cohorts.files import Files
 from posterity.errors import InputError
 from posterity.kind import Listing
 from posterity.methods.doublethink.kernels.records import Design
-from posterity.methods.doublethink.model.design import count_variables, fit_seconds
+from posterity.methods.doublethink.model import gram
+from posterity.methods.doublethink.model.design import (
+    count_variables,
+    degrees_of_freedom,
+    fit_seconds,
+)
+from posterity.methods.doublethink.model.fits import weighting_of
+from posterity.methods.doublethink.model.surrogate import (
+    choose_centre,
+    expand,
+    profile_out_fixed,
+    select_forwards,
+)
 from posterity.methods.doublethink.model.terms import Shape
-from posterity.methods.doublethink.posterior import enumeration
+from posterity.methods.doublethink.posterior import budget, enumeration
 from posterity.methods.doublethink.prepare import inspection, missing_codes
 from posterity.methods.doublethink.prepare.design_info import DesignInfo, steps_table
 from posterity.methods.doublethink.prepare.inspection import Concern
@@ -34,7 +46,7 @@ PREVIEW_LABELS = {
     "is_accepted": "would run",
 }
 
-_TYPICAL_MODEL, _TYPICAL_FITS, _WALK_SECONDS = 15, 5000, 1e-3
+_STARTING_SECONDS, _MOST_PILOT_SECONDS = 3.0, 0.5
 
 
 def preview(files: Files, options: ModelOptions) -> Result:
@@ -48,7 +60,7 @@ def preview(files: Files, options: ModelOptions) -> Result:
     except InputError as error:
         concerns.append(Concern("", inspection.REFUSED, str(error)))
     else:
-        cost = _cost(prepared.design, time.process_time() - began)
+        cost = _cost(prepared.design, prepared.info, time.process_time() - began)
         concerns += _duplicates(prepared.design, prepared.info)
     concerns.sort(key=lambda one: inspection.CONCERNS.index(one.concern))
 
@@ -116,19 +128,34 @@ def _duplicates(design: Design, info: DesignInfo) -> Iterator[Concern]:
             yield Concern(column, inspection.DUPLICATE, f"{pair} have r = {correlation:.4f}")
 
 
-def _cost(design: Design, seconds_to_prepare: float) -> dict[str, float]:
-    """Return what a typical run takes. The posterior, which is not known yet, has the last word."""
+def _cost(design: Design, info: DesignInfo, seconds_to_prepare: float) -> dict[str, float]:
+    """Return what a typical run takes. One that will not converge stops by three times that."""
     n_rows, n_variables = design.n_rows, count_variables(design)
     products = n_rows * n_variables * (4e-9 + 5e-12 * n_variables)
-    fit = fit_seconds(design, min(_TYPICAL_MODEL, n_variables / 2))
     if enumeration.is_chosen(design, "auto"):
-        fits = 2**n_variables * fit
+        fits = 2**n_variables * fit_seconds(design, n_variables / 2)
     else:
-        fits = _TYPICAL_FITS * (fit + _WALK_SECONDS)
-    seconds = 1 + seconds_to_prepare + products + fits
+        size = _likely_size(design, info) if products < _MOST_PILOT_SECONDS else 0
+        fits = budget.typical_seconds(design, size)
+    seconds = _STARTING_SECONDS + seconds_to_prepare + products + fits
     n_bytes = 4.5e8 + 1.3 * (design.numbers.nbytes + design.bits.nbytes) + 64 * n_variables**2
     n_bytes += 3000 * n_rows  # for what a lead is adjusted for
-    return {"cpu_seconds": float(f"{seconds:.1g}"), "memory_gb": round(n_bytes / 1e9, 1)}
+    return {"cpu_seconds": float(f"{seconds:.2g}"), "memory_gb": round(n_bytes / 1e9, 1)}
+
+
+def _likely_size(design: Design, info: DesignInfo) -> int:
+    """Return how many variables forward selection on the surrogate takes."""
+    weighting = weighting_of(info.prior, design)
+    try:
+        with progress.in_one_piece():
+            centre = choose_centre(design, weighting)
+            sums = gram.advance_information(design, centre["centre_weights"], gram.first_state())
+        surrogate = profile_out_fixed(design, expand(design, centre, sums.state["products"]))
+    except InputError:  # with which the run would end at once
+        return 0
+    largest = min(weighting.largest, degrees_of_freedom(design) // 2)
+    model, _ = select_forwards(surrogate, -weighting.per_variable, centre["centre_model"], largest)
+    return len(model)
 
 
 def _in_words(concerns: Sequence[Concern]) -> Iterator[str]:

@@ -216,7 +216,8 @@ class _Steps:
             "diagnostics": as_bytes(diagnostics),
             "last_tuning": states[0]["tuning"],
         }
-        counted = shared.adding(keep).counted
+        shared = shared.adding(keep)
+        counted = shared.counted
         tested = shared.groups(counted)
         keep |= {"is_enumerated": np.array(False), "groups": as_bytes(tested)}
         singles = [[variable] for variable in range(len(shared.info.variables))]
@@ -227,7 +228,7 @@ class _Steps:
 
     def weigh(self, kept: Arrays, state: Arrays) -> Checkpoint:
         sampler = SharedState(kept).sampler(kept["last_tuning"])
-        return large_odds.advance(sampler, kept, self.options.seed, state)
+        return large_odds.advance(sampler, kept, self.options, state)
 
     def after_weighing(self, kept: Arrays, states: Sequence[Arrays]) -> _Outcome:
         keep = pack("totals", large_odds.NO_TOTALS.adding(states))
@@ -273,7 +274,8 @@ class _Steps:
     def _to_weigh(
         self, counted: Sampled, sets: Sets, shared: SharedState, done: Totals = large_odds.NO_TOTALS
     ) -> list[Arrays]:
-        if not self.options.large_odds:
+        is_spent = self.options.max_draws is None and shared.chains.diagnostics.complaints()
+        if is_spent or not self.options.large_odds:
             return []
         return large_odds.first_states(counted, sets, len(shared.info.variables), done)
 

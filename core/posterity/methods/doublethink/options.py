@@ -59,8 +59,8 @@ class Options(DiscoveryOptions):
     """Fit every model (exact), sample them (mcmc), or do whichever is cheaper."""
     target_se: float = Field(default=0.005, gt=0, lt=0.5, title="Target standard error")
     """Sample until every inclusion probability has at most this Monte Carlo standard error."""
-    max_draws: Annotated[int, RARE] = Field(default=200_000, ge=256, le=5_000_000)
-    """Stop after this many new draws, and say so if the chains have not converged."""
+    max_draws: Annotated[int | None, RARE] = Field(default=None, ge=256, le=5_000_000)
+    """Stop after this many new draws. By default, once they have cost twice what is typical."""
     large_odds: Annotated[bool, RARE] = True
     """Give a number to odds that are too large to count. Otherwise they are only bounded."""
     seed: Seed = 1

@@ -102,7 +102,10 @@ class SharedState:
     @cached_property
     def fitter(self) -> Fitter:
         expansion = unpack(Expansion, "expansion", self.arrays)
-        return Fitter(self.design, expansion, self.weighting)
+        origin = [self.arrays[name] for name in sorted(self.arrays) if name.startswith("origin_")]
+        parts = [*origin, expansion.target, self.weighting.per_variable] if origin else []
+        fingerprint = b"".join(part.tobytes() for part in parts)
+        return Fitter(self.design, expansion, self.weighting, fingerprint)
 
     def sampler(self, edition: SupportsInt) -> Sampler:
         """Return the sampler with one of its tunings."""

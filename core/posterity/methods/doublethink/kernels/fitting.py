@@ -30,8 +30,8 @@ def fit_model(
     weighting: Weighting,
     model: Model,
     precision: Precision,
-) -> tuple[float, Floats, Floats]:
-    """Return a model's log weight, and its columns' coefficients and their variances.
+) -> tuple[float, Floats, Floats, int]:
+    """Return a model's log weight, its columns' coefficients and variances, and the passes taken.
 
     A coefficient that separation sends to infinity has an infinite variance. Variances that were
     not asked for may be NaN.
@@ -48,9 +48,9 @@ def fit_model(
         for j in range(i + 1):
             information[i, j] = expansion.information[columns[i], columns[j]]
     if len(model) > weighting.largest or factorize(information, factor) < COLLINEAR:
-        return -math.inf, coefficients, variances
+        return -math.inf, coefficients, variances, 1
 
-    explained = solve(factor, coefficients)
+    explained, n_passes = solve(factor, coefficients), 1
     if design.family == LEAST_SQUARES:
         total = expansion.outcome_squares
         residual_squares = max(total - explained, PERFECT_FIT * total)
@@ -60,7 +60,7 @@ def fit_model(
             variances[i] *= residual_squares / (design.n_rows - size)
     else:
         floor = expansion.null_log_likelihood
-        log_likelihood = fit_from(
+        log_likelihood, n_passes = fit_from(
             design, columns, coefficients, information, null, floor, precision, variances
         )
         for i in range(size):
@@ -69,7 +69,7 @@ def fit_model(
     log_weight = weighting.shrinkage * gain
     for variable in model:
         log_weight += weighting.per_variable[variable]
-    return log_weight, coefficients, variances
+    return log_weight, coefficients, variances, n_passes
 
 
 @kernel
@@ -108,11 +108,12 @@ def fit_from(
     best_log_likelihood: float,
     precision: Precision,
     variances: Floats,
-) -> float:
-    """Move coefficients to the log-likelihood's maximum or supremum by Newton's method.
+) -> tuple[float, int]:
+    """Move coefficients to the log-likelihood's maximum or supremum. Return it, and the passes.
 
-    `information` is a guess. It stands in for the real one, which costs most of a pass, for as
-    long as it makes fast progress. `best` is a point to fall back towards. Both are overwritten.
+    This is Newton's method, but `information` is a guess. It stands in for the real one, which
+    costs most of a pass, for as long as it makes fast progress. `best` is a point to fall back
+    towards. Both are overwritten.
     """
     size = len(columns)
     step, last_step, last_gradient = np.empty(size), np.empty(size), np.empty(size)
@@ -143,16 +144,16 @@ def fit_from(
             coefficients[i] += step[i]
         if decrement < precision.tolerance and not (is_exact or precision.has_variances):
             variances.fill(math.nan)
-            return log_likelihood + decrement / 2
+            return log_likelihood + decrement / 2, n_passes
         if is_exact and decrement < precision.tolerance:
             inverse_diagonal(factor, variances)
             if _has_settled(variances, decrement, last_decrement):
-                return log_likelihood + decrement / 2
+                return log_likelihood + decrement / 2, n_passes
         is_exact |= precision.has_variances and decrement < 30 * precision.tolerance
         is_exact |= decrement > last_decrement / 3 and (n_passes > 2 or precision.has_variances)
         last_decrement = decrement
     variances.fill(math.inf)
-    return best_log_likelihood
+    return best_log_likelihood, _MOST_PASSES
 
 
 @helper

@@ -1,4 +1,4 @@
-"""Plain Metropolis moves with an exact fit each, which work however poor the surrogate is."""
+"""Metropolis moves of one step, judged by exact fits, which work however poor the surrogate is."""
 
 import math
 
@@ -12,11 +12,14 @@ from posterity.methods.doublethink.kernels.records import (
     Expansion,
     Model,
     Precision,
+    Surrogate,
     Weighting,
     Words,
 )
+from posterity.methods.doublethink.kernels.walks import hold
 
 _SHARE_OF_SWAPS = 0.6
+_SLACK = 2.0  # of log weight: a move that the surrogate likes no less than this is always tried
 
 
 @kernel
@@ -25,37 +28,55 @@ def move_exactly(
     expansion: Expansion,
     weighting: Weighting,
     precision: Precision,
+    surrogate: Surrogate,
+    corrections: Floats,
+    least_chance: float,
     model: Model,
     log_weight: float,
     pairs: Model,
     uniforms: Floats,
     known_keys: Words,
     known_log_weights: Floats,
-) -> Model:
-    """For each pair, propose to flip its first variable or to swap the two. Return the last model.
+) -> tuple[Model, int]:
+    """For each pair, propose to flip its first variable or to swap the two.
 
-    The known weights are a cache with one place for each key, which a newer model takes over.
+    A move that the surrogate dislikes is seldom tried, though never with less than some chance,
+    and its acceptance makes up for that. The known weights are a cache with one place for each
+    key, which a newer model takes over. Returns the last model, and the passes that the fits took.
     """
-    current = np.empty(weighting.largest + 2, np.int16)
-    proposal = np.empty(len(current), np.int16)
-    size = len(model)
+    room = weighting.largest + 2
+    current, proposal = np.empty(room, np.int16), np.empty(room, np.int16)
+    held = np.empty(room, np.int16), np.empty((room, room)), np.empty(room)
+    size, n_passes = len(model), 0
     for i in range(size):
         current[i] = model[i]
+    rough = hold(surrogate, weighting, corrections, current[:size], held)
     for move in range(len(pairs)):
-        first = pairs[move, 0]
+        first, uniform = pairs[move, 0], uniforms[move, 1]
         second = pairs[move, 1] if uniforms[move, 0] < _SHARE_OF_SWAPS else first
         new_size = _flip(current, size, min(first, second), max(first, second), proposal)
         if first != second and new_size != size:
+            continue
+        new_rough = hold(surrogate, weighting, corrections, proposal[:new_size], held)
+        if uniform >= _chance_to_try(new_rough - rough, least_chance):
             continue
         key = _key(proposal, new_size)
         place = key % np.uint64(len(known_keys))
         if known_keys[place] != key:
             fit = fit_model(design, expansion, weighting, proposal[:new_size], precision)
             known_keys[place], known_log_weights[place] = key, fit[0]
-        if uniforms[move, 1] < math.exp(known_log_weights[place] - log_weight):
+            n_passes += fit[3]
+        back = _chance_to_try(rough - new_rough, least_chance)
+        if uniform < back * math.exp(known_log_weights[place] - log_weight):
             current, proposal = proposal, current
-            size, log_weight = new_size, known_log_weights[place]
-    return current[:size]
+            size, log_weight, rough = new_size, known_log_weights[place], new_rough
+    return current[:size], n_passes
+
+
+@helper
+def _chance_to_try(rise: float, least: float) -> float:
+    chance = math.exp(min(rise + _SLACK, 0.0))
+    return chance if chance > least else least  # also if neither model has a weight
 
 
 @helper

@@ -18,8 +18,12 @@ from posterity.methods.doublethink.kernels.records import (
     Surrogate,
     Weighting,
 )
+from posterity.methods.doublethink.kernels.simd import prefetch
 
 _Held: TypeAlias = tuple[Model, Floats, Floats]
+
+_HEEDED = 0.2  # the share of the moves on two outsiders that are made
+_AHEAD = 8  # moves, whose products are on their way from memory
 
 
 @kernel
@@ -40,14 +44,15 @@ def walk(
     """
     room = weighting.largest + 2
     held = np.empty(room, np.int16), np.empty((room, room)), np.empty(room)
-    rise = -_hold(surrogate, weighting, corrections, model, held)
+    rise = -hold(surrogate, weighting, corrections, model, held)
     size, stride = len(model), len(pairs) // len(path)
     for stop in range(len(path)):
         for move in range(stop * stride, (stop + 1) * stride):
+            _prefetch_pair(surrogate.gram, pairs[min(move + _AHEAD, len(pairs) - 1)])
             pair = pairs[move, 0], pairs[move, 1]
             size = _redraw(surrogate, weighting, corrections, pair, uniforms[move], held, size)
         _write_sorted(held[0], size, path[stop])
-    return rise + _hold(surrogate, weighting, corrections, path[-1], held)
+    return rise + hold(surrogate, weighting, corrections, path[-1], held)
 
 
 @kernel
@@ -59,12 +64,18 @@ def weigh_on_surrogate(
     held = np.empty(room, np.int16), np.empty((room, room)), np.empty(room)
     log_weights = np.empty(len(stack))
     for row in range(len(stack)):
-        log_weights[row] = _hold(surrogate, weighting, corrections, stack[row], held)
+        log_weights[row] = hold(surrogate, weighting, corrections, stack[row], held)
     return log_weights
 
 
 @helper
-def _hold(
+def _prefetch_pair(gram: Floats, pair: Model) -> None:
+    for row, column in ((pair[0], pair[0]), (pair[0], pair[1]), (pair[1], pair[1])):
+        prefetch(gram, row * len(gram) + column)
+
+
+@helper
+def hold(
     surrogate: Surrogate, weighting: Weighting, corrections: Floats, model: Model, held: _Held
 ) -> float:
     """Factorize a model, which may be padded, and return its log weight."""
@@ -92,12 +103,21 @@ def _redraw(
     held: _Held,
     size: int,
 ) -> int:
-    """Make one move, and return the model's new size."""
+    """Make one move, and return the model's new size.
+
+    Most pairs are outside the model and would stay there, so only a share of those are looked at.
+    Holding neither then gets the same share of its weight, which keeps the move reversible.
+    """
     (first, second), (members, factor, solved) = pair, held
+    size_before = size
     for position in range(size - 1, -1, -1):
         if members[position] == first or members[position] == second:
             _remove(position, members, size, factor, solved)
             size -= 1
+    if size == size_before:
+        if uniform >= _HEEDED:
+            return size
+        uniform /= _HEEDED
     pivot, score, pivot2, score2, cross, explained = _eliminate(
         surrogate, first, second, held, size
     )
@@ -120,7 +140,7 @@ def _redraw(
             if_both = price + price2 + _gain(surrogate, weighting, explained, more)
 
     top = max(max(0.0, if_first), max(if_second, if_both))
-    up_to_neither = math.exp(-top)
+    up_to_neither = _HEEDED * math.exp(-top)
     up_to_first = up_to_neither + math.exp(if_first - top)
     up_to_both = up_to_first + math.exp(if_both - top)
     point = uniform * (up_to_both + math.exp(if_second - top))
@@ -161,12 +181,13 @@ def _eliminate(
     """
     members, factor, solved = held
     row, row2 = factor[size], factor[size + 1]
-    products, products2 = surrogate.gram[first], surrogate.gram[second]
-    pivot, pivot2, cross = products[first], products2[second], products[second]
+    gram = surrogate.gram
+    pivot, pivot2, cross = gram[first, first], gram[second, second], gram[first, second]
     score, score2, explained = surrogate.score[first], surrogate.score[second], 0.0
     for i in range(size):
         known, inverse = factor[i], 1 / factor[i, i]
-        rest, rest2 = products[np.uint16(members[i])], products2[np.uint16(members[i])]
+        products = gram[np.uint16(members[i])]  # a member's row stays in the cache
+        rest, rest2 = products[np.uint16(first)], products[np.uint16(second)]
         for j in range(i):
             rest -= known[j] * row[j]
             rest2 -= known[j] * row2[j]

@@ -40,3 +40,8 @@ def is_separated(sums: Floats) -> Bools:
     """Return whether each estimate diverges in more than a negligible share of its models."""
     finite, diverged = sums[:2]
     return np.asarray(diverged > _MOST_DIVERGED * (finite + diverged))
+
+
+def share_diverged(sums: Floats) -> float:
+    """Return the share of all the estimates that diverge."""
+    return float(sums[1].sum() / (sums[:2].sum() or 1.0))

@@ -1,8 +1,10 @@
 """Exact weights and effects of models."""
 
 import math
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import lru_cache
+from typing import TypeVar
 
 import numpy as np
 
@@ -15,7 +17,6 @@ from posterity.methods.doublethink.kernels.records import (
     Model,
     Precision,
     Weighting,
-    Words,
 )
 from posterity.methods.doublethink.model import forward_selection
 from posterity.methods.doublethink.model.design import (
@@ -26,12 +27,13 @@ from posterity.methods.doublethink.model.design import (
 from posterity.methods.doublethink.model.families import family_of
 from posterity.priors import ModelPrior
 
+T = TypeVar("T")
+
 LARGEST_MODEL = 250
 
 _TOLERANCE = 1e-3  # leaves under 1e-3 in a log weight, and under 1% in a variance
-_MANY_ROWS = 20_000  # from which on a fit leaves out its variances
+_MANY_ROWS = 2_000  # from which on a fit leaves out its variances
 _MOST_REMEMBERED = 50_000
-_KNOWN_PLACES = 2**18
 
 
 def weighting_of(prior: ModelPrior, design: Design, odds: Floats | None = None) -> Weighting:
@@ -58,53 +60,65 @@ class Fit:
     variances: Floats
     """NaN if they were left out: see `Fitter.variances`."""
     fixed_estimates: Floats
+    n_passes: int
+
+
+@dataclass(frozen=True)
+class Memory:
+    """What fitters of one problem have found, by model. It changes their speed and nothing else."""
+
+    fits: dict[bytes, Fit] = field(default_factory=dict)
+    variances: dict[bytes, Floats] = field(default_factory=dict)
 
 
 class Fitter:
-    """Fits models, and remembers them. What it remembers changes its speed and nothing else."""
+    """Fits models, and remembers them. Fitters with one fingerprint share a process's memory."""
 
-    def __init__(self, design: Design, expansion: Expansion, weighting: Weighting) -> None:
+    def __init__(
+        self, design: Design, expansion: Expansion, weighting: Weighting, fingerprint: bytes = b""
+    ) -> None:
         self.design, self.expansion, self.weighting = design, expansion, weighting
         is_cheap = family_of(design).is_least_squares or design.n_rows < _MANY_ROWS
         self.precision = Precision(_TOLERANCE, has_variances=is_cheap)
-        self._fits: dict[bytes, Fit] = {}
+        self._memory = _memory_of(fingerprint, self.precision) if fingerprint else Memory()
 
     def fit(self, model: Model) -> Fit:
         """Return a model's exact fit. A collinear model's log weight is minus infinity."""
-        key = model.tobytes()
-        if key not in self._fits:
-            if len(self._fits) == _MOST_REMEMBERED:
-                self._fits.clear()
-            progress.stop_if_asked()
-            model = np.array(model)
-            log_weight, estimates, variances = kernels.fit_model(
-                self.design, self.expansion, self.weighting, model, self.precision
-            )
-            n_fixed = self.design.n_fixed
-            fixed, free = estimates[:n_fixed], estimates[n_fixed:]
-            self._fits[key] = Fit(model, log_weight, free, variances[n_fixed:], fixed)
-        return self._fits[key]
+        return _recall(self._memory.fits, model, self._fit)
 
     def variances(self, fit: Fit) -> Floats:
         """Return the variances of a fit's estimates."""
         if not np.isnan(fit.variances).any():
             return fit.variances
-        columns = columns_of(self.design, fit.model)
+        return _recall(self._memory.variances, fit.model, self._variances)
+
+    def _fit(self, model: Model) -> Fit:
+        progress.stop_if_asked()
+        model = np.array(model)
+        log_weight, estimates, variances, n_passes = kernels.fit_model(
+            self.design, self.expansion, self.weighting, model, self.precision
+        )
+        n_fixed = self.design.n_fixed
+        fixed, free = estimates[:n_fixed], estimates[n_fixed:]
+        return Fit(model, log_weight, free, variances[n_fixed:], fixed, n_passes)
+
+    def _variances(self, model: Model) -> Floats:
+        fit, columns = self.fit(model), columns_of(self.design, model)
         at = np.append(fit.fixed_estimates, fit.estimates)
         information = forward_selection.derivatives(self.design, columns, at)[1]
         variances = np.linalg.inv(information).diagonal()[self.design.n_fixed :]
         return np.asarray(self.design.dispersion * variances, float)
 
-    def move(self, start: Fit, pairs: Model, uniforms: Floats) -> Fit:
-        """Make one plain Metropolis move for each pair of variables, with two uniforms each."""
-        problem = self.design, self.expansion, self.weighting, self.precision
-        end = kernels.move_exactly(
-            *problem, start.model, start.log_weight, pairs, uniforms, *self._known
-        )
-        return self.fit(end)
 
-    @cached_property
-    def _known(self) -> tuple[Words, Floats]:
-        """The keys and log weights of the models that `move` has met."""
-        n_places = min(_KNOWN_PLACES, 4 << count_variables(self.design))
-        return np.zeros(n_places, np.uint64), np.zeros(n_places)
+@lru_cache(maxsize=2)
+def _memory_of(fingerprint: bytes, precision: Precision) -> Memory:
+    """Chains meet the same models, so on a biobank this spares them two fits in three."""
+    return Memory()
+
+
+def _recall(known: dict[bytes, T], model: Model, find: Callable[[Model], T]) -> T:
+    if (found := known.get(key := model.tobytes())) is None:
+        if len(known) >= _MOST_REMEMBERED:
+            known.clear()
+        found = known[key] = find(model)
+    return found

@@ -133,7 +133,7 @@ def refit(design: Design, columns: Ints, start: Floats) -> FittedColumns:
     coefficients, variances = start.copy(), np.empty(len(columns))
     # An enormous guess at the information makes the first step nil, and the rest exact.
     guess = 1e100 * np.eye(len(columns))
-    log_likelihood = kernels.fit_from(
+    log_likelihood, _ = kernels.fit_from(
         design, columns, coefficients, guess, start.copy(), -np.inf, _PRECISION, variances
     )
     return FittedColumns(columns, coefficients, log_likelihood, int(np.isinf(variances).sum()))

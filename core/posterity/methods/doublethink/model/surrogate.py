@@ -120,3 +120,16 @@ def gains_of_joining(surrogate: Surrogate, model: Model) -> Floats:
         return gains
     left = max(surrogate.residual_squares - explained, PERFECT_FIT * surrogate.residual_squares)
     return gains * surrogate.n_rows / left
+
+
+def select_forwards(
+    surrogate: Surrogate, prices: Floats, model: Model, largest: int
+) -> tuple[Model, Floats]:
+    """Add variables while any gains more than its price. Return also the most that each gained."""
+    best_gains = np.zeros(len(surrogate.score))
+    while True:
+        gains = gains_of_joining(surrogate, model)
+        best_gains = np.maximum(best_gains, gains)
+        if all(gains < prices) or len(model) >= largest:
+            return model, best_gains
+        model = np.append(model, np.int16(np.argmax(gains - prices)))

@@ -11,7 +11,7 @@ import math
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -25,13 +25,16 @@ from posterity.methods.doublethink.kernels.records import (
     Model,
     Surrogate,
     Tuning,
+    Words,
     frozen,
     model_keys,
+    pack,
     stack_models,
     unpadded,
 )
 from posterity.methods.doublethink.model import effects
 from posterity.methods.doublethink.model.fits import Fit, Fitter
+from posterity.methods.doublethink.posterior import budget
 from posterity.stages import Checkpoint
 
 PATH_LENGTH = 16
@@ -40,6 +43,20 @@ BATCH = 8
 """The draws that share a random generator. A chain checkpoints only between batches."""
 
 _STACKS = ("models", "proposals")
+_MOST_MET = 2**15
+_LEAST_CHANCE = 0.03  # that an exact move is tried, whatever the surrogate says of it
+
+
+class Met(NamedTuple):
+    """The keys and log weights of models that one chain's exact moves have met."""
+
+    keys: Words
+    log_weights: Floats
+
+    @classmethod
+    def nothing(cls, n_variables: int) -> "Met":
+        n_places = min(_MOST_MET, 4 << n_variables)
+        return cls(np.zeros(n_places, np.uint64), np.zeros(n_places))
 
 
 def first_state(seed: Sequence[int], model: Model, n_variables: int) -> dict[str, NDArray[Any]]:
@@ -50,6 +67,8 @@ def first_state(seed: Sequence[int], model: Model, n_variables: int) -> dict[str
         "shadow": model,
         "round": np.array([0, 0]),  # the draws that it had before this round, and will have after
         "n_greedy": np.array(0),  # in its first draws it takes any better model, to warm up fast
+        "work": np.zeros(2),  # on walks and their ends, and on exact moves
+        **pack("met", Met.nothing(n_variables)),
         "moments": np.zeros((effects.N_MOMENTS, n_variables)),
         # One row for each draw: where it ended, what its walk proposed, and how that went.
         "models": np.empty((0, 1), np.int16),
@@ -138,6 +157,26 @@ class Sampler:
         )
         return path, rise
 
+    def move(
+        self,
+        start: Fit,
+        n_moves: int,
+        rng: np.random.Generator,
+        met: Met,
+        least_chance: float = _LEAST_CHANCE,
+    ) -> tuple[Fit, float]:
+        """Return where some exact moves lead, and the work that they took."""
+        fitter = self.fitter
+        exact = fitter.design, fitter.expansion, fitter.weighting, fitter.precision
+        rough = self.surrogate, self.tuning.corrections, least_chance
+        moves = self.deal(rng, n_moves), rng.random((n_moves, 2))
+        end, n_passes = kernels.move_exactly(
+            *exact, *rough, start.model, start.log_weight, *moves, *met
+        )
+        size = (len(start.model) + len(end)) / 2
+        work = budget.seconds_of_exact_moves(fitter.design, size, n_moves, n_passes)
+        return fitter.fit(end), work
+
     def deal(self, rng: np.random.Generator, count: int) -> Model:
         """Return pairs of variables from the deck."""
         return self.tuning.deck.take(rng.integers(len(self.tuning.deck), size=count), axis=0)
@@ -151,6 +190,8 @@ class _Chain:
         self._current = sampler.fitter.fit(state["model"])
         self._shadow = np.array(state["shadow"])
         self._moments = np.array(state["moments"])
+        self._work = np.array(state["work"])
+        self._met = Met(np.array(state["met_keys"]), np.array(state["met_log_weights"]))
         self._rows: dict[str, list[Any]] = defaultdict(list)
         self._tally: dict[bytes, list[float]] = defaultdict(lambda: [0.0, 0.0])
         sums = np.column_stack([state["tally_visits"], state["tally_controls"]]).tolist()
@@ -159,14 +200,18 @@ class _Chain:
     def draw(self, rng: np.random.Generator, *, is_greedy: bool) -> None:
         sampler, tuning = self._sampler, self._sampler.tuning
         if n_moves := rng.poisson(tuning.exact_moves):
-            pairs = sampler.deal(rng, n_moves)
-            self._current = self._fitter.move(self._current, pairs, rng.random((n_moves, 2)))
+            self._current, work = sampler.move(self._current, n_moves, rng, self._met)
+            self._work[1] += work
 
         start = self._current
         pairs = sampler.deal(rng, PATH_LENGTH * tuning.stride)
         uniforms = rng.random(len(pairs))
         path, surrogate_rise = sampler.walk(start.model, pairs, uniforms)
         proposal = self._fitter.fit(unpadded(path[-1]))
+        size = len(proposal.model)
+        self._work[0] += budget.seconds_of_draw(
+            self._fitter.design, size, len(pairs), proposal.n_passes
+        )
         rise = proposal.log_weight - start.log_weight
         error = rise - surrogate_rise  # not finite only on the very edge of collinearity
         chance = math.exp(min(error, 0.0)) if math.isfinite(error) else 0.0
@@ -179,6 +224,7 @@ class _Chain:
         if tuning.has_shadow:
             if self._shadow.tobytes() != start.model.tobytes():
                 path, _ = sampler.walk(self._shadow, pairs, uniforms)
+                self._work[0] += budget.seconds_of_walking(size, len(pairs))
             self._shadow = unpadded(path[-1])
             for key in model_keys(path):
                 self._tally[key][1] += 1 / PATH_LENGTH
@@ -209,6 +255,8 @@ class _Chain:
         return state | {
             "model": self._current.model,
             "shadow": self._shadow,
+            "work": self._work,
+            **pack("met", self._met),
             "moments": self._moments,
             "tally_models": _stack_of(list(self._tally)),
             "tally_visits": visits.copy(),

@@ -1,11 +1,13 @@
 """Judging whether the chains have run for long enough."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
 
 from posterity.arrays import Floats
 from posterity.methods.doublethink.kernels.records import NOTHING, Draws, frequencies, holdings
+from posterity.methods.doublethink.model import effects
 from posterity.methods.doublethink.posterior.odds import Sampled
 
 MOST_R_HAT = 1.01
@@ -27,6 +29,8 @@ class Diagnostics:
     r_hat: float
     ess: float
     largest_model: int
+    share_separated: float = 0.0
+    """Of the estimates in the models met, the share that diverge."""
 
     @property
     def shortfall(self) -> float:
@@ -48,7 +52,13 @@ class Diagnostics:
                 self.ess < FEWEST_EFFECTIVE_DRAWS
             ),
         }
-        return [complaint for complaint, applies in checks.items() if applies]
+        missed = [complaint for complaint, applies in checks.items() if applies]
+        if missed and self.share_separated > 0.25:
+            missed.append(
+                "many likely models fit some rows perfectly, as happens by chance with few rows "
+                "and many columns, so testing fewer columns may help more than a longer run"
+            )
+        return missed
 
 
 def diagnose(draws: Draws, target_se: float) -> Diagnostics:
@@ -71,18 +81,37 @@ def diagnose(draws: Draws, target_se: float) -> Diagnostics:
         r_hat=r_hat,
         ess=ess,
         largest_model=int(sizes.max()),
+        share_separated=effects.share_diverged(draws.moments.sum(axis=0)),
     )
 
 
 def _worst_r_hat_and_ess(traces: Floats) -> tuple[float, float]:
-    from arviz_stats.base import array_stats  # which imports scipy.stats, and takes a second
-
     _, n_chains, n_each = traces.shape
     traces = traces[np.ptp(traces, axis=(1, 2)) > 1e-6]
     if not len(traces):
         return 1.0, n_chains * n_each
-    # Ranks and folds say nothing more about a trace of zeros and ones, and are often undefined.
-    with np.errstate(divide="ignore"):
-        r_hat = min(array_stats.rhat(traces, method="split").max(), 1e3)
-    ess = np.clip(array_stats.ess(traces, method="mean").min(), n_chains, n_chains * n_each)
-    return float(r_hat), float(ess)
+    r_hats, sizes = zip(*map(split_r_hat_and_ess, traces), strict=True)
+    return min(max(r_hats), 1e3), float(np.clip(min(sizes), n_chains, n_chains * n_each))
+
+
+def split_r_hat_and_ess(trace: Floats) -> tuple[float, float]:
+    """Return them for a trace with a row for each chain, as Vehtari and others (2021) define them.
+
+    Their ranks and folds say nothing more about zeros and ones, and are left out.
+    """
+    n = trace.shape[1] // 2
+    halves = np.vstack([trace[:, :n], trace[:, -n:]])
+    means = halves.mean(axis=1)
+    power = np.abs(np.fft.rfft(halves - means[:, None], 2 * n)) ** 2
+    covariances = np.fft.irfft(power.mean(axis=0))[:n] / n
+    within, overall = covariances[0] * n / (n - 1), covariances[0] + means.var(ddof=1)
+    correlations = np.append(1.0, 1 - (within - covariances[1:]) / overall)
+
+    # Geyer's rule: sums of two neighbouring lags are positive and fall, and the rest is noise.
+    pairs = (correlations[:-1:2] + correlations[1::2])[: max((n - 1) // 2, 1)]
+    n_kept = int(np.append(pairs[:-1] <= 0, True).argmax())
+    next_lag = correlations[2 * n_kept]
+    time = 2 * np.minimum.accumulate(pairs[:n_kept]).sum() - 1
+    time += next_lag if pairs[n_kept] >= 0 else max(next_lag, 0.0)
+    r_hat = math.sqrt(overall / within) if within else math.inf
+    return r_hat, float(halves.size / max(time, 1 / math.log10(halves.size)))

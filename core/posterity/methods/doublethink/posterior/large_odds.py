@@ -25,8 +25,9 @@ from posterity.methods.doublethink.model import forward_selection
 from posterity.methods.doublethink.model.design import columns_of
 from posterity.methods.doublethink.model.families import family_of
 from posterity.methods.doublethink.model.fits import Fitter
-from posterity.methods.doublethink.model.surrogate import gains_of_joining, profile_out_fixed
-from posterity.methods.doublethink.posterior import proposals
+from posterity.methods.doublethink.model.surrogate import profile_out_fixed, select_forwards
+from posterity.methods.doublethink.options import Options
+from posterity.methods.doublethink.posterior import budget, proposals
 from posterity.methods.doublethink.posterior.chains import Sampler
 from posterity.methods.doublethink.posterior.marginal_likelihood import Estimate, log_total_weight
 from posterity.methods.doublethink.posterior.odds import NONE_WEIGHED, Sampled, Sets
@@ -77,8 +78,13 @@ def first_states(
     n_left_out = np.count_nonzero(pips[order].cumsum() <= _MOST_LEFT_OUT)
     probable = order[min(n_left_out, max(n_variables - _FEWEST_PROBABLE, 0)) :]
     weighed = set(map(tuple, unstack_sets(done.without)))
+    common = {
+        "probable": probable,
+        "size": np.array(pips.sum()),
+        "n_totals": np.array(len(wanted) + 1),
+    }
     return [
-        {"without": np.array(members, np.int16), "probable": probable}
+        {"without": np.array(members, np.int16), **common}
         for members in [(), *wanted]
         if members not in weighed
     ]
@@ -87,14 +93,17 @@ def first_states(
 def advance(
     sampler: Sampler,
     centre: Arrays,
-    seed: int,
+    options: Options,
     state: Arrays,
 ) -> Checkpoint:
     """Find one total. That takes about as long as a worker's slice, so it has no checkpoint."""
     fitter, surrogate, tuned = sampler.fitter, sampler.surrogate, sampler.tuning
     without = np.array(state["without"])
-    rng = np.random.default_rng([seed, 0, len(without), *without])
+    rng = np.random.default_rng([options.seed, 0, len(without), *without])
     variables = np.arange(len(surrogate.score))
+    allowed = budget.for_one_total(
+        fitter.design, float(state["size"]), options, int(state["n_totals"]) if len(without) else 1
+    )
     if len(without):
         rest = np.setdiff1d(centre["centre_model"], without)
         replacements = _best_replacements(fitter, surrogate, rest, without)
@@ -104,7 +113,7 @@ def advance(
             return _found(state, variables, Estimate(0.0, 0.0))
         surrogate = profile_out_fixed(fitter.design, fitter.expansion)
         tuned = proposals.first_tuning(fitter, surrogate, model, rng)
-    return _found(state, variables, log_total_weight(fitter, surrogate, tuned, rng))
+    return _found(state, variables, log_total_weight(fitter, surrogate, tuned, rng, allowed))
 
 
 def merge(posterior: Sampled, totals: Totals) -> LargeOdds:
@@ -143,15 +152,12 @@ def _found(state: Arrays, variables: Ints, total: Estimate) -> Checkpoint:
 
 def _best_replacements(fitter: Fitter, surrogate: Surrogate, model: Model, without: Model) -> Ints:
     """Return the variables that gain most at some step of a forward selection on the surrogate."""
-    best_gains = np.zeros(len(surrogate.score))
-    worthwhile = -fitter.weighting.per_variable
-    while True:
-        gains = gains_of_joining(surrogate, model)
-        gains[without] = -np.inf
-        best_gains = np.maximum(best_gains, gains)
-        if all(gains < worthwhile / 2) or len(model) >= fitter.weighting.largest:
-            return np.argsort(-best_gains, kind="stable")[: _REPLACEMENTS + len(model)]
-        model = np.append(model, np.int16(np.argmax(gains - worthwhile / 2)))
+    prices = -fitter.weighting.per_variable / 2
+    prices[without] = np.inf
+    largest = min(fitter.weighting.largest, len(model) + _REPLACEMENTS)
+    model, gains = select_forwards(surrogate, prices, model, largest)
+    gains[without] = 0.0
+    return np.argsort(-gains, kind="stable")[: _REPLACEMENTS + len(model)]
 
 
 def _confine(fitter: Fitter, centre: Arrays, variables: Ints, rest: Model) -> tuple[Fitter, Model]:

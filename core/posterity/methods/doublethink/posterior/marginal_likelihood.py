@@ -7,6 +7,7 @@ variables are pinned a few at a time, and the shares of the pins are multiplied 
 
 import math
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -27,7 +28,8 @@ from posterity.methods.doublethink.kernels.records import (
 )
 from posterity.methods.doublethink.model.design import fit_seconds
 from posterity.methods.doublethink.model.fits import Fitter
-from posterity.methods.doublethink.posterior import proposals
+from posterity.methods.doublethink.posterior import budget, proposals
+from posterity.methods.doublethink.posterior.chains import Met, Sampler
 
 _WALKERS = 8
 _LENGTH = 256  # the models that a walker records to choose by, and then as many to count with
@@ -40,7 +42,7 @@ _BLIND, _MOST_UNSEEN = 2.0, 0.02  # an error in log weight, and the share of mod
 _MOST_RETUNINGS = 3
 _THINNING = 8
 _CHECKS = (6, 32)  # the fewest and most exact fits in one check of the surrogate, for each walker
-_CHECK_SECONDS = 0.02
+_CHECK_SECONDS = 0.008
 _MOST_CHECKS = 6
 
 
@@ -60,13 +62,22 @@ def log_total_weight(
     surrogate: Surrogate,
     tuned: Tuning,
     rng: np.random.Generator,
+    allowed: float = math.inf,
 ) -> Estimate:
     """Return the log of the summed exact weights of all models.
 
     That is the surrogate's total, times the mean ratio of exact to surrogate weight over its draws.
-    Where that ratio varies too much for its mean to be trusted, the surrogate is not used.
+    Where that ratio varies too much for its mean to be trusted, the surrogate is not used. The
+    error is infinite if all this would take more work than is `allowed`.
     """
-    rough = _OnSurrogate(fitter, surrogate, tuned, rng)
+    try:
+        return _log_total_weight(_OnSurrogate(fitter, surrogate, tuned, rng, _Meter(allowed)))
+    except _OverBudgetError:
+        return Estimate(0.0, math.inf)
+
+
+def _log_total_weight(rough: "_OnSurrogate") -> Estimate:
+    fitter, surrogate, tuned, rng = rough.fitter, rough.surrogate, rough.tuned, rough.rng
     far_apart = [proposals.spread_out_model(fitter, surrogate, rng, 3) for _ in range(_WALKERS)]
     paths = _paths(rough, far_apart, tuned.deck, _LENGTH // 2)
     rough = rough.attending_to(paths[:, _LENGTH // 4 :])
@@ -84,7 +95,7 @@ def log_total_weight(
             break
         rough = rough.corrected_by(stack_models(drawn, strays))
     if is_blind or _spread(log_ratios) > _HOPELESS_SPREAD:
-        exactly = _Exactly(fitter, rough.tuned, rng)
+        exactly = _Exactly(fitter, surrogate, rough.tuned, rng, rough.meter)
         return _precise_total(exactly, _ends(_paths(exactly, starts, tuned.deck, _LENGTH // 4)))
 
     for _ in range(_MOST_CHECKS):
@@ -94,6 +105,22 @@ def log_total_weight(
     mean = special.logsumexp(log_ratios) - math.log(len(log_ratios))
     mean_ratio = Estimate(float(mean), _spread(log_ratios) / math.sqrt(len(log_ratios)))
     return _precise_total(rough, starts).times(mean_ratio)
+
+
+class _OverBudgetError(Exception):
+    pass
+
+
+@dataclass
+class _Meter:
+    allowed: float
+    spent: float = 0.0
+
+    def spend(self, work: float) -> None:
+        self.spent += work
+        if self.spent > self.allowed:
+            raise _OverBudgetError
+        progress.report(self.spent / self.allowed)
 
 
 class _Walker(Protocol):
@@ -113,12 +140,13 @@ class _OnSurrogate:
     surrogate: Surrogate
     tuned: Tuning
     rng: np.random.Generator
+    meter: _Meter
 
     def path(self, start: Model, deck: Model, length: int) -> Model:
         weighting, stride = self.fitter.weighting, _stride(self.tuned, deck)
         path = np.empty((length, weighting.largest), np.int16)
         for part in np.array_split(path, math.ceil(length * stride / _MOVES_PER_REPORT)):
-            progress.stop_if_asked()
+            self.meter.spend(budget.seconds_of_walking(len(start), len(part) * stride))
             pairs = deck.take(self.rng.integers(len(deck), size=len(part) * stride), axis=0)
             moves = pairs, self.rng.random(len(pairs))
             kernels.walk(self.surrogate, weighting, self.tuned.corrections, start, *moves, part)
@@ -132,12 +160,12 @@ class _OnSurrogate:
         """Return a walker whose moves suit the models that some paths met."""
         corrections = self.tuned.corrections
         pips = frequencies(_flat(paths), len(corrections))
-        tuned = proposals.tuning_for(self.fitter, self.surrogate, corrections, pips, 0.0, self.rng)
+        tuned = proposals.tuning_for(self.fitter, self.surrogate, corrections, pips, self.rng)
         return replace(self, tuned=tuned)
 
     def corrected_by(self, stack: Model) -> "_OnSurrogate":
         """Return a walker that has learned from the exact fits of some models."""
-        exact = _fit_all(self.fitter, stack)
+        exact = _fit_all(self.fitter, stack, self.meter)
         better = proposals.corrected(
             self.fitter, self.surrogate, self.tuned.corrections, stack, exact
         )
@@ -151,31 +179,37 @@ class _OnSurrogate:
     def strays(self, stack: Model, n_moves: float) -> Model:
         """Return where some exact moves lead from each of some models."""
         tuned = self.tuned._replace(stride=math.ceil(min(n_moves, 4 * self.tuned.stride)))
-        exactly = _Exactly(self.fitter, tuned, self.rng)
+        exactly = _Exactly(self.fitter, self.surrogate, tuned, self.rng, self.meter)
         return stack_models(*(exactly.path(unpadded(row), tuned.deck, 1) for row in stack))
 
     def errors(self, stack: Model) -> Floats:
         """Return the logs of the ratios of exact to surrogate weight."""
-        return _fit_all(self.fitter, stack) - self.log_weights(stack)
+        return _fit_all(self.fitter, stack, self.meter) - self.log_weights(stack)
 
 
 @dataclass(frozen=True)
 class _Exactly:
     fitter: Fitter
+    surrogate: Surrogate
     tuned: Tuning
     rng: np.random.Generator
+    meter: _Meter
+
+    @cached_property
+    def met(self) -> Met:
+        return Met.nothing(len(self.tuned.corrections))
 
     def path(self, start: Model, deck: Model, length: int) -> Model:
         fit, path, stride = self.fitter.fit(start), [], _stride(self.tuned, deck)
+        sampler = Sampler(self.fitter, self.surrogate, self.tuned._replace(deck=read_only(deck)))
         for _ in range(length):
-            progress.stop_if_asked()
-            pairs = deck.take(self.rng.integers(len(deck), size=stride), axis=0)
-            fit = self.fitter.move(fit, pairs, self.rng.random((stride, 2)))
+            fit, work = sampler.move(fit, stride, self.rng, self.met, least_chance=1.0)
+            self.meter.spend(work)
             path.append(fit.model)
         return stack_models(*path)
 
     def log_weights(self, stack: Model) -> Floats:
-        return _fit_all(self.fitter, stack)
+        return _fit_all(self.fitter, stack, self.meter)
 
 
 def _precise_total(walker: _Walker, starts: list[Model]) -> Estimate:
@@ -250,11 +284,12 @@ def _spread(log_ratios: Floats) -> float:
     return float(ratios.std(ddof=1) / ratios.mean())
 
 
-def _fit_all(fitter: Fitter, stack: Model) -> Floats:
+def _fit_all(fitter: Fitter, stack: Model, meter: _Meter) -> Floats:
     log_weights = np.empty(len(stack))
     for index, row in enumerate(stack):
-        progress.stop_if_asked()
-        log_weights[index] = fitter.fit(unpadded(row)).log_weight
+        fit = fitter.fit(unpadded(row))
+        meter.spend(budget.seconds_of_passes(fitter.design, len(fit.model), fit.n_passes))
+        log_weights[index] = fit.log_weight
     return log_weights
 
 

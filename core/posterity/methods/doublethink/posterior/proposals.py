@@ -19,7 +19,6 @@ from posterity.methods.doublethink.kernels.records import (
     holdings,
     stack_models,
 )
-from posterity.methods.doublethink.model.design import fit_seconds
 from posterity.methods.doublethink.model.families import family_of
 from posterity.methods.doublethink.model.fits import Fitter
 from posterity.methods.doublethink.model.surrogate import (
@@ -27,16 +26,19 @@ from posterity.methods.doublethink.model.surrogate import (
     explained_with_each,
     gains_of_joining,
 )
+from posterity.methods.doublethink.posterior import budget
 from posterity.methods.doublethink.posterior.chains import PATH_LENGTH
 
-_POOR_ACCEPTANCE, _GOOD_ACCEPTANCE = 0.5, 0.8
+GOOD_ACCEPTANCE = 0.8
+
+_POOR_ACCEPTANCE, _HOPED_ACCEPTANCE = 0.5, 0.9
 _MOST_PROBES = 128
 _DECISIVE, _NEGLIGIBLE = 10.0, 6.0  # log odds
-_CARDS_PER_VARIABLE, _MOST_CARDS = 512, 2**15
-_NEIGHBOURS = 8
+_CARDS_PER_VARIABLE, _MOST_CARDS = 128, 2**15
+_NEIGHBOURS, _ROWS_AT_ONCE = 8, 32
 _ENDS_LOOKED_AT, _SELDOM = 4, 0.01
-_MOVE_SECONDS = 2.5e-7
-_MOST_EXACT_SECONDS = 0.1  # in one draw, or it would report too seldom
+_PASSES_PER_MOVE = 0.5  # until a warm-up has counted them
+_MOST_EXACT_WORK, _FEWEST_EXACT_MOVES = 4.0, 0.25  # for the work of the rest of a draw, and in one
 
 
 def first_tuning(
@@ -53,7 +55,7 @@ def first_tuning(
     weighting, n_variables = fitter.weighting, len(surrogate.score)
     if family_of(fitter.design).is_least_squares:  # whose surrogate is exact
         pips = _chances_to_join(fitter, surrogate, centre).clip(0, 0.9)
-        return tuning_for(fitter, surrogate, np.zeros(n_variables), pips, _POOR_ACCEPTANCE, rng)
+        return tuning_for(fitter, surrogate, np.zeros(n_variables), pips, rng)
 
     def exact_and_surrogate(model: Model) -> Floats:
         progress.stop_if_asked()
@@ -79,7 +81,7 @@ def first_tuning(
             log_odds[outsider], corrections[outsider] = exact, _least_correction(exact, rough)
     # With no centre, every strong variable seems certain until the others have been seen.
     pips = special.expit(log_odds).clip(0, 0.9)
-    return tuning_for(fitter, surrogate, corrections, pips, _POOR_ACCEPTANCE, rng)
+    return tuning_for(fitter, surrogate, corrections, pips, rng)
 
 
 def retune(
@@ -102,14 +104,14 @@ def retune(
     ends = [chain["model"] for chain in chains[:_ENDS_LOOKED_AT]]
     joining = np.mean([_chances_to_join(fitter, surrogate, end) for end in ends], axis=0)
     pips = np.maximum(pips, joining.clip(max=_SELDOM))
-    accepted = float(np.mean([chain["chances"][warm] for chain in chains]))
-    return tuning_for(fitter, surrogate, corrections, pips, accepted, rng)
+    each_move = np.mean([chain["work"][1] / len(chain["chances"]) for chain in chains])
+    measured = acceptance(chains), float(each_move) / tuning.exact_moves
+    return tuning_for(fitter, surrogate, corrections, pips, rng, measured)
 
 
-def draw_seconds(fitter: Fitter, tuning: Tuning, model_size: float) -> float:
-    """Return roughly what one draw costs."""
-    fits = (1 + tuning.exact_moves / 2) * fit_seconds(fitter.design, model_size)
-    return 1e-4 + fits + PATH_LENGTH * tuning.stride * _MOVE_SECONDS
+def acceptance(chains: Sequence[Arrays]) -> float:
+    """Return the share of the walks that the later draws of a warm-up accepted."""
+    return float(np.mean([chain["chances"][int(chain["n_greedy"]) :] for chain in chains]))
 
 
 def weigh_roughly(
@@ -158,30 +160,35 @@ def tuning_for(
     surrogate: Surrogate,
     corrections: Floats,
     pips: Floats,
-    accepted: float,
     rng: np.random.Generator,
+    measured: tuple[float, float] | None = None,
 ) -> Tuning:
-    """Return the moves that suit some inclusion probabilities, and a rate of acceptance."""
+    """Return the moves that suit some inclusion probabilities.
+
+    `measured` is a warm-up's rate of acceptance, and its work for each exact move.
+    """
+    design, size = fitter.design, float(pips.sum())
+    guess = budget.seconds_of_exact_moves(design, size, 100, 100 * _PASSES_PER_MOVE) / 100
+    accepted, each_move = measured or (_HOPED_ACCEPTANCE, guess)
     # Doubtful variables get most moves, certain ones enough to be swapped out, and all a few.
     attention = np.sqrt(pips * (1 - pips)) + 0.1 * pips
     attention += (attention.sum() / 2 + 0.5) / len(pips)
     attention /= attention.sum()
     sweep = 1 / float(attention @ attention)  # about one move for each variable that matters
     # A long path sharpens the estimates only while few draws are rejected.
-    stride = min(max(math.ceil(sweep * (3 if accepted > _GOOD_ACCEPTANCE else 1)), 8), 512)
+    n_sweeps = 3 if measured and accepted > GOOD_ACCEPTANCE else 1
+    stride = min(max(math.ceil(sweep * n_sweeps), 8), 512)
 
-    each_fit = fit_seconds(fitter.design, pips.sum())
-    is_poor = accepted < _POOR_ACCEPTANCE
-    if is_poor:
-        exact_moves = min(16 * sweep, max(_MOST_EXACT_SECONDS / each_fit, 4))
-    else:
-        exact_moves = min(max(PATH_LENGTH * sweep * _MOVE_SECONDS / each_fit, 0.125), 16)
+    # A chain sticks where the surrogate is too low, and then only exact moves can free it.
+    share = min(3 * (1 - accepted) + 12 * (1 - accepted) ** 2, _MOST_EXACT_WORK)
+    allowed = share * budget.seconds_of_draw(design, size, PATH_LENGTH * stride)
+    exact_moves = allowed / max(each_move, guess / 10)
     tuning = Tuning(
         corrections=corrections,
         deck=_deck(surrogate, attention, rng),
         stride=stride,
-        exact_moves=float(exact_moves),
-        has_shadow=not is_poor,
+        exact_moves=float(np.clip(exact_moves, _FEWEST_EXACT_MOVES, PATH_LENGTH * sweep)),
+        has_shadow=accepted >= _POOR_ACCEPTANCE,
     )
     return frozen(tuning)
 
@@ -193,15 +200,16 @@ def _deck(surrogate: Surrogate, attention: Floats, rng: np.random.Generator) -> 
     firsts = np.append(np.arange(n_variables), rng.choice(n_variables, n_cards, p=attention))
     seconds = rng.choice(n_variables, len(firsts), p=attention)
 
-    squares = np.maximum(surrogate.gram.diagonal(), surrogate.floors)
+    scales = np.sqrt(attention) / np.maximum(surrogate.gram.diagonal(), surrogate.floors)
     n_neighbours = min(_NEIGHBOURS, n_variables)
     neighbours = np.empty((n_variables, n_neighbours), np.int64)
     affinities = np.empty(neighbours.shape)
-    for variable, products in enumerate(surrogate.gram):
-        affinity = products**2 / squares * np.sqrt(attention)
-        affinity[variable] = 0.0
-        neighbours[variable] = np.sort(np.argpartition(-affinity, n_neighbours - 1)[:n_neighbours])
-        affinities[variable] = affinity[neighbours[variable]]
+    for first in range(0, n_variables, _ROWS_AT_ONCE):
+        some = slice(first, first + _ROWS_AT_ONCE)
+        affinity = surrogate.gram[some] ** 2 * scales
+        np.fill_diagonal(affinity[:, first:], 0.0)
+        neighbours[some] = np.sort(np.argpartition(affinity, -n_neighbours)[:, -n_neighbours:])
+        affinities[some] = np.take_along_axis(affinity, neighbours[some], axis=1)
     ladders = affinities.cumsum(axis=1)[firsts[::2]]
     points = rng.random((len(ladders), 1)) * ladders[:, -1:]
     seconds[::2] = neighbours[firsts[::2], (ladders < points).sum(axis=1)]

@@ -6,14 +6,14 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from posterity.arrays import Arrays
+from posterity.arrays import Arrays, Floats
 from posterity.methods.doublethink.kernels.records import Draws, Model, Surrogate, Tuning, pack
 from posterity.methods.doublethink.model.design import count_variables
 from posterity.methods.doublethink.model.fits import Fitter
 from posterity.methods.doublethink.model.surrogate import profile_out_fixed
 from posterity.methods.doublethink.options import Options
-from posterity.methods.doublethink.posterior import chains, proposals
-from posterity.methods.doublethink.posterior.convergence import Diagnostics, diagnose
+from posterity.methods.doublethink.posterior import budget, chains, proposals
+from posterity.methods.doublethink.posterior.convergence import Diagnostics
 from posterity.methods.doublethink.posterior.odds import Sampled
 from posterity.stages import Fork
 
@@ -22,10 +22,11 @@ N_CHAINS = 16
 _MOST_WARM_UPS = 2
 _WARM_UP = (24, 64)  # the fewest and most draws for each chain
 _FIRST_ROUND = (96, 256)
-_FIRST_ROUND_SECONDS = 0.1  # for each chain: where draws are cheap, more of them bound odds better
+_FIRST_ROUND_SECONDS = 0.08  # for each chain: where draws are cheap, more bound odds better
 _ROUGH = (4, 8, 32)  # chains, and the draws of each in the warm-up and after it
 _GROWTH = (1.25, 8.0)
-BEGUN, _WARM, SAMPLED = 0.2, 0.3, 0.7  # of the progress bar
+BEGUN, _WARM, _FIRST_SAMPLED, SAMPLED = 0.2, 0.3, 0.55, 0.7  # of the progress bar
+_LEAST_ADVANCE = 0.25  # of what is left of that, in one round
 
 
 @dataclass(frozen=True)
@@ -49,16 +50,20 @@ class Rounds:
             proposals.spread_out_model(self.fitter, surrogate, rng, typical_size)
             for _ in range(N_CHAINS)
         ]
-        return replace(self._warm_up(0, first, starts), keep={})
+        size = float(np.mean([*map(len, starts)]))
+        each = budget.seconds_of_draw(self.fitter.design, size, chains.PATH_LENGTH * first.stride)
+        return replace(self._warm_up(0, first, starts, each), keep={})
 
     def carry_on(self, draws: Draws, tuned: Tuning) -> Fork:
         """Return a round for the chains of an earlier run, whether or not they had converged."""
-        role = {"tuning": np.array(0), "n_rounds": np.array(0)}
-        role["n_inherited"] = np.array(draws.chances.shape[1])
+        n_draws = draws.chances.shape[1]
+        role = {"tuning": np.array(0), "n_inherited": np.array(n_draws)}
         states = [{**state, **role} for state in chains.scatter(draws)]
         surrogate = profile_out_fixed(self.fitter.design, self.fitter.expansion)
         keep = {**pack("surrogate", surrogate), **pack("tuning0", tuned)}
-        return replace(self._round(states, diagnose(draws, self.options.target_se)), keep=keep)
+        # What a draw costs is not stored, so this round is the shortest, and measures it.
+        n_more = min(_whole_batches(n_draws * (_GROWTH[0] - 1)), self._most)
+        return replace(_round(states, n_more, "Sampling models", _WARM, _FIRST_SAMPLED), keep=keep)
 
     def after_warm_up(self, sampler: chains.Sampler, states: Sequence[Arrays]) -> Fork:
         """Return the first round that counts, or another warm-up if the surrogate proved poor."""
@@ -66,41 +71,39 @@ class Rounds:
         rng = np.random.default_rng([self.options.seed, edition])
         tuned = proposals.retune(self.fitter, sampler.surrogate, sampler.tuning, states, rng)
         starts = [state["model"] for state in states]
-        if not tuned.has_shadow and edition < _MOST_WARM_UPS:
-            return self._warm_up(edition, tuned, starts)
-        n_draws = min(_whole_batches(self._affordable(tuned, starts, _FIRST_ROUND)), self._most)
-        return Fork(
-            stage="sample",
-            activity="Sampling models",
-            units=_new_chains(self.fitter, self.options.seed, edition, starts, n_draws, 0),
-            keep=pack(f"tuning{edition}", tuned),
-            span=(_WARM, self._progress_at(1)),
-        )
+        rises = tuned.stride / sampler.tuning.stride, tuned.exact_moves / sampler.tuning.exact_moves
+        each = float(_work_of_a_draw(states) @ np.sqrt(rises))
+        if proposals.acceptance(states) < proposals.GOOD_ACCEPTANCE and edition < _MOST_WARM_UPS:
+            return self._warm_up(edition, tuned, starts, each)
+        n_draws = min(_affordable(each, _FIRST_ROUND), self._most)
+        states = _new_chains(self.fitter, self.options.seed, edition, starts, n_draws, 0)
+        fork = _round(states, n_draws, "Sampling models", _WARM, _FIRST_SAMPLED)
+        return replace(fork, keep=pack(f"tuning{edition}", tuned))
 
     def more(self, states: Sequence[Arrays], diagnostics: Diagnostics) -> Fork | None:
-        """Return another round, unless the chains have converged or may have no more draws."""
-        has_room = len(states[0]["chances"]) < states[0]["n_inherited"] + self._most
-        return self._round(states, diagnostics) if has_room and diagnostics.complaints() else None
+        """Return another round, unless the chains have converged or have spent what they may."""
+        n_draws = len(states[0]["chances"])
+        size = float(np.mean([len(state["model"]) for state in states]))
+        allowed = budget.for_chains(self.fitter.design, size, self.options) / N_CHAINS
+        most = int(min(allowed / _work_of_a_draw(states).sum(), self._most))
+        n_left = most // chains.BATCH * chains.BATCH - n_draws + int(states[0]["n_inherited"])
+        if n_left <= 0 or not diagnostics.complaints():
+            return None
+        growth = np.clip(1.2 * diagnostics.shortfall, *_GROWTH)
+        n_more = min(_whole_batches(n_draws * (growth - 1)), n_left)
+        begun = float(states[0]["progress"])
+        end = begun + (SAMPLED - begun) * max(n_more / n_left, _LEAST_ADVANCE) * 0.9
+        activity = f"Sampling models (standard error {diagnostics.max_pip_se:.2g} so far)"
+        return _round(states, n_more, activity, begun, end)
 
     @property
     def _most(self) -> int:
         """The most draws that this run may add to each chain."""
-        return self.options.max_draws // (N_CHAINS * chains.BATCH) * chains.BATCH
+        n_draws = self.options.max_draws or budget.MOST_DRAWS
+        return n_draws // (N_CHAINS * chains.BATCH) * chains.BATCH
 
-    def _round(self, states: Sequence[Arrays], diagnostics: Diagnostics) -> Fork:
-        wanted = len(states[0]["chances"]) * np.clip(1.2 * diagnostics.shortfall, *_GROWTH)
-        n_draws = min(_whole_batches(wanted), int(states[0]["n_inherited"]) + self._most)
-        n_rounds = int(states[0]["n_rounds"])
-        counted = {"n_rounds": np.array(n_rounds + 1)}
-        return Fork(
-            stage="sample",
-            activity=f"Sampling models (standard error {diagnostics.max_pip_se:.2g} so far)",
-            units=[{**chains.asked_for(state, n_draws), **counted} for state in states],
-            span=(self._progress_at(n_rounds), self._progress_at(n_rounds + 1)),
-        )
-
-    def _warm_up(self, edition: int, tuned: Tuning, starts: list[Model]) -> Fork:
-        n_draws = _whole_batches(self._affordable(tuned, starts, _WARM_UP))
+    def _warm_up(self, edition: int, tuned: Tuning, starts: list[Model], each: float) -> Fork:
+        n_draws, middle = _affordable(each, _WARM_UP), (BEGUN + _WARM) / 2
         return Fork(
             stage="warm up",
             activity="Warming up the chains",
@@ -108,18 +111,25 @@ class Rounds:
                 self.fitter, self.options.seed, edition, starts, n_draws, n_draws // 4
             ),
             keep=pack(f"tuning{edition}", tuned),
-            span=(_WARM if edition else BEGUN, _WARM),
+            span=(middle, _WARM) if edition else (BEGUN, middle),
         )
 
-    def _affordable(self, tuned: Tuning, starts: list[Model], limits: tuple[int, int]) -> float:
-        seconds = proposals.draw_seconds(self.fitter, tuned, float(np.mean([*map(len, starts)])))
-        budget = _FIRST_ROUND_SECONDS * limits[0] / _FIRST_ROUND[0]
-        return float(np.clip(budget / seconds, *limits))
 
-    @staticmethod
-    def _progress_at(n_rounds: int) -> float:
-        # How many rounds there will be is unknown, so each takes most of what is left.
-        return SAMPLED - (SAMPLED - _WARM) / 4.0**n_rounds
+def _round(states: Sequence[Arrays], n_more: int, activity: str, begun: float, end: float) -> Fork:
+    n_draws, reached = len(states[0]["chances"]) + n_more, {"progress": np.array(end)}
+    units = [{**chains.asked_for(state, n_draws), **reached} for state in states]
+    return Fork(stage="sample", activity=activity, units=units, span=(begun, end))
+
+
+def _work_of_a_draw(states: Sequence[Arrays]) -> Floats:
+    """Return the means in this run so far: for the walk, and for the exact moves."""
+    n_draws = len(states[0]["chances"]) - int(states[0]["n_inherited"])
+    return np.asarray(np.mean([state["work"] for state in states], axis=0) / n_draws)
+
+
+def _affordable(seconds_each: float, limits: tuple[int, int]) -> int:
+    seconds = _FIRST_ROUND_SECONDS * limits[0] / _FIRST_ROUND[0]
+    return _whole_batches(np.clip(seconds / seconds_each, *limits))
 
 
 def rough_posterior(fitter: Fitter, centre: Model, seed: int) -> Sampled:
@@ -147,7 +157,7 @@ def _new_chains(
     fitter: Fitter, seed: int, edition: int, starts: list[Model], n_draws: int, n_greedy: int
 ) -> list[Arrays]:
     n_variables = count_variables(fitter.design)
-    role = {"tuning": edition, "n_greedy": n_greedy, "n_rounds": 1, "n_inherited": 0}
+    role = {"tuning": edition, "n_greedy": n_greedy, "n_inherited": 0}
     return [
         chains.asked_for(
             chains.first_state((seed, edition, index + 1), start, n_variables)
