@@ -29,7 +29,7 @@ serve: $(INSTALLED)
 	$(BIN)/posterity serve
 
 test: $(TOOLS)
-	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile --no-loadscope-reorder
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadgroup --no-loadscope-reorder
 
 lint: $(TOOLS)
 	$(BIN)/ruff check .

@@ -12,15 +12,36 @@ pytest_plugins = ["tests.support.stacks"]
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("seeded")
 
-SLOWEST_FIRST = ["worker", "pages", "files", "release", "service", "manual", "cli", "upkeep"]
+SHARING = ["pages", "bucket", "lab", "embedded"]
+"""Groups of tests that each go to one process, which alone starts the server that they need."""
+SLOWEST_FIRST = ["worker", "release", "files", "service", "manual", "cli", "upkeep"]
 
 gc.set_threshold(50_000)  # every library is loaded here, which makes each collection slow
 
 
+@pytest.hookimpl(tryfirst=True)  # before xdist reads the groups
 def pytest_collection_modifyitems(items):
     """Leave the quick tests to the end, so that no core waits for another's last file."""
-    places = {folder: place for place, folder in enumerate(SLOWEST_FIRST)}
-    items.sort(key=lambda item: places.get(item.nodeid.split("/")[1], len(places)))
+    places = {name: place for place, name in enumerate(SHARING + SLOWEST_FIRST)}
+    items.sort(key=lambda item: places.get(_shared_by(item) or _folder_of(item), len(places)))
+    for item in items:
+        item.add_marker(pytest.mark.xdist_group(_shared_by(item) or item.location[0]))
+
+
+def _folder_of(item):
+    return item.nodeid.split("/")[1]
+
+
+def _shared_by(item):
+    folder, used = _folder_of(item), item.fixturenames
+    stack = item.callspec.params.get("stack") if hasattr(item, "callspec") else None
+    if folder == "pages":
+        return "pages"
+    if "seaweed" in used or (folder == "files" and stack == "lab"):
+        return "bucket"
+    if "embedded_server" in used:
+        return "embedded"
+    return stack if "server" in used and "start_server" not in used else None
 
 
 @pytest.fixture(scope="session", autouse=True)

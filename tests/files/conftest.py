@@ -1,14 +1,23 @@
+import shutil
+from contextlib import closing
+
 import pytest
 
 from tests.support.bench import Bench
-from tests.support.buckets import confine_boto
+from tests.support.buckets import Seaweed, confine_boto
 from tests.support.stacks import new_settings
 
 
 @pytest.fixture(scope="session")
-def _seaweed(missing, seaweed_started_early):
-    (seaweed_started_early or missing("SeaweedFS is not installed")).wait_until_ready()
-    return seaweed_started_early
+def _seaweed(missing, tmp_path_factory):
+    if not shutil.which("weed"):
+        missing("SeaweedFS is not installed")
+    with pytest.MonkeyPatch.context() as patch:
+        confine_boto(patch)
+        started = Seaweed(tmp_path_factory.mktemp("seaweed"))
+    with closing(started):
+        started.wait_until_ready()
+        yield started
 
 
 @pytest.fixture

@@ -19,9 +19,7 @@ from tests.support.stacks import new_settings
 OPTIONS = {"outcome": "y", "seed": 3, "max_draws": 512}
 
 
-@pytest.fixture
-def stack():
-    return "lab"
+pytestmark = pytest.mark.parametrize("stack", ["lab"])
 
 
 def test_machines_share_a_run_and_give_the_numbers_of_one(settings, redis, holders, tmp_path):

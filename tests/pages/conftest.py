@@ -23,7 +23,7 @@ def app(database, settings):
     return create_app(settings.model_copy(update=changes))
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="session")
 def browser(missing):
     # The same engine, without the windows that take most of the time.
     chromium = shutil.which("chromium-headless-shell") or shutil.which("chromium")

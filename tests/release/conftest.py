@@ -11,8 +11,8 @@ from tests.support.stacks import new_settings
 @pytest.fixture(params=FORMATS)
 def frozen(request, tmp_path):
     with tarfile.open(ARCHIVES / f"{request.param}.tar.xz") as archive:
-        archive.extractall(tmp_path / "frozen", filter="data")
-    return tmp_path / "frozen"
+        archive.extractall(tmp_path / request.param, filter="data")
+    return tmp_path / request.param
 
 
 @pytest.fixture

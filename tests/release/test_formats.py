@@ -5,7 +5,6 @@ from contextlib import closing
 from pathlib import Path
 
 import pandas as pd
-import pytest
 from click.testing import CliRunner
 from lxml import html
 from sqlalchemy import text
@@ -48,18 +47,15 @@ def test_a_released_format_is_frozen():
     assert (latest in FORMATS) != (f"storage format is `{latest}`" in unreleased)
 
 
-@pytest.mark.parametrize("frozen", ["0001"], indirect=True)
-def test_an_old_doublethink_is_of_the_papers_recipe_and_its_variables_verify(old_settings):
-    with closing(Server(old_settings, workers=1)) as server:
-        analyst = server.client("analyst")
-        run, *_ = analyst.runs(study="Étude", kind="doublethink")
-        assert run.parameters["recipe"] == "paper"
-        assert "searched by id alone" in analyst.find("TP53").searched.statement
-        kind, summary = get_kind(run.kind), analyst.result(run.id).head()["summary"]
-        assert "confirmed" not in kind.method(kind.parse(run.parameters), summary).text
-        again = analyst.wait(analyst.rerun(run.id, same_versions=True).id)
-        then, now = (analyst.result(it.id).tables["variables"] for it in (run, again))
-        pd.testing.assert_frame_equal(now[then.columns], then)
+def check_the_first_release(analyst, reruns):
+    """Its Doublethink is of the papers' recipe, and its variables verify. It kept no aliases."""
+    run, again = next(pair for pair in reruns if pair[0].kind == "doublethink")
+    assert run.parameters["recipe"] == "paper"
+    kind, summary = get_kind(run.kind), analyst.result(run.id).head()["summary"]
+    assert "confirmed" not in kind.method(kind.parse(run.parameters), summary).text
+    then, now = (analyst.result(it.id).tables["variables"] for it in (run, again))
+    pd.testing.assert_frame_equal(now[then.columns], then)
+    assert "searched by id alone" in analyst.find("TP53").searched.statement
 
 
 def test_a_frozen_lab_opens_whole_and_takes_new_work(old_settings, frozen):
@@ -80,9 +76,11 @@ def test_a_frozen_lab_opens_whole_and_takes_new_work(old_settings, frozen):
                 drawn += [pages.get(path).status_code for path in page.xpath("//main//img/@src")]
             kind = get_kind(run.kind)
             check_declarations(kind, kind.parse(run.parameters), analyst.result(run.id))
-            reruns.append(analyst.rerun(run.id, same_versions=True))
-            assert reruns[-1].version > run.version
-        assert {analyst.wait(run.id).state for run in reruns} == {"succeeded"}
+            reruns.append((run, again := analyst.rerun(run.id, same_versions=True)))
+            assert again.version > run.version
+        assert {analyst.wait(again.id).state for _, again in reruns} == {"succeeded"}
+        if frozen.name == "0001":
+            check_the_first_release(analyst, reruns)
         assert old_settings.database_url or set(drawn) == {200}
         with closing(Database(old_settings.database)) as database:
             eventually(lambda: has_every_discovery(database))

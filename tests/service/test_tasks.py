@@ -32,10 +32,16 @@ from posterity_store.upkeep.cleanup import clean_up
 from posterity_worker.tasks import carry_out_task, claim_task
 from tests.support.bench import csv
 
-ROWS = 1500  # too many for a request to write as a workbook
+ROWS = 1500
 SCAN = csv(id=[f"rs{n}" for n in range(ROWS)], p=[(n + 0.5) / ROWS for n in range(ROWS)])
 SCAN = SCAN.replace("\n", ",private\n")
 COHORT = csv(y=[0, 1] * 20, x=range(40))
+
+
+@pytest.fixture(autouse=True)
+def _slow_workbooks(monkeypatch):
+    """So that even these few rows are too many for a request to write."""
+    monkeypatch.setitem(downloads.ROWS_WRITTEN_A_SECOND, "xlsx", ROWS)
 
 
 class NoWorkerHears:

@@ -10,7 +10,6 @@ from posterity_store.database import Database
 from posterity_store.queue.workers import leave
 from posterity_store.settings import Settings
 from tests.support.bench import Bench
-from tests.support.buckets import Seaweed, confine_boto
 from tests.support.line import Line
 from tests.support.processes import Postgres, Redis, Server
 
@@ -36,23 +35,6 @@ def start_redis(missing, tmp_path_factory):
     if not shutil.which("redis-server"):
         missing("Redis is not installed")
     return lambda: closing(Redis(tmp_path_factory.mktemp("redis")))
-
-
-@pytest.fixture(scope="session", autouse=True)
-def seaweed_started_early(request, tmp_path_factory):
-    """SeaweedFS 4.18 takes one file, and then none until 15 seconds after its start.
-
-    So it is started before the first test, if any of tests/files is to come.
-    """
-    is_wanted = any(item.path.parent.name == "files" for item in request.session.items)
-    if not (is_wanted and shutil.which("weed")):
-        yield None
-        return
-    with pytest.MonkeyPatch.context() as patch:
-        confine_boto(patch)
-        started = Seaweed(tmp_path_factory.mktemp("seaweed"))
-    with closing(started):
-        yield started
 
 
 @pytest.fixture

@@ -23,7 +23,7 @@ from tests.support.peers import paused_download, request_of, the_rest
 from tests.support.processes import Server, eventually
 from tests.support.stacks import new_settings
 
-ROWS = 1500  # too many for a request to write as a workbook
+ROWS = 11_000  # too many for a request to write as a workbook
 SCAN = csv(id=range(ROWS), p=[(n + 0.5) / ROWS for n in range(ROWS)])
 COHORT = csv(died=[0, 1, 1, 0] * 20, age=[40 + n * 7 % 23 for n in range(80)])
 
