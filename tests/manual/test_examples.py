@@ -44,7 +44,9 @@ def test_a_tutorial_can_be_followed_in_an_empty_folder(page):
     follow(page)
 
 
-@pytest.mark.parametrize("name", ["doublethink", "discoveries", "cohorts", "calibrate"])
+@pytest.mark.parametrize(
+    "name", ["doublethink", "discoveries", "cohorts", "follow-up", "calibrate"]
+)
 def test_a_worked_case_prints_what_its_page_shows(name, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     follow(ROOT / "docs" / f"{name}.md", before="\n## Options")

@@ -4,6 +4,7 @@ import json
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy.special import softmax
 
@@ -11,6 +12,7 @@ from posterity.methods.doublethink import doublethink
 from posterity.methods.doublethink.model.estimates import estimate
 from posterity.methods.doublethink.options import Options
 from posterity.methods.doublethink.prepare.preparation import parse_call, prepare
+from posterity.methods.doublethink.report import proportional_hazards
 from tests.core.doublethink.followed import CASES, COLUMNS
 
 IN_R = json.loads(Path(__file__).with_name("followed.json").read_text())
@@ -59,3 +61,48 @@ def test_estimates_agree_with_r(name):
     np.testing.assert_allclose(coefficients, IN_R[name]["coefficients"], rtol=1e-5)
     if name != "rates":  # whose errors are a sandwich's
         np.testing.assert_allclose(errors, IN_R[name]["errors"], rtol=1e-4)
+
+
+@pytest.mark.parametrize("name", TIMED)
+def test_errors_by_cluster_agree_with_r(name):
+    _, errors = fitted(name, np.arange(1, len(CASES[name][0]) + 1) // 3)
+    np.testing.assert_allclose(errors, IN_R[name]["cluster_errors"], rtol=1e-4)
+
+
+@pytest.mark.parametrize("name", TIMED)
+def test_the_check_of_proportional_hazards_agrees_with_r(name):
+    table, options = CASES[name]
+    keywords = {"outcome": "y", "recipe": "paper", **options}
+    prepared = prepare(*parse_call(Options, table, keywords))
+    model = [prepared.info.variables.index(column) for column in ("a", "flag")]
+    found = proportional_hazards.check(prepared, {"a": model, "flag": model})
+    np.testing.assert_allclose(found["chi_square"], IN_R[name]["proportional_hazards"], atol=1e-4)
+
+
+def test_an_effect_that_fades_is_said_to():
+    rng, n = np.random.default_rng(0), 1500
+    table = pd.DataFrame({"surgery": rng.integers(2, size=n), "steady": rng.normal(size=n)})
+    borne = rng.exponential(size=n) / np.exp(0.5 * table["steady"])
+    early = 1 + 3 * table["surgery"]  # the hazard ratio until time 0.2, after which it is 1
+    end = np.where(borne < 0.2 * early, borne / early, borne - 0.2 * (early - 1))
+    result = doublethink(table.assign(end=end, y=1), "y", time="end")
+    verdicts = result.proportional_hazards.set_index("column")["verdict"].to_dict()
+    assert verdicts == {"surgery": "weakens with time", "steady": "no sign of change"}
+    assert "not proportional for surgery" in result.warnings[0]
+
+
+@pytest.mark.parametrize(
+    ("name", "options", "known_risks"),
+    [
+        ("flchain", {"outcome": "death", "time": "futime"}, {"age", "sex"}),
+        ("rotterdam", {"outcome": "death", "time": "dtime", "exclude": "rtime,recur"}, {"nodes"}),
+        ("pbc", {"outcome": "status", "time": "time", "case": "2"}, {"bili", "age"}),
+    ],
+)
+def test_real_cohorts_run_as_they_are(name, options, known_risks, public_data):
+    table = pd.read_csv(public_data / "survival" / f"{name}.csv.gz")
+    result = doublethink(table, **options, target_se=0.02, large_odds=False)
+    found = set(result.discoveries["columns"].explode())
+    assert known_risks <= found
+    assert found.isdisjoint({"sample.yr", "chapter", "pid", "trt"})
+    assert ("trt" in result.variables["column"].tolist()) == (name == "pbc")

@@ -80,6 +80,11 @@ KIND = LongKind(
             is_answer=True,
         ),
         Listing(
+            table="proportional_hazards",
+            columns=("column", "verdict", "p_value", "change"),
+            is_answer=True,
+        ),
+        Listing(
             table="members",
             columns=("discovery", "variable", "label", "role", "share", "effect", "caution"),
         ),
@@ -135,6 +140,10 @@ KIND = LongKind(
         "effect_sd": "SD",
         "flow": "flow of rows and columns",
         "person_time": "person-time",
+        "p_value": "P",
+        "n_for_prior": "n in the prior",
+        "median_follow_up": "median follow-up",
+        "n_strata": "number of strata",
         "tau": "posterior odds for a discovery",
     },
     figures=FIGURES,

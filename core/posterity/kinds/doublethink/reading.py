@@ -54,7 +54,7 @@ def preview(files: Files, options: ModelOptions) -> Result:
     began = time.process_time()
     preparer = Preparer(files, options)
     concerns = list(_add_columns(preparer))
-    warnings, cost = preparer.cohort.warnings, {}
+    cost = {}
     try:
         prepared = preparer.finish()
     except InputError as error:
@@ -93,7 +93,7 @@ def preview(files: Files, options: ModelOptions) -> Result:
             "concerns": pd.DataFrame(concerns, columns=list(Concern._fields), dtype="str"),
             "columns": steps_table(steps, preparer.cohort.labels),
         },
-        warnings=[*warnings, *_in_words(concerns)],
+        warnings=[*preparer.warnings, *_in_words(concerns)],
     )
 
 

@@ -12,6 +12,7 @@ from posterity.result import Result
 _TABLES = (
     *("variables", "groups", "discoveries", "effects", "curves", "members", "flow"),
     *("models", "sizes", "chains", "traces", "changes", "preparation", "excluded_rows"),
+    "proportional_hazards",
 )
 _DIAGNOSTICS = (
     *(field.name for field in fields(Diagnostics)),

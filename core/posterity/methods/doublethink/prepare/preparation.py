@@ -128,7 +128,7 @@ class Preparer:
         self._codings: dict[str, Coding] = {}
         self._options = options
         self._builder = DesignBuilder(self.outcome, intercept=options.intercept)
-        self._warnings = [*self.cohort.warnings, *self._on_follow_up()]
+        self.warnings = [*self.cohort.warnings, *self._on_follow_up()]
         self.account = Account(self.cohort, self.roles, self.outcome, is_robust=options.is_robust)
         self._clustering = Clustering(self.cohort, self.outcome, self.roles.cluster)
         self._holders = self._clustering.holders
@@ -191,7 +191,7 @@ class Preparer:
         if self.are_leaks_refused:
             advice = "That is nearly always a record of the outcome, and not a cause of it"
             raise InputError(f"{finding}. {advice}: exclude it, or else allow it.", field="exclude")
-        self._warnings.append(f"{finding}. Exclude any column that only records the outcome.")
+        self.warnings.append(f"{finding}. Exclude any column that only records the outcome.")
 
     def finish(self) -> Prepared:
         """Return the design and all that is known of it, or refuse one that cannot be analysed."""
@@ -199,15 +199,15 @@ class Preparer:
         if self._rare.rows and not builder.n_variables:
             self._add_the_commonest_flag()
         self._make_room()
-        self._warnings += clustering.settle(builder.copied_rows)
+        self.warnings += clustering.settle(builder.copied_rows)
         built = builder.build(clusters := clustering.codes)
         self.account.record_design(built, builder.owners)
         variables = built.variables
         names, steps = [one.term.name for one in variables], self.account.steps
         _check_shape(built.whole, names, steps)
-        self._warnings += outcome.cautions()
+        self.warnings += outcome.cautions()
         if self._possible_codes:
-            self._warnings.append(missing_codes.warning(self._possible_codes))
+            self.warnings.append(missing_codes.warning(self._possible_codes))
         rare_flags, has_pairs = self._rare.rows, self._options.interactions
         candidates = Candidates.of(built, rare_flags, builder.outcome_unit, has_pairs=has_pairs)
         prior = self._options.prior_for(len(variables))
@@ -238,7 +238,7 @@ class Preparer:
             steps=steps,
             changes=self.account.changes,
             rows_left_out=self.cohort.people.left_out,
-            warnings=self._warnings,
+            warnings=self.warnings,
             labels=self.cohort.labels,
         )
         named = [self._named_group(names, info, candidates) for names in self._options.group]
@@ -296,11 +296,11 @@ class Preparer:
         if builder.n_variables > MOST_VARIABLES:
             builder.drop_optional_terms(even_if_modelled=True)
             if self._options.is_robust:
-                self._warnings.append("The table is too wide for curves, so each number is a line.")
+                self.warnings.append("The table is too wide for curves, so each number is a line.")
         elif len(builder.placed) > _MOST_TERMS and builder.drop_optional_terms(
             even_if_modelled=False
         ):
-            self._warnings.append(
+            self.warnings.append(
                 "The table is too wide for the confirmation test to adjust for curves and levels "
                 "that are not variables."
             )

@@ -28,7 +28,7 @@ from posterity.methods.doublethink.prepare.design_info import (
 from posterity.methods.doublethink.prepare.follow_up import FollowUp
 from posterity.methods.doublethink.prepare.outcome import Outcome
 from posterity.methods.doublethink.prepare.preparation import Prepared
-from posterity.methods.doublethink.report import evidence, model_tables
+from posterity.methods.doublethink.report import evidence, model_tables, proportional_hazards
 from posterity.methods.doublethink.report.attachments import Chains, attach
 from posterity.methods.doublethink.report.discoveries import (
     confirmations,
@@ -82,6 +82,14 @@ def conclude(
     faults = _sampling_faults(computed, info)
     warnings = [*faults, *_joint_leak(fitter, info, best_model), *info.warnings]
     sizes = estimate_effects(prepared, covariance, options, best_model, discovered)
+    hazards = None
+    if family_of(prepared.whole).has_times:
+        holding = {column: one.lead.model for one in found for column in one.lead.columns}
+        order = [*sizes.effects["column"].drop_duplicates(), *holding]
+        hazards = proportional_hazards.check(
+            prepared, {column: holding.get(column, best_model) for column in order}
+        )
+        warnings += proportional_hazards.cautions(hazards)
     warnings += _cautions(info, variables, computed.moments, dispersion)
     warnings += [
         f"{' or '.join(one.lead.columns)} has high odds, but is no discovery: {doubt_of(one)}."
@@ -106,6 +114,7 @@ def conclude(
         discoveries=marked(discoveries),
         effects=marked(sizes.effects),
         curves=marked(sizes.curves),
+        proportional_hazards=hazards,
         flow=flow_table(info, {column for one in discovered for column in one.columns}),
         members=marked(members),
         models=marked(models),

@@ -15,14 +15,10 @@ from posterity.methods.doublethink.model.terms import Shape
 from posterity.methods.doublethink.prepare.preparation import Prepared
 from posterity.notation import some_of
 
-HOLDS = "no sign of change"
-
 _LEVEL = 0.05  # shared among the columns
 
 
-def proportional_hazards_table(
-    prepared: Prepared, models: Mapping[str, Sequence[int]]
-) -> pd.DataFrame:
+def check(prepared: Prepared, models: Mapping[str, Sequence[int]]) -> pd.DataFrame:
     """Test each column in a model that holds it, for a trend in the sum of its fitted terms."""
     terms, rows = prepared.terms, dict[str, tuple[float, float]]()
     for model in dict.fromkeys(map(tuple, models.values())):
@@ -36,7 +32,7 @@ def proportional_hazards_table(
     statistics, changes = np.reshape([rows[name] for name in names], (-1, 2)).T
     p_values = special.chdtrc(1, statistics)
     trend = np.where(changes < 0, "weakens with time", "strengthens with time")
-    verdicts = np.where(p_values * len(names) < _LEVEL, trend, HOLDS)
+    verdicts = np.where(p_values * len(names) < _LEVEL, trend, "no sign of change")
     return pd.DataFrame(
         {
             "column": pd.Series(names, dtype="str"),

@@ -31,6 +31,8 @@ class DoublethinkResult:
     effects: pd.DataFrame
     """Each discovered or forced column's ratios or differences, with 95% intervals."""
     curves: pd.DataFrame
+    proportional_hazards: pd.DataFrame | None
+    """In Cox's model, whether each of those ratios changes with time."""
     flow: pd.DataFrame
     """How many rows and columns each step left out."""
     members: pd.DataFrame
