@@ -18,6 +18,7 @@ from scipy import optimize, special
 import posterity
 from benchmarks import hard_pairs
 from benchmarks.cohort import CASE_RATE, make_cohort
+from benchmarks.false_lists import tally
 from benchmarks.measuring import POSTERITY, cached, run
 
 PAIR, PAIR_EFFECT = ("m090", "m120"), 0.2  # log odds ratio for the product of their z-scores
@@ -155,25 +156,21 @@ def null(n_repeats: int) -> None:
 
 
 def hard(names: list[str], n_runs: int, n_rows: int) -> None:
-    """Print the runs with a false discovery, and those that found every real pair."""
+    """Print the lists with a false claim, at the default threshold and at the loosest."""
+    totals = np.zeros((2, 3))
     for name in names or hard_pairs.TABLES:
-        n_false = n_found = n_likely = 0
-        for seed in range(n_runs):
-            table, real, options = hard_pairs.TABLES[name](np.random.default_rng(seed), n_rows)
-            result = posterity.doublethink(
-                table, "y", interactions=True, large_odds=False, target_se=0.05, **options
-            )
-            claims = [set(columns) for columns in result.discoveries["columns"]]
-            n_false += any(map(real.isdisjoint, claims))
-            n_found += {one for one in real if "*" in one} <= set().union(*claims)
-            pairs = result.variables.query("term == 'pair' and pip > 10 / 11")
-            n_likely += not real.issuperset(pairs["column"])
-        print(
-            f"{name}: of {n_runs} runs, {n_false} with a false discovery (stated "
-            f"{result.fwer:.2g}), {n_likely} with a false pair above odds of 10, and {n_found} "
-            "with every real pair",
-            flush=True,
-        )
+        options = {"interactions": True, "max_draws": 256}
+        counts = tally(hard_pairs.TABLES[name], n_rows, range(n_runs), **options).sum(axis=0)
+        totals += counts
+        print(f"{name}: {_in_words(counts)}", flush=True)
+    print(f"In all: {_in_words(totals)}")
+
+
+def _in_words(counts: np.ndarray) -> str:
+    return "; ".join(
+        f"{false:.0f} false ({expected:.2f} expected), signal found in {found:.0f}"
+        for expected, false, found in counts
+    )
 
 
 def main() -> None:

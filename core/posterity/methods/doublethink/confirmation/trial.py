@@ -132,9 +132,14 @@ class Trial:
         )
 
     def p_value_of(self, adjustment: Adjustment, enough: float) -> float:
-        """Return P from all rows less what gaps could add, or if smaller, without those gaps."""
+        """Return P from all rows less what gaps could add, or if smaller, without those gaps.
+
+        Gaps are filled with no interactions, and so look like one. A pair always does without them.
+        """
         p_value, biases = self.p_value(self.weigh(adjustment)), dict(adjustment.gap_biases)
         telling = [column for column, bias in biases.items() if bias.unfilled > _SLIGHT_BIAS]
+        if telling and self._sides:
+            p_value = math.inf
         if p_value <= enough or not telling:
             return p_value
         biases |= {column: biases[column]._replace(unfilled=0.0) for column in telling}
