@@ -39,6 +39,8 @@ class Scores:
         return {name: values for name, values in vars(self).items() if name != "level"}
 
     def __getitem__(self, rows: Bools | Ints) -> "Scores":
+        if rows.dtype == bool and rows.all():  # a copy of a million rows is worth sparing
+            return self
         return Scores(level=self.level, **{k: v[rows] for k, v in self.columns().items()})
 
     @classmethod

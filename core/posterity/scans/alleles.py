@@ -1,33 +1,45 @@
 """Whether two files give the effect of the same allele, on whichever strands they are."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from posterity.arrays import Bools, Floats, Ints
 
-_COMPLEMENT = {"A": "T", "T": "A", "C": "G", "G": "C"}
+Bases: TypeAlias = NDArray[np.uint64]
+"""A hash for each allele, which any two files share, and is far quicker to compare than text."""
+
+
+def _hashed(alleles: Iterable[str]) -> Bases:
+    return pd.util.hash_array(np.array(list(alleles), dtype=object))
+
+
+_NOT_GIVEN, _NO_COMPLEMENT = _hashed(["", "?"])
 _LEAST_LEAN = 0.1  # a frequency from 0.4 to 0.6 could be either allele's in another sample
 _LEAST_AGREEMENT = 0.9
 
 
 @dataclass(frozen=True)
 class Alleles:
-    """Some rows' alleles, with "" for any that is not given, and the first one's frequency."""
+    """Some rows' alleles, and the first one's frequency."""
 
-    effect: "pd.Series[str]"
-    other: "pd.Series[str]"
+    effect: Bases
+    other: Bases
     frequency: Floats
 
     @classmethod
     def of(cls, effect: Any, other: Any, frequency: Any, rows: Ints) -> "Alleles":
         """Take these rows of three columns, of which any may be None."""
 
-        def bases(column: Any) -> "pd.Series[str]":
-            values = [None] * len(rows) if column is None else pd.Series(column).array[rows]
-            return pd.Series(values, dtype="str").fillna("")
+        def bases(column: Any) -> Bases:
+            if column is None:
+                return np.full(len(rows), _NOT_GIVEN)
+            factor = pd.Categorical(column)
+            return _hashed([*factor.categories, ""])[factor.codes[rows]]  # a missing one is -1
 
         shares = np.full(len(rows), np.nan) if frequency is None else np.asarray(frequency)[rows]
         return cls(bases(effect), bases(other), shares)
@@ -70,22 +82,26 @@ def align(ours: Alleles, theirs: Alleles) -> Alignment:
 def by_letters(ours: Alleles, theirs: Alleles) -> tuple[Floats, Bools]:
     """Return 1, −1 or NaN for each pair of variants, and where that took the other strand."""
 
-    def agree(first: "pd.Series[str]", second: "pd.Series[str]") -> Bools:
+    def agree(first: Bases, second: Bases) -> Bools:
         pairs = ((ours.effect, first), (ours.other, second))
-        one, two = ((a == b) & (a != "") for a, b in pairs)
-        no_one, no_two = ((a == "") | (b == "") for a, b in pairs)
-        return ((one | no_one) & (two | no_two) & (one | two)).to_numpy()
+        one, two = ((a == b) & (a != _NOT_GIVEN) for a, b in pairs)
+        no_one, no_two = ((a == _NOT_GIVEN) | (b == _NOT_GIVEN) for a, b in pairs)
+        return np.asarray((one | no_one) & (two | no_two) & (one | two))
 
-    def signs(first: "pd.Series[str]", second: "pd.Series[str]") -> Floats:
+    def signs(first: Bases, second: Bases) -> Floats:
         return np.select([agree(first, second), agree(second, first)], [1.0, -1.0], np.nan)
 
     as_given = signs(theirs.effect, theirs.other)
-    mirrored = (bases.map(_COMPLEMENT).fillna("?") for bases in (theirs.effect, theirs.other))
+    mirrored = map(_complement, (theirs.effect, theirs.other))
     # A lone allele could be the complement of the original's, or a third allele.
-    other_strand = np.where(ours.other == "", np.nan, signs(*mirrored))
+    other_strand = np.where(ours.other == _NOT_GIVEN, np.nan, signs(*mirrored))
     is_mirrored = np.isnan(as_given) & ~np.isnan(other_strand)
     return np.where(is_mirrored, other_strand, as_given), is_mirrored
 
 
 def _is_palindrome(*files: Alleles) -> Bools:
-    return np.asarray(np.any([one.effect.map(_COMPLEMENT) == one.other for one in files], axis=0))
+    return np.asarray(np.any([_complement(one.effect) == one.other for one in files], axis=0))
+
+
+def _complement(bases: Bases) -> Bases:
+    return np.select([bases == base for base in _hashed("ACGT")], _hashed("TGCA"), _NO_COMPLEMENT)

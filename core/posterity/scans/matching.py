@@ -72,12 +72,17 @@ class _Tables:
         self.has_result = ~np.isnan(replications.log_p)
         self.have_alleles = "effect_allele" in forecast and replications.effect_allele is not None
         self._have_places = "position" in forecast and replications.coordinate is not None
-        self._ids, self._theirs = forecast["id"], replications.ids
-        self.share_an_id = bool(self._theirs.isin(self._ids).any())
+        self._number_ids(forecast["id"], replications.ids)
         if not self.share_an_id:
             # Only as a last resort, since some gene symbols differ by their case alone.
-            self._ids, self._theirs = self._ids.str.lower(), self._theirs.str.lower()
-            self.share_an_id = bool(self._theirs.isin(self._ids).any())
+            self._number_ids(forecast["id"].str.lower(), replications.ids.str.lower())
+
+    def _number_ids(self, ours: "pd.Series[str]", theirs: "pd.Series[str]") -> None:
+        """Give equal ids one number, so that their text is looked up only once."""
+        numbers, names = pd.concat([ours, theirs]).factorize(use_na_sentinel=False)
+        self._ids, self._theirs = np.split(numbers, [len(ours)])
+        self._n_ids = len(names)
+        self.share_an_id = bool(self._theirs.min() <= self._ids.max())
 
     def by_id(self, has_names: bool) -> tuple[Ints, Bools, Bools]:
         """Return each forecast's row or -1, where ids repeat, and which results were forecast.
@@ -95,14 +100,14 @@ class _Tables:
                 "many, unnamed.",
                 field="column",
             )
-        is_wanted = theirs.isin(ids[self.has_forecast]).to_numpy(copy=True)
-        offered = theirs[self.has_result & is_wanted]
-        twice = offered.duplicated(keep=False)
-        is_repeated = ids.where(self.has_forecast).duplicated(keep=False) & ids.isin(offered)
-        is_shared = (is_repeated | ids.isin(offered[twice])).to_numpy(copy=True)
-        once = offered[~twice]
-        row = np.append(once.index, -1)[pd.Index(once).get_indexer(pd.Index(ids))]
-        return row, is_shared, is_wanted
+        n_forecasts = np.bincount(ids[self.has_forecast], minlength=self._n_ids)
+        is_wanted = n_forecasts[theirs] > 0
+        offered = np.flatnonzero(self.has_result & is_wanted)
+        n_offered = np.bincount(theirs[offered], minlength=self._n_ids)[ids]
+        is_shared = (n_offered > 1) | ((n_offered > 0) & (n_forecasts[ids] > 1))
+        row_of = np.full(self._n_ids, -1)
+        row_of[theirs[offered]] = offered
+        return np.where(n_offered == 1, row_of[ids], -1), is_shared, is_wanted
 
     def by_position(self, row: Ints) -> tuple[Ints, Ints]:
         """Return the forecasts that only a place joins to their variant, and its rows."""

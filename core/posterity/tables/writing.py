@@ -27,6 +27,7 @@ from posterity.threads import in_parallel
 TableFormat: TypeAlias = Literal["csv", "tsv", "parquet", "xlsx"]
 
 _ROWS_PER_BATCH = 65_536
+_EXACT_POWERS = 22  # of ten, that a float holds
 _SIGNS = "-=+@\t\r"
 _FORMULA = f"^[{_SIGNS}]"
 
@@ -127,10 +128,14 @@ def _as_text(logarithms: pa.ChunkedArray) -> pa.Array:
     logs = logarithms.cast(pa.float64()).to_numpy()
     is_extreme = np.isfinite(logs) & (np.abs(logs) > -math.log10(sys.float_info.min) - 6)
     ordinary = np.where(is_extreme | ~np.isfinite(logs), np.nan, logs)
-    exponents = np.floor(ordinary)
-    mantissas = np.round(10 ** (ordinary - exponents), 5)
-    parts = (pa.array(part, from_pandas=True).cast(pa.string()) for part in (mantissas, exponents))
-    texts = pc.binary_join_element_wise(*parts, "e").cast(pa.float64()).cast(pa.string())
+    powers = np.floor(ordinary) - 5
+    digits = np.round(10 ** (ordinary - powers))
+    # Dividing by an exact power of ten gives the float nearest to the digits, as reading them does.
+    numbers = digits / 10 ** np.clip(-powers, 0, _EXACT_POWERS)
+    if (rest := np.flatnonzero((powers > 0) | (powers < -_EXACT_POWERS))).size:
+        parts = (pa.array(part[rest]).cast(pa.string()) for part in (digits, powers))
+        numbers[rest] = pc.binary_join_element_wise(*parts, "e").cast(pa.float64())
+    texts = pa.array(numbers, from_pandas=True).cast(pa.string())
     extremes = pa.array([format_log10(log, 6) for log in logs[is_extreme]], pa.string())
     return pc.replace_with_mask(texts, pa.array(is_extreme), extremes)
 

@@ -133,3 +133,10 @@ def test_a_last_row_settles_what_its_column_is(
     excel = partial(pd.read_excel, engine="openpyxl")
     read = {"csv": pd.read_csv, "parquet": pd.read_parquet, "xlsx": excel}[file_format]
     assert read(path).to_dict("list") == own.assign(id=ids)[is_wanted].to_dict("list")
+
+
+def test_the_number_beside_a_logarithm_has_six_digits_at_any_size(tmp_path):
+    logs = np.random.default_rng(0).uniform(-40, 12, 2000)
+    write_table(pa.table({"log10_p": logs}), tmp_path / "out", "csv", logarithms=LOGARITHMS)
+    rows = csv.DictReader((tmp_path / "out").read_text().splitlines())
+    assert [Decimal(row["p"]) for row in rows] == [Decimal(f"{10**log:.5e}") for log in logs]
