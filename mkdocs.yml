@@ -75,6 +75,7 @@ nav:
       - threshold.md
       - doublethink.md
       - discoveries.md
+      - effects.md
       - follow-up.md
       - calibrate.md
       - posterior.md

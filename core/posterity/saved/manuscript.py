@@ -177,7 +177,7 @@ def _prose(result: Result, methods: Writeup) -> dict[str, list[str]]:
 
 def _lengths(table: JournalTable) -> list[int]:
     """Return each column's width in letters. Headings and long names may wrap."""
-    lengths = [max(map(len, heading.split()), default=0) for heading in table.headings]
+    lengths = [1 + max(map(len, heading.split()), default=0) for heading in table.headings]
     for line in table.lines:
         texts = (" " * 2 * line.depth + line.name)[:_LONGEST_NAME], *line.cells
         for place, text in enumerate(texts):

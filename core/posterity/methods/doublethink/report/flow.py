@@ -30,7 +30,7 @@ def flow_table(info: DesignInfo, discovered: Collection[str]) -> pd.DataFrame:
     fates = Counter(
         f"dropped: {reasons.get(step.column, 'too rare, or unnamed')}"
         if step.action == "dropped"
-        else _FATES.get(step.action, "the outcome, and how rows were named, grouped or followed")
+        else _FATES.get(step.action, "the outcome, id and study design")
         for step in steps
         if step.column not in tested
     )
