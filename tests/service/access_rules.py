@@ -210,6 +210,7 @@ RESULTS = [
     ),
     Rule("GET /api/v1/runs/{run}/export", READERS, is_costly=True),
     Rule("GET /api/v1/runs/{cohort}/export", READERS, is_costly=True),
+    Rule("GET /api/v1/runs/{cohort}/manuscript?format=xlsx", READERS, is_costly=True),
     Rule("GET /api/v1/runs/{run}/figures/forest", READERS, is_costly=True),
     hidden_from_all("GET /api/v1/runs/{cohort}/tables/excluded"),
 ]

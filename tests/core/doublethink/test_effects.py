@@ -98,7 +98,7 @@ def test_a_u_shape_has_a_curve_with_its_band_and_no_slope():
     rng = np.random.default_rng(2)
     table = pd.DataFrame({"bmi": rng.normal(27, 4, 6000)})
     table["y"] = rng.binomial(1, expit(-2 + 0.03 * (table["bmi"] - 27) ** 2))
-    result = doublethink(table, "y", reference={"bmi": "25"})
+    result = doublethink(table, "y", reference={"bmi": 25})
     slope, curve = result.effects.iloc[0], result.curves
     assert np.isnan(slope["estimate"])
     assert "rises and falls" in slope["note"]

@@ -76,8 +76,9 @@ def _averaged(result: Result) -> list[Row]:
         for name, own in variables.loc[found].dropna(subset="effect").iterrows():
             ends = own["effect"] + special.ndtri([0.5, 0.025, 0.975]) * own["effect_sd"]
             ends = np.exp(ends.clip(-200, 200)) if is_ratio else ends
+            unit = "per 1" if name == own["column"] else "against the rest"
             rows.append(
-                {"column": name, "level": "per 1", "reference": None, "note": None}
+                {"column": name, "level": unit, "reference": None, "note": None}
                 | dict(zip(("estimate", "lower", "upper"), ends, strict=True))
                 | {"adjusted": format_interval(*ends), "role": DISCOVERY}
                 | {"discovery": discovery["discovery"]}

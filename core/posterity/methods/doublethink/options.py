@@ -9,6 +9,7 @@ from posterity.methods.doublethink.thresholds import LARGEST_P, Thresholds
 from posterity.options import NAMES_COLUMNS, RARE, Names, Pairs, Parameters, Seed
 
 _, _AS_PAIRS = get_args(Pairs)
+_Level = Annotated[str, Field(coerce_numbers_to_str=True)]
 
 
 class DiscoveryOptions(ModelOptions):
@@ -47,7 +48,7 @@ class DiscoveryOptions(ModelOptions):
 class Options(DiscoveryOptions):
     """Doublethink's options."""
 
-    reference: Pairs = Field(default={})
+    reference: Annotated[dict[str, _Level], _AS_PAIRS] = Field(default={})
     """The level that a column's others are compared with, as in smoking=never. By default the
     first of two, and else the commonest. For a curve it is a value, by default the median."""
     per: Annotated[dict[str, PositiveFloat], _AS_PAIRS] = Field(
