@@ -6,6 +6,7 @@ The cases are the same in both runs. Follow-up lasts 11 to 15 years, and is coun
 """
 
 import argparse
+import re
 import shutil
 import tempfile
 from pathlib import Path
@@ -45,13 +46,15 @@ def main():
     parser.add_argument("--no-r", action="store_true")
     asked, path = parser.parse_args(), cached("followed-cohort.parquet", write_cohort)
     command = [POSTERITY, "run", "doublethink", path, "--outcome", "pheno", "--id", "eid"]
+    small = cached("small-cohort.parquet", make_cohort(5000, 0.1, 0.2)[0].to_parquet)
+    run([*command[:3], small, *command[4:]])  # so that neither run compiles the kernels
     costs = {}
     for name, options in {
         "logistic": ["--family", "binomial", "--exclude", "days"],
         "Cox": ["--time", "days"],
     }.items():
         printed, costs[name] = run([*command, *options])
-        print(f"{name}: {costs[name]}\n  {printed.splitlines()[0]}", flush=True)
+        print(f"{name}: {costs[name]}", re.findall(".*mong .*", printed)[0], sep="\n", flush=True)
     print(f"Cox over logistic: {costs['Cox'].cpu / costs['logistic'].cpu:.2f}")
     if not asked.no_r:
         with tempfile.TemporaryDirectory() as folder:
