@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
-from benchmarks import hard_tables
+from benchmarks import hard_tables, harder_tables
 from benchmarks.hard_tables import base, near
 
 
@@ -86,10 +86,13 @@ def _with_pairs(make, *pairs):
     return made
 
 
-_REAL_PAIRS = {"interaction": ["age*diabetes"], "multiplicative_costs": ["signal*age"]}
-TABLES = {
-    name: _with_pairs(make, *_REAL_PAIRS.get(name, ())) for name, make in hard_tables.TABLES.items()
-} | {
+_REAL_PAIRS = {
+    "interaction": ["age*diabetes"],
+    "multiplicative_costs": ["signal*age"],
+    "product_alone": ["a*b"],
+}
+_OTHERS = {**hard_tables.TABLES, "product_alone": harder_tables.product_alone}
+TABLES = {name: _with_pairs(make, *_REAL_PAIRS.get(name, ())) for name, make in _OTHERS.items()} | {
     make.__name__: make
     for make in (
         *(pure_interaction, product_like_a_curve, spread_follows_both, few_share_two_flags),

@@ -48,7 +48,7 @@ def test_the_gram_matrices_give_each_pair_its_own_score_test():
     for (i, a), (j, b) in combinations(enumerate(table), 2):
         own = sm.WLS(table[a] * table[b], sm.add_constant(table[[a, b]]), weights).fit().resid
         score = abs(own @ residuals) / np.sqrt(own**2 @ weights)
-        assert np.sqrt(2 * gains[i, j]) == pytest.approx(score, abs=0.15)
+        assert np.sqrt(2 * gains[i, j]) == pytest.approx(score, rel=1e-5)
 
 
 @pytest.mark.parametrize("n_cases", [0, 1, 3, 8])

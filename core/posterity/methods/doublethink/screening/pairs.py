@@ -24,7 +24,6 @@ from posterity.methods.doublethink.prepare.preparation import Prepared
 from posterity.methods.doublethink.screening import scores
 from posterity.methods.doublethink.screening.scores import Misfit
 
-_EXACT_ROWS = 1024  # the most extreme, whose weights a Gram matrix would round away
 _PAIRS_AT_ONCE = 2**16
 _LEAST_LEFT = 1000 * COLLINEAR
 
@@ -45,8 +44,8 @@ class Pairs:
     def gains(self, misfit: Misfit) -> Floats:
         """Return what each pair would add to the log-likelihood, beside its two factors."""
         weighted = _products(self._with_squares, misfit.variances)
-        residuals = self._products_with(self._plain, misfit.residuals)
-        squares = self._products_with(self._with_squares, misfit.residuals**2)
+        residuals = self._signed_products(misfit.residuals)
+        squares = _products(self._with_squares, misfit.residuals**2)
         return self._for_each(
             weighted,
             lambda some: scores.gains(some.sums(residuals), some.left, some.squares(squares)),
@@ -54,7 +53,7 @@ class Pairs:
 
     def likeness(self, centred: Floats) -> Floats:
         """Return each pair's squared correlation with a column whose sum of squares is 1."""
-        products = self._products_with(self._plain, centred)
+        products = self._signed_products(centred)
         return self._for_each(self._counts, lambda some: some.sums(products) ** 2 / some.left)
 
     def factors_of(self, pair: int) -> Ints:
@@ -123,27 +122,16 @@ class Pairs:
         bits = whole.bits[~slots[~is_number]]
         return frozen(whole._replace(numbers=numbers, bits=bits, slots=new_slots))
 
-    @property
-    def _plain(self) -> Design:
-        design = self._with_squares
-        numbers = design.numbers[: 1 + np.count_nonzero(self._is_number)]
-        return design._replace(numbers=numbers, slots=design.slots[: 1 + len(self._lines)])
-
     @cached_property
     def _counts(self) -> Floats:
         return _products(self._with_squares, np.ones(self._whole.n_rows))
 
-    def _products_with(self, design: Design, weights: Floats) -> Floats:
-        """Return the Gram matrix under weights that may be negative, or lie in a few rows."""
-        middle, size = np.median(weights), len(design.slots)
-        extreme = np.sort(np.argsort(-np.abs(weights - middle), kind="stable")[:_EXACT_ROWS])
-        rows = matrix_of(design, np.arange(size), extreme)
-        products = rows * (weights[extreme] - middle) @ rows.T
-        rest = weights.copy()
-        rest[extreme] = middle
-        shift = np.ptp(rest) - rest.min()
-        products -= shift * self._counts[:size, :size]
-        return products + _products(design, rest + shift) if np.ptp(rest) else products
+    def _signed_products(self, values: Floats) -> Floats:
+        """Return the factors' Gram matrix under weights of both signs."""
+        design, size = self._with_squares, 1 + len(self._lines)
+        numbers = design.numbers[: 1 + np.count_nonzero(self._is_number)]
+        plain, shift = design._replace(numbers=numbers, slots=design.slots[:size]), np.ptp(values)
+        return _products(plain, values + 2 * shift) - 2 * shift * self._counts[:size, :size]
 
 
 @dataclass(frozen=True)

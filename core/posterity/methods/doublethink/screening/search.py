@@ -22,8 +22,8 @@ from posterity.methods.doublethink.model.fits import Fitter, weighting_of
 from posterity.methods.doublethink.model.surrogate import (
     choose_centre,
     expand,
-    gains_of_joining,
     profile_out_fixed,
+    select_forwards,
 )
 from posterity.methods.doublethink.posterior.odds import Posterior
 from posterity.methods.doublethink.prepare.design_info import DesignInfo
@@ -180,11 +180,8 @@ def _good_model(design: Design, weighting: Weighting) -> tuple[Model, Floats]:
     products = gram.advance(design, centre["centre_weights"], gram.first_state()).state["products"]
     expansion = expand(design, centre, products)
     surrogate = profile_out_fixed(design, expansion)
-    while len(model) < min(weighting.largest, design.n_rows // 4):
-        profits = weighting.shrinkage * gains_of_joining(surrogate, model) + weighting.per_variable
-        if profits.max() <= 0:
-            break
-        model = np.sort(np.append(model, np.int16(profits.argmax())))
+    largest = min(weighting.largest, design.n_rows // 4)
+    model = np.sort(select_forwards(surrogate, -weighting.per_variable, model, largest)[0])
     columns = columns_of(design, model)
     information = expansion.information[np.ix_(columns, columns)]
     return model, np.linalg.solve(information, expansion.target[columns]).astype(float)
