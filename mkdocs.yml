@@ -77,6 +77,7 @@ nav:
       - discoveries.md
       - effects.md
       - follow-up.md
+      - interactions.md
       - calibrate.md
       - posterior.md
       - swfdr.md

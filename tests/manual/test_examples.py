@@ -45,7 +45,8 @@ def test_a_tutorial_can_be_followed_in_an_empty_folder(page):
 
 
 @pytest.mark.parametrize(
-    "name", ["doublethink", "discoveries", "effects", "cohorts", "follow-up", "calibrate"]
+    "name",
+    ["doublethink", "discoveries", "effects", "cohorts", "follow-up", "interactions", "calibrate"],
 )
 def test_a_worked_case_prints_what_its_page_shows(name, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)

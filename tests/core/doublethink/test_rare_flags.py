@@ -52,6 +52,12 @@ def test_a_column_of_the_table_is_the_same_as_a_code(cohort):
     assert np.array_equal(as_column.variables["log10_odds"], as_code.variables["log10_odds"])
 
 
+def test_the_exact_method_admits_only_the_best(cohort):
+    result = doublethink(cohort[0], "y", diagnoses=cohort[1], method="exact")
+    assert (result.diagnostics, result.screening.n_admitted) == (None, 4)
+    assert result.test_groups("X,TWIN")["pip"].item() > 0.99
+
+
 def test_the_papers_recipe_keeps_its_floor(cohort):
     result = doublethink(cohort[0], "y", diagnoses=cohort[1], recipe="paper")
     assert (result.variables["variable"].tolist(), result.screening) == (["age"], None)

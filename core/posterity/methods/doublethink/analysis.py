@@ -62,6 +62,7 @@ _PREPARED, _SCREENED, _WEIGHED, _CONFIRMED = 0.1, 0.15, 0.85, 0.97  # of the pro
 _WEIGHING = "Weighing odds that are too large to count"
 _SCREENING = "Screening pairs and rare flags"
 _MOST_ENLARGEMENTS = 3
+_MOST_ADMITTED_TO_ENUMERATE = 4  # since each doubles the work
 _NEEDED_LATER = ("centre_model", "centre_coefficients")
 
 
@@ -79,14 +80,14 @@ def plan_analysis(
     """Return the computation. `earlier` is the attachments of a run whose chains it carries on."""
     steps = _Steps(files, options, earlier)
     stages: dict[str, Stage[DoublethinkResult]] = {
-        "screen": Stage(_screen, steps.after_screening),
+        "screen": Stage(steps.screen, steps.after_screening),
         "correlate": Stage(correlate),
         "expand": Stage(steps.expand, steps.after_expanding),
         "enumerate": Stage(_enumerate, steps.after_enumerating),
         "warm up": Stage(_sample, steps.after_warm_up),
         "sample": Stage(_sample, steps.after_sampling),
         "weigh": Stage(steps.weigh, steps.after_weighing),
-        "screen the rest": Stage(_screen_the_rest, steps.after_screening_the_rest),
+        "screen the rest": Stage(steps.screen_the_rest, steps.after_screening_the_rest),
         "confirm": Stage(steps.confirm, steps.after_confirming),
         "weigh discoveries": Stage(steps.weigh, steps.after_weighing_discoveries),
     }
@@ -105,18 +106,6 @@ def correlate(kept: Arrays, state: Arrays) -> Checkpoint:
         "covariance": centred(shared.whole, products),
     }
     return Checkpoint(state=found, finished=True)
-
-
-def _screen(kept: Arrays, state: Arrays) -> Checkpoint:
-    return search.advance(Pool(SharedState(kept).prepared), state)
-
-
-def _screen_the_rest(kept: Arrays, state: Arrays) -> Checkpoint:
-    shared = SharedState(kept)
-    problem = Pool(shared.prepared), kept[attachments.TRIED], shared.fitter
-    with progress.in_one_piece():
-        screening, more = search.screen_the_rest(*problem, shared.computed().posterior)
-    return Checkpoint(state={"screening": as_bytes(screening), "more": more}, finished=True)
 
 
 def _enumerate(kept: Arrays, state: Arrays) -> Checkpoint:
@@ -152,6 +141,9 @@ class _Steps:
             activity=_SCREENING,
             span=(_PREPARED, _SCREENED),
         )
+
+    def screen(self, kept: Arrays, state: Arrays) -> Checkpoint:
+        return search.advance(self._pool(SharedState(kept)), state)
 
     def after_screening(self, kept: Arrays, states: Sequence[Arrays]) -> Fork:
         return _admission(SharedState(kept).prepared, states[0]["tried"], {})
@@ -234,6 +226,13 @@ class _Steps:
         keep = pack("totals", large_odds.NO_TOTALS.adding(states))
         return self._confirm_leads(SharedState(kept), keep)
 
+    def screen_the_rest(self, kept: Arrays, state: Arrays) -> Checkpoint:
+        shared = SharedState(kept)
+        problem = self._pool(shared), kept[attachments.TRIED], shared.fitter
+        with progress.in_one_piece():
+            screening, more = search.screen_the_rest(*problem, shared.computed().posterior)
+        return Checkpoint(state={"screening": as_bytes(screening), "more": more}, finished=True)
+
     def after_screening_the_rest(self, kept: Arrays, states: Sequence[Arrays]) -> _Outcome:
         """Go on, or start again with a larger working set, which chains that carry on cannot."""
         shared, (found,), n_enlargements = SharedState(kept), states, int(kept["n_enlargements"])
@@ -297,6 +296,12 @@ class _Steps:
             activity="Confirming the discoveries",
             span=(_WEIGHED, _CONFIRMED),
         )
+
+    def _pool(self, shared: SharedState) -> Pool:
+        if self.options.method != "exact":
+            return Pool(shared.prepared)
+        room = enumeration.MOST_VARIABLES - shared.info.n_unscreened
+        return Pool(shared.prepared, min(room, _MOST_ADMITTED_TO_ENUMERATE))
 
     def _rounds(self, shared: SharedState) -> sampling.Rounds:
         return sampling.Rounds(shared.fitter, self.options)

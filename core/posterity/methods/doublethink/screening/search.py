@@ -37,7 +37,7 @@ NEGLIGIBLE = 0.002
 _ADMITTED = math.log(NEGLIGIBLE / 100)  # log odds
 _MOST_AT_ONCE, _MOST_ROUNDS = 64, 12
 _MOST_RIVALS, _LEAST_LIKENESS = 48, 0.02
-_MOST_ADMITTED, _MOST_BYTES = 2000, 600e6
+_MOST_BYTES = 600e6
 _MODELS_AVERAGED = 32
 _NONE = np.empty(0, np.int64)
 
@@ -168,7 +168,7 @@ def _with_room(pool: Pool, tried: Ints, more: Sequence[Iterable[int]]) -> Ints:
     is_dense = numbers >= pool.n_flags
     fits = ~is_dense | (is_dense.cumsum() * 8 * pool.table.whole.n_rows <= _MOST_BYTES)
     fits[: len(tried)] = True
-    return np.asarray(numbers[fits][: max(_MOST_ADMITTED, len(tried))])
+    return np.asarray(numbers[fits][: max(pool.room, len(tried))])
 
 
 def _good_model(design: Design, weighting: Weighting) -> tuple[Model, Floats]:

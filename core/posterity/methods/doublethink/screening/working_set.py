@@ -20,6 +20,8 @@ from posterity.methods.doublethink.prepare.preparation import Prepared
 from posterity.methods.doublethink.screening.flags import RareFlags
 from posterity.methods.doublethink.screening.pairs import Pairs
 
+MOST_ADMITTED = 2000
+
 
 @dataclass(frozen=True, kw_only=True)
 class Made:
@@ -35,8 +37,8 @@ class Made:
 class Pool:
     """The candidates of one table. It makes each column once."""
 
-    def __init__(self, table: Prepared) -> None:
-        self.table, self.n_flags = table, table.candidates.n_flags
+    def __init__(self, table: Prepared, room: int = MOST_ADMITTED) -> None:
+        self.table, self.n_flags, self.room = table, table.candidates.n_flags, room
         self.flags = RareFlags(table.candidates, table.whole.n_rows)
         self.pairs = Pairs(table)
         self._made: dict[int, Made | None] = {}
