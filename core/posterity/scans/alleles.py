@@ -39,7 +39,8 @@ class Alleles:
             if column is None:
                 return np.full(len(rows), _NOT_GIVEN)
             factor = pd.Categorical(column)
-            return _hashed([*factor.categories, ""])[factor.codes[rows]]  # a missing one is -1
+            hashes = _hashed([*factor.categories, ""])  # the code of a missing one is -1
+            return np.asarray(hashes[factor.codes[rows]])
 
         shares = np.full(len(rows), np.nan) if frequency is None else np.asarray(frequency)[rows]
         return cls(bases(effect), bases(other), shares)
