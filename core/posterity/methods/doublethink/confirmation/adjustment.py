@@ -6,6 +6,7 @@ all, however few its events.
 """
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from scipy import optimize, sparse, special
@@ -14,13 +15,14 @@ from posterity.arrays import Bools, Floats, Ints
 from posterity.methods.doublethink import kernels
 from posterity.methods.doublethink.confirmation.gaps import GapBias
 from posterity.methods.doublethink.kernels.records import Design
-from posterity.methods.doublethink.model.design import matrix_of
-from posterity.methods.doublethink.model.regression import whitening
+from posterity.methods.doublethink.model.design import Vector, matrix_of, vectors_of
+from posterity.methods.doublethink.model.regression import solve_collinear
 from posterity.methods.doublethink.model.strata import averaging, within
 from posterity.methods.doublethink.model.terms import Shape, Terms
 
 _FEW_KNOTS, _MOST_KNOTS, _ROWS_PER_KNOT = 12, 100, 20
 _MOST_LEVELS, _ROWS_PER_LEVEL = 50, 10
+_ROWS_AT_ONCE = 1000  # which stay in the cache, and do not all fall on one line of it
 _STEP_WINDOW = 0.02  # of the rows, on either side
 _ROWS_BEYOND_THE_KNOTS = 10
 _MOST_ROWS_TO_SHARPEN, _MOST_STEPS = 20_000, 25
@@ -68,19 +70,23 @@ def predictable_part(
     shaped = {column: terms.values_of(column) for column in adjustment.shapes}
     numbers = [column for column, own in shaped.items() if terms.shapes[own[0]] == Shape.LINE]
     room = len(rows) // (_ROWS_PER_KNOT * max(len(numbers), 2))
-    linear, parts, splines = list(adjustment.neighbours), [model], []
+    linear, parts, splines = list(adjustment.neighbours), list[Vector](model), list[_Spline]()
 
-    def add_shape(values: Floats, is_known: Bools, n_knots: int) -> Floats:
+    def add_shape(values: Floats, is_known: Bools, n_knots: int) -> Bools:
         order = np.flatnonzero(is_known)[np.argsort(values[is_known])]
-        splines.append(_spline(values, values[order], min(n_knots, room)))
-        parts.append(_step(values, order, lead)[None])
-        return parts[-1]
+        ordered = values[order]
+        cuts = np.flatnonzero(np.diff(ordered)) + 1
+        if not len(cuts):
+            return np.zeros(len(values), bool)
+        splines.append(_Spline(values, _knots(ordered, cuts, min(n_knots, room))))
+        parts.append(step := values >= ordered[_steepest(cuts, lead[order])])
+        return step
 
     steps = {}
     for column, own in shaped.items():
         is_missing = terms.is_missing(column, whole.n_rows)[rows]
         if is_missing.any():
-            parts.append(is_missing[None].astype(float))
+            parts.append(is_missing)
         if column in numbers:
             n_knots = _MOST_KNOTS if column in adjustment.bends else _FEW_KNOTS
             steps[column] = add_shape(matrix_of(whole, own[:1], rows)[0], ~is_missing, n_knots)
@@ -89,16 +95,16 @@ def predictable_part(
     if adjustment.score is not None:
         score = kernels.combine(whole, *adjustment.score)[rows]
         add_shape(score, np.ones(len(rows), bool), _MOST_KNOTS // 2)
-    parts.append(matrix_of(whole, np.setdiff1d(linear, adjustment.model).astype(np.int64), rows))
+    parts += vectors_of(whole, np.setdiff1d(linear, adjustment.model).astype(np.int64), rows)
     for pair in adjustment.products:
-        factors, owners = matrix_of(whole, np.array(pair), rows), terms.owners[list(pair)].tolist()
-        parts.append(factors.prod(axis=0, keepdims=True))
+        factors, owners = vectors_of(whole, np.array(pair), rows), terms.owners[list(pair)].tolist()
+        parts.append(factors[0] * factors[1])
         for column, other in zip(owners, factors[::-1], strict=True):
             if column in adjustment.bends and column in steps:
                 parts.append(steps[column] * other)
     if adjustment.blend is not None:
-        parts.append(kernels.combine(whole, *adjustment.blend)[None, rows])
-    return _least_squares(lead, np.vstack(parts), splines, weights, strata)
+        parts.append(kernels.combine(whole, *adjustment.blend)[rows])
+    return _least_squares(lead, parts, splines, weights, strata)
 
 
 def sharpened(whole: Design, lead: Floats, terms: Ints, slopes: Floats) -> Floats:
@@ -122,57 +128,70 @@ def sharpened(whole: Design, lead: Floats, terms: Ints, slopes: Floats) -> Float
     return np.asarray(optimize.least_squares(misses, start, gradient, max_nfev=_MOST_STEPS).x[3:])
 
 
+class _Spline(NamedTuple):
+    """A linear spline's basis, which has a hat function at each knot."""
+
+    values: Floats
+    knots: Floats
+
+
 def _least_squares(
-    lead: Floats,
-    dense: Floats,
-    splines: "list[sparse.csc_array[np.float64]]",
-    weights: Floats,
-    strata: Ints,
+    lead: Floats, dense: list[Vector], splines: list[_Spline], weights: Floats, strata: Ints
 ) -> Floats:
-    """Return the weighted fit to some columns, which may be collinear. `dense` is overwritten."""
-    roots, none = np.sqrt(weights), sparse.csc_array((0, len(lead)))
-    dense *= roots
-    hats = sparse.csc_array(sparse.vstack([none, *splines], format="csc"))
-    hats.data *= np.repeat(roots, np.diff(hats.indptr))
-    cross = hats @ dense.T
-    products = np.block([[dense @ dense.T, cross.T], [cross, (hats @ hats.T).toarray()]])
-    squares = products.diagonal().copy()
+    """Return the weighted fit to some columns, which may be collinear."""
+    lead_within, roots = within(strata, lead, weights), np.sqrt(weights)
+    columns, hats = [*dense, lead_within], _hats(splines, len(lead))
+    squares = np.zeros((len(columns), len(columns)))
+    crosses = np.zeros((hats.shape[1], len(columns) + hats.shape[1]))
+    places, heights = (part.reshape(len(lead), -1) for part in (hats.indices, hats.data))
+    for first in range(0, len(lead), _ROWS_AT_ONCE):
+        some = slice(first, first + _ROWS_AT_ONCE)
+        block = np.array([column[some] for column in columns], float)
+        block *= roots[some]
+        squares += block @ block.T
+        kernels.add_sparse_rows(places[some], heights[some] * roots[some, None], block, crosses)
+
+    n_dense = len(dense)
+    cross, among_hats = crosses[:, :n_dense], crosses[:, len(columns) :]
+    products = np.block([[squares[:-1, :-1], cross.T], [cross, among_hats]])
+    sizes = products.diagonal().copy()
     if len(strata):
         shares = averaging(strata, weights).sqrt()
-        sums = np.hstack([np.asarray(shares @ dense.T), (shares @ hats.T).toarray()])
+        of_hats = (shares @ sparse.diags_array(roots) @ hats).toarray()
+        sums = np.column_stack([*(shares @ (column * roots) for column in dense), of_hats])
         products -= sums.T @ sums
-    lead_within = within(strata, lead, weights)
-    target, whiten = lead_within * roots, whitening(products, squares)
-    slopes = whiten.T @ (whiten @ np.append(dense @ target, np.asarray(hats @ target)))
-    fitted = (slopes[: len(dense)] @ dense + slopes[len(dense) :] @ hats) / roots
+    slopes = solve_collinear(products, np.append(squares[-1, :-1], crosses[:, n_dense]), sizes)
+    fitted = hats @ slopes[n_dense:]
+    for slope, column in zip(slopes, dense, strict=False):
+        fitted += slope * column
     return np.asarray(within(strata, fitted, weights) + (lead - lead_within))
 
 
-def _step(values: Floats, order: Ints, lead: Floats) -> Floats:
-    """Return the indicator of being past where a lead jumps most, which no spline can follow."""
-    width, ordered = max(int(_STEP_WINDOW * len(order)), 1), values[order]
-    cuts = np.flatnonzero(np.diff(ordered)) + 1
-    if not len(cuts):
-        return np.zeros(len(values))
-    sums = np.pad(np.cumsum(lead[order] - lead[order].mean()), (width + 1, width), "edge")
+def _hats(splines: list[_Spline], n_rows: int) -> "sparse.csr_array[np.float64]":
+    """Return the splines' bases side by side. Each has two entries in every row."""
+    places = np.empty((n_rows, len(splines), 2), np.int32)
+    heights, n_knots = np.empty(places.shape), 0
+    for at, (values, knots) in enumerate(splines):
+        kernels.place_among(knots, values, n_knots, places[:, at], heights[:, at])
+        n_knots += len(knots)
+    starts = np.arange(n_rows + 1, dtype=np.int32) * (2 * len(splines))
+    return sparse.csr_array((heights.ravel(), places.ravel(), starts), (n_rows, n_knots))
+
+
+def _steepest(cuts: Ints, lead: Floats) -> int:
+    """Return the cut at which a lead, in some column's order, jumps most: no spline follows that."""
+    width = max(int(_STEP_WINDOW * len(lead)), 1)
+    sums = np.pad(np.cumsum(lead - lead.mean()), (width + 1, width), "edge")
     jumps = sums[cuts + 2 * width] - 2 * sums[cuts + width] + sums[cuts]
-    return np.asarray(values >= ordered[cuts[np.abs(jumps).argmax()]], float)
+    return int(cuts[np.abs(jumps).argmax()])
 
 
-def _spline(values: Floats, ordered: Floats, n_knots: int) -> "sparse.csc_array[np.float64]":
-    """Return a linear spline's basis. A scale has a knot at each value, which makes it a factor."""
-    knots = np.unique(ordered)
-    if len(knots) < 2:
-        return sparse.csc_array((0, len(values)))
-    if len(knots) > max(n_knots, min(_MOST_LEVELS, len(ordered) // _ROWS_PER_LEVEL)):
-        # Half are even in rank, and half crowd the tails, where curves bend most and flags lie.
-        reach = special.ndtri(min(_ROWS_BEYOND_THE_KNOTS / len(ordered), 0.4))
-        in_tails = special.ndtr(np.linspace(reach, -reach, n_knots // 2))
-        shares = np.append(np.linspace(0, 1, n_knots // 2 + 2), in_tails)
-        knots = np.unique(ordered[(shares * (len(ordered) - 1)).astype(int)])
-    below = (knots.searchsorted(values, "right") - 1).clip(0, len(knots) - 2)
-    onward = (values - knots[below]) / np.diff(knots)[below]
-    entries = np.column_stack([1 - onward, onward]).ravel()
-    places = np.column_stack([below, below + 1]).ravel()
-    starts = np.arange(0, len(entries) + 1, 2)
-    return sparse.csc_array((entries, places, starts), (len(knots), len(values)))
+def _knots(ordered: Floats, cuts: Ints, n_knots: int) -> Floats:
+    """Return a spline's knots. A scale has one at each value, which makes it a factor."""
+    if len(cuts) < max(n_knots, min(_MOST_LEVELS, len(ordered) // _ROWS_PER_LEVEL)):
+        return np.append(ordered[0], ordered[cuts])
+    # Half are even in rank, and half crowd the tails, where curves bend most and flags lie.
+    reach = special.ndtri(min(_ROWS_BEYOND_THE_KNOTS / len(ordered), 0.4))
+    in_tails = special.ndtr(np.linspace(reach, -reach, n_knots // 2))
+    shares = np.append(np.linspace(0, 1, n_knots // 2 + 2), in_tails)
+    return np.unique(ordered[(shares * (len(ordered) - 1)).astype(int)])

@@ -3,12 +3,17 @@
 So it costs as much as the indicator is common, and two indicators cost as much as the rarer.
 """
 
+from typing import TypeAlias
+
 import numpy as np
+from numpy.typing import NDArray
 
 from posterity.arrays import Floats, Ints
 from posterity.methods.doublethink.kernels.compiler import helper, kernel, lowest_one
 from posterity.methods.doublethink.kernels.records import LANES, WORD, Design
 from posterity.methods.doublethink.kernels.simd import load, prefetch, store
+
+_Rows: TypeAlias = NDArray[np.uint16]
 
 _ONE = np.uint64(1)
 _AHEAD = 4  # indicators, whose products are on their way from memory
@@ -46,7 +51,7 @@ def add_marked_rows(
 
 @helper
 def _list_rows(
-    design: Design, order: Ints, first: int, n_rows: int, marked: Ints, ends: Ints
+    design: Design, order: Ints, first: int, n_rows: int, marked: _Rows, ends: Ints
 ) -> None:
     """List the rows that one indicator after another marks, and where each one's list ends."""
     count = np.uint64(0)
@@ -61,7 +66,7 @@ def _list_rows(
 
 @helper
 def _add_tile(
-    tile: Floats, marked: Ints, ends: Ints, first_rank: int, column: int, products: Floats
+    tile: Floats, marked: _Rows, ends: Ints, first_rank: int, column: int, products: Floats
 ) -> None:
     width = products.shape[1]
     for rank in range(first_rank, len(products)):

@@ -17,6 +17,7 @@ from posterity.methods.doublethink.kernels.risk_sets import (
 )
 from posterity.methods.doublethink.kernels.simd import (
     filled,
+    if_less,
     if_set,
     load,
     multiply_add,
@@ -184,23 +185,37 @@ def between_bins(
     design: Design, columns: Ints, centred: Floats, n_bins: int
 ) -> tuple[Floats, Floats]:
     """Return a vector's sum of squares between even bins of each number, and the bins in use."""
-    between, n_filled = np.zeros(len(columns)), np.zeros(len(columns))
+    between, n_filled, room = np.zeros(len(columns)), np.zeros(len(columns)), np.empty(2 * LANES)
     for i in range(len(columns)):
         values = design.numbers[design.slots[columns[i]]]
-        low = high = values[0]
-        for row in range(design.n_rows):
-            low, high = min(low, values[row]), max(high, values[row])
+        low, high = _range_of(values[: design.n_rows], room)
         high = min(high, max(low, -_REACH) + 2 * _REACH)
         low = max(low, high - 2 * _REACH)
         sums, counts, scale = np.zeros(n_bins), np.zeros(n_bins), n_bins / max(high - low, 1e-9)
         for row in range(design.n_rows):
-            place = int(min(max((values[row] - low) * scale, 0.0), n_bins - 1.0))
+            place = np.uint64(min(max(int((values[row] - low) * scale), 0), n_bins - 1))
             sums[place] += centred[row]
             counts[place] += 1
-        for place in range(n_bins):
-            between[i] += sums[place] ** 2 / max(counts[place], 1.0)
-            n_filled[i] += counts[place] > 0
+        for at in range(n_bins):
+            between[i] += sums[at] ** 2 / max(counts[at], 1.0)
+            n_filled[i] += counts[at] > 0
     return between, n_filled
+
+
+@helper
+def _range_of(values: Floats, room: Floats) -> tuple[float, float]:
+    low = high = values[0]
+    lows = highs = filled(low)
+    n_whole = len(values) - len(values) % LANES
+    for row in range(0, n_whole, LANES):
+        some = load(values, row)
+        lows, highs = if_less(some, lows, some, lows), if_less(highs, some, some, highs)
+    store(room, 0, lows)
+    store(room, LANES, highs)
+    for at in range(len(room) + len(values) - n_whole):
+        value = room[at] if at < len(room) else values[n_whole + at - len(room)]
+        low, high = min(low, value), max(high, value)
+    return low, high
 
 
 @helper

@@ -1,7 +1,9 @@
 """Reading the design matrix's columns, and what fitting them costs."""
 
+from typing import Any, TypeAlias
+
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from posterity.arrays import Bools, Floats, Ints
 from posterity.methods.doublethink.kernels.records import (
@@ -10,6 +12,9 @@ from posterity.methods.doublethink.kernels.records import (
     Words,
 )
 from posterity.methods.doublethink.model.families import family_of
+
+Vector: TypeAlias = NDArray[Any]
+"""A number's floats, or an indicator's truth values."""
 from posterity.notation import count_of
 
 
@@ -47,12 +52,20 @@ def column_values(design: Design, column: int) -> Floats:
     return unpack_rows(design.bits[~slot]).astype(float)
 
 
+def vectors_of(design: Design, columns: Ints, rows: Ints | slice) -> list[Vector]:
+    """Return some columns in some rows, which are in order. A whole number is not copied."""
+    if not isinstance(rows, slice) and len(rows) == design.n_rows:
+        rows = slice(design.n_rows)
+    return [
+        (design.numbers[slot] if slot >= 0 else unpack_rows(design.bits[~slot]))[rows]
+        for slot in design.slots[columns]
+    ]
+
+
 def matrix_of(design: Design, columns: Ints, rows: Ints | slice) -> Floats:
-    """Return some rows of some columns, with a row of the matrix for each column."""
-    matrix = np.empty((len(columns), len(design.outcome[rows])))
-    for values, slot in zip(matrix, design.slots[columns], strict=True):
-        values[:] = (design.numbers[slot] if slot >= 0 else unpack_rows(design.bits[~slot]))[rows]
-    return matrix
+    """Return the same as a matrix, with a row for each column."""
+    matrix = np.array(vectors_of(design, columns, rows), float)
+    return matrix.reshape(len(columns), len(design.outcome[rows]))
 
 
 def pack_rows(indicator: Bools) -> Words:

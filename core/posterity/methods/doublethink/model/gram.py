@@ -49,7 +49,7 @@ def advance_information(design: Design, weights: Floats, state: Arrays) -> Check
 
 
 def _floored(weights: Floats) -> Floats:
-    return np.maximum(weights, _LEAST_WEIGHT * weights.mean())
+    return weights.clip(_LEAST_WEIGHT * weights.mean())
 
 
 def _zeros(design: Design) -> dict[str, Floats]:

@@ -5,6 +5,8 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import linalg
+from scipy.linalg import lapack
 
 from posterity.arrays import Floats, Ints
 from posterity.methods.doublethink.kernels.records import (
@@ -122,6 +124,15 @@ def whitening(products: Floats, squares: Floats | None = None) -> Floats:
     sizes, directions = np.linalg.eigh(products * np.outer(scales, scales))
     is_real = sizes > COLLINEAR / 100
     return np.asarray((directions[:, is_real] / np.sqrt(sizes[is_real])).T * scales)
+
+
+def solve_collinear(products: Floats, target: Floats, squares: Floats) -> Floats:
+    """Return least-squares slopes, which are 0 for columns that `whitening` would find needless."""
+    scales = 1 / np.sqrt(np.where(squares > 0, squares, np.inf))
+    factor, pivots, rank, _ = lapack.dpstrf(products * np.outer(scales, scales), COLLINEAR / 100)
+    slopes, kept = np.zeros(len(target)), pivots[:rank] - 1
+    slopes[kept] = linalg.cho_solve((factor[:rank, :rank], False), (target * scales)[kept])
+    return np.asarray(slopes * scales)
 
 
 def intraclass_correlation(values: Floats, clusters: Ints) -> float:
