@@ -61,6 +61,10 @@ class Column:
             return np.zeros(len(self.values), bool)
         return np.asarray(pd.isna(self.values))
 
+    @property
+    def share_missing(self) -> float:
+        return int(np.count_nonzero(self.is_missing)) / len(self.values)
+
 
 @dataclass(frozen=True)
 class Choices(Column):

@@ -21,7 +21,7 @@ def weigh(family, y, covariate, lead, clusters=None):
         return sm.WLS(lead, model.T, weights).fit().fittedvalues
 
     response = Outcome(name="y", family=FAMILIES[family], values=y.astype(float)).response
-    return evidence.weigh_lead(response, model, lead, clusters, predict)
+    return evidence.weigh_lead(evidence.fit_baseline(response, model), lead, clusters, predict)
 
 
 def as_normal(t, df):

@@ -147,10 +147,9 @@ def _likely_size(design: Design, info: DesignInfo) -> int:
     """Return how many variables forward selection on the surrogate takes."""
     weighting = weighting_of(info.prior, design)
     try:
-        with progress.in_one_piece():
-            centre = choose_centre(design, weighting)
-            sums = gram.advance_information(design, centre["centre_weights"], gram.first_state())
-        surrogate = profile_out_fixed(design, expand(design, centre, sums.state["products"]))
+        centre = choose_centre(design, weighting)
+        information = gram.information(design, centre["centre_weights"])
+        surrogate = profile_out_fixed(design, expand(design, centre, information))
     except InputError:  # with which the run would end at once
         return 0
     largest = min(weighting.largest, degrees_of_freedom(design) // 2)

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from scipy import optimize, sparse, special
+from scipy import sparse, special
 
 from posterity.arrays import Bools, Floats, Ints
 from posterity.methods.doublethink import kernels
@@ -112,6 +112,8 @@ def sharpened(whole: Design, lead: Floats, terms: Ints, slopes: Floats) -> Float
 
     Least squares only roughly finds the direction of a threshold, such as one on a ratio.
     """
+    from scipy import optimize  # which takes a fifth of a second, and few tables need
+
     rows = np.arange(0, whole.n_rows, 1 + whole.n_rows // _MOST_ROWS_TO_SHARPEN)
     x, lead = np.vstack([np.ones(len(rows)), matrix_of(whole, terms, rows)]), lead[rows]
     score = slopes @ x[1:]
@@ -179,7 +181,7 @@ def _hats(splines: list[_Spline], n_rows: int) -> "sparse.csr_array[np.float64]"
 
 
 def _steepest(cuts: Ints, lead: Floats) -> int:
-    """Return the cut at which a lead, in some column's order, jumps most: no spline follows that."""
+    """Return the cut at which an ordered lead jumps most, which no spline can follow."""
     width = max(int(_STEP_WINDOW * len(lead)), 1)
     sums = np.pad(np.cumsum(lead - lead.mean()), (width + 1, width), "edge")
     jumps = sums[cuts + 2 * width] - 2 * sums[cuts + width] + sums[cuts]

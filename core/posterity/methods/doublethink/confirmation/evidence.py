@@ -48,22 +48,31 @@ class Evidence(NamedTuple):
 NO_EVIDENCE = Evidence(0.0, 0.0)
 
 
+class Baseline(NamedTuple):
+    """The fit of the model that a lead must add to, on orthonormal columns."""
+
+    response: Design
+    basis: Floats
+    fit: Regression
+
+
+def fit_baseline(response: Design, model: Floats) -> Baseline | None:
+    """Fit a model, which has a row for each of its columns, if there is anything to explain."""
+    if response.n_rows < 4 or not np.ptp(departures(response)):
+        return None
+    basis = basis_for(response, model)
+    return Baseline(response, basis, regress(response, basis))
+
+
 def weigh_lead(
-    response: Design,
-    model: Floats,
-    lead: Floats,
-    clusters: Ints | None,
-    predict: Callable[[Floats], Floats],
+    baseline: Baseline, lead: Floats, clusters: Ints | None, predict: Callable[[Floats], Floats]
 ) -> Evidence:
     """Return the evidence that a lead adds to a model and to its own predictable part.
 
-    `model` has a row for each of its columns. `predict` gives that part, from the rows' weights.
+    `predict` gives that part, from the rows' weights.
     """
+    response, basis, base = baseline
     family, n_rows, strata = family_of(response), response.n_rows, response.strata
-    if n_rows < 4 or not np.ptp(departures(response)):
-        return NO_EVIDENCE
-    basis = basis_for(response, model)
-    base = regress(response, basis)
     expected = predict(base.weights)
     own = lead - expected
     if own**2 @ base.weights < 100 * COLLINEAR * (lead**2 @ base.weights):

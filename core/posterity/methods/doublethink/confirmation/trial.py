@@ -17,7 +17,13 @@ from posterity.methods.doublethink.confirmation.adjustment import (
     predictable_part,
     sharpened,
 )
-from posterity.methods.doublethink.confirmation.evidence import Evidence, weigh_lead
+from posterity.methods.doublethink.confirmation.evidence import (
+    NO_EVIDENCE,
+    Baseline,
+    Evidence,
+    fit_baseline,
+    weigh_lead,
+)
 from posterity.methods.doublethink.confirmation.gaps import GapBias, gap_bias
 from posterity.methods.doublethink.kernels.records import Design
 from posterity.methods.doublethink.model.design import matrix_of
@@ -68,6 +74,7 @@ class Trial:
         self._sides = list(dict.fromkeys(terms.owners[list(factors)].tolist()))
         self.whole, self.terms, self.model = whole, terms, model
         self.stand_ins: list[int] = []
+        self._baseline: dict[object, Baseline | None] = {}  # the last, which most tests share
         self.tested = set(terms.owners[whole.n_fixed : terms.n_modelled].tolist())
         self._covariance, self._target, self._columns = covariance, target, columns
         self._lead = kernels.combine(whole, *target)
@@ -156,10 +163,12 @@ class Trial:
         rows, held = adjustment.rows(terms, whole.n_rows), np.array(adjustment.model, np.int64)
         model = np.vstack([np.ones(len(rows)), matrix_of(whole, held, rows)])
         lead, clusters = self._lead[rows], terms.clusters[rows] if len(terms.clusters) else None
-        response = response_in(whole, rows)
-        problem = whole, terms, adjustment, rows, response.strata, model, lead
-        predict = partial(predictable_part, *problem)
-        found = weigh_lead(response, model, lead, clusters, predict)
+        if (key := (adjustment.model, adjustment.complete)) not in self._baseline:
+            self._baseline = {key: fit_baseline(response_in(whole, rows), model)}
+        if (baseline := self._baseline[key]) is None:
+            return NO_EVIDENCE
+        problem = whole, terms, adjustment, rows, baseline.response.strata, model, lead
+        found = weigh_lead(baseline, lead, clusters, partial(predictable_part, *problem))
         bias = math.hypot(*(sum(bias) for _, bias in adjustment.gap_biases))
         return Evidence(*(max(score - bias, 0.0) for score in found))
 

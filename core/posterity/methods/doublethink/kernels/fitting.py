@@ -21,6 +21,7 @@ from posterity.methods.doublethink.kernels.rows import evaluate
 
 _MOST_PASSES = 200
 _AT_SUPREMUM = 1e-8
+_LEEWAY = 30.0
 
 
 @kernel
@@ -142,7 +143,9 @@ def fit_from(
         for i in range(size):
             best[i], last_step[i] = coefficients[i], step[i]
             coefficients[i] += step[i]
-        if decrement < precision.tolerance and not (is_exact or precision.has_variances):
+        # While the decrement falls fast, half of it is very nearly all that is left to gain.
+        leeway = _LEEWAY if 10 * decrement < last_decrement < math.inf else 1.0
+        if decrement < leeway * precision.tolerance and not (is_exact or precision.has_variances):
             variances.fill(math.nan)
             return log_likelihood + decrement / 2, n_passes
         if is_exact and decrement < precision.tolerance:

@@ -10,6 +10,7 @@ from posterity.methods.doublethink.kernels.records import (
     BLOCK,
     Design,
     Words,
+    frozen,
 )
 from posterity.methods.doublethink.model.families import family_of
 
@@ -66,6 +67,13 @@ def matrix_of(design: Design, columns: Ints, rows: Ints | slice) -> Floats:
     """Return the same as a matrix, with a row for each column."""
     matrix = np.array(vectors_of(design, columns, rows), float)
     return matrix.reshape(len(columns), len(design.outcome[rows]))
+
+
+def compact(design: Design) -> Design:
+    """Return a copy that stores only the columns that a design's slots name, and in their order."""
+    is_number = design.slots >= 0
+    numbers, bits = design.numbers[design.slots[is_number]], design.bits[~design.slots[~is_number]]
+    return frozen(design._replace(numbers=numbers, bits=bits, slots=slots_of(is_number)))
 
 
 def pack_rows(indicator: Bools) -> Words:

@@ -31,7 +31,8 @@ T = TypeVar("T")
 
 LARGEST_MODEL = 250
 
-_TOLERANCE = 1e-3  # leaves under 1e-3 in a log weight, and under 1% in a variance
+_TOLERANCE = 1e-3  # leaves about 1e-3 at most in a log weight, and under 1% in a variance
+_ROUGH = Precision(0.1, has_variances=False)
 _MANY_ROWS = 2_000  # from which on a fit leaves out its variances
 _MOST_REMEMBERED = 50_000
 
@@ -68,6 +69,7 @@ class Memory:
     """What fitters of one problem have found, by model. It changes their speed and nothing else."""
 
     fits: dict[bytes, Fit] = field(default_factory=dict)
+    rough: dict[bytes, Fit] = field(default_factory=dict)
     variances: dict[bytes, Floats] = field(default_factory=dict)
 
 
@@ -84,7 +86,11 @@ class Fitter:
 
     def fit(self, model: Model) -> Fit:
         """Return a model's exact fit. A collinear model's log weight is minus infinity."""
-        return _recall(self._memory.fits, model, self._fit)
+        return _recall(self._memory.fits, model, lambda model: self._fit(model, self.precision))
+
+    def rough_log_weight(self, model: Model) -> float:
+        """Return a model's log weight from fewer passes, as is enough for tuning."""
+        return _recall(self._memory.rough, model, lambda model: self._fit(model, _ROUGH)).log_weight
 
     def variances(self, fit: Fit) -> Floats:
         """Return the variances of a fit's estimates."""
@@ -92,11 +98,11 @@ class Fitter:
             return fit.variances
         return _recall(self._memory.variances, fit.model, self._variances)
 
-    def _fit(self, model: Model) -> Fit:
+    def _fit(self, model: Model, precision: Precision) -> Fit:
         progress.stop_if_asked()
         model = np.array(model)
         log_weight, estimates, variances, n_passes = kernels.fit_model(
-            self.design, self.expansion, self.weighting, model, self.precision
+            self.design, self.expansion, self.weighting, model, precision
         )
         n_fixed = self.design.n_fixed
         fixed, free = estimates[:n_fixed], estimates[n_fixed:]

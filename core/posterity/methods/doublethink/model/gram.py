@@ -3,13 +3,14 @@
 import numpy as np
 
 from posterity import progress
-from posterity.arrays import Arrays, Floats, Ints
+from posterity.arrays import Arrays, Floats, Ints, read_only
 from posterity.methods.doublethink import kernels
-from posterity.methods.doublethink.kernels.records import BLOCK, LANES, Design, aligned_zeros
+from posterity.methods.doublethink.kernels.records import BLOCK, LANES, Design, Words, aligned_zeros
+from posterity.methods.doublethink.model.design import pack_rows
 from posterity.methods.doublethink.model.strata import products_between
 from posterity.stages import Checkpoint
 
-_CHUNK = 16 * BLOCK  # rows between two chances to checkpoint
+_CHUNK = 8 * BLOCK  # rows between two chances to checkpoint
 _TILE = 512  # rows: more would not fit the cache, and fewer would pass the sums through it oftener
 _LEAST_WEIGHT = 1e-3  # of the mean: no row may vanish, or independent columns would seem collinear
 
@@ -21,11 +22,12 @@ def first_state() -> Arrays:
 
 def advance(design: Design, weights: Floats, state: Arrays) -> Checkpoint:
     """Add more rows, each with its weight. The last state has the matrix, as `products`."""
+    design, runs = _sparser(design)
     sums = _zeros(design)
     for name, values in sums.items():
         values += state.get(name, 0.0)
     weights = _floored(weights)
-    order = np.argsort(-np.bitwise_count(design.bits).sum(axis=1, dtype=np.int64), kind="stable")
+    order = np.argsort(-_counts(design.bits), kind="stable")
     tile = aligned_zeros(_TILE, LANES)
     for first in range(int(state["n_chunks"]) * _CHUNK, design.n_rows, _CHUNK):
         some = weights[first : first + _CHUNK]
@@ -36,7 +38,11 @@ def advance(design: Design, weights: Floats, state: Arrays) -> Checkpoint:
         if progress.checkpoint_is_due() and first + _CHUNK < design.n_rows:
             so_far = {"n_chunks": np.array(first // _CHUNK + 1), **sums}
             return Checkpoint(state={**state, **so_far}, finished=False)
-    return Checkpoint(state={"products": _assemble(design, order, **sums)}, finished=True)
+    products = _assemble(design, order, **sums)
+    for side in (products, products.T):
+        for run in runs:
+            side[run[0]] = side[-1] - side[run].sum(axis=0)
+    return Checkpoint(state={"products": products[:-1, :-1].copy()}, finished=True)
 
 
 def advance_information(design: Design, weights: Floats, state: Arrays) -> Checkpoint:
@@ -48,8 +54,40 @@ def advance_information(design: Design, weights: Floats, state: Arrays) -> Check
     return Checkpoint(state={"products": products}, finished=True)
 
 
+def information(design: Design, weights: Floats) -> Floats:
+    """Return that matrix in one go."""
+    with progress.in_one_piece():
+        return advance_information(design, weights, first_state()).state["products"]
+
+
 def _floored(weights: Floats) -> Floats:
     return weights.clip(_LEAST_WEIGHT * weights.mean())
+
+
+def _sparser(design: Design) -> tuple[Design, list[Ints]]:
+    """Return a design that marks fewer rows, and the runs of columns that lead back from it.
+
+    Where indicators in a run share no row, as a factor's do, the commonest gives way to the rows
+    that have none of them, if those are fewer. It comes first in its run, and is a new last column
+    of ones less that run.
+    """
+    ones = pack_rows(np.ones(design.n_rows, bool))
+    bits, columns = np.vstack([design.bits, ones]), np.flatnonzero(design.slots < 0)
+    counts, runs, first, union = _counts(bits), [], 0, np.zeros_like(ones)
+    for slot in range(len(bits)):
+        if slot > first and (slot == len(columns) or (union & bits[slot]).any()):
+            run = first + np.argsort(-counts[first:slot], kind="stable")
+            if design.n_rows - counts[run].sum() < counts[run[0]]:
+                bits[run[0]] = ones ^ union
+                runs.append(columns[run])
+            first, union = slot, np.zeros_like(ones)
+        union |= bits[slot]
+    slots = np.append(design.slots, ~len(columns))
+    return design._replace(bits=read_only(bits), slots=read_only(slots)), runs
+
+
+def _counts(bits: Words) -> Ints:
+    return np.asarray(np.bitwise_count(bits).sum(axis=1, dtype=np.int64))
 
 
 def _zeros(design: Design) -> dict[str, Floats]:

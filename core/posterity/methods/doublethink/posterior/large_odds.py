@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from posterity.arrays import Arrays, Floats, Ints, read_only
+from posterity.methods.doublethink import kernels
 from posterity.methods.doublethink.kernels.records import (
     LargeOdds,
     Model,
@@ -21,8 +22,8 @@ from posterity.methods.doublethink.kernels.records import (
     stack_sets,
     unstack_sets,
 )
-from posterity.methods.doublethink.model import forward_selection
-from posterity.methods.doublethink.model.design import columns_of
+from posterity.methods.doublethink.model import forward_selection, gram
+from posterity.methods.doublethink.model.design import columns_of, compact
 from posterity.methods.doublethink.model.families import family_of
 from posterity.methods.doublethink.model.fits import Fitter
 from posterity.methods.doublethink.model.surrogate import profile_out_fixed, select_forwards
@@ -39,7 +40,6 @@ _MOST_COUNTED_ODDS = 200.0  # beyond which the error of a count is itself too ro
 _MOST_ERROR = math.log(10)
 _FEWEST_PROBABLE, _MOST_LEFT_OUT = 48, 0.25  # variables, and their summed probability
 _REPLACEMENTS = 48
-_MAIN_SHARE = 1e-3  # of the information: no row may vanish, or columns would seem collinear
 
 
 class Totals(NamedTuple):
@@ -112,7 +112,7 @@ def advance(
         if not len(variables):
             return _found(state, variables, Estimate(0.0, 0.0))
         surrogate = profile_out_fixed(fitter.design, fitter.expansion)
-        tuned = proposals.first_tuning(fitter, surrogate, model, rng)
+        tuned = proposals.first_tuning(fitter, surrogate, model, rng, tuned.corrections[variables])
     return _found(state, variables, log_total_weight(fitter, surrogate, tuned, rng, allowed))
 
 
@@ -176,8 +176,10 @@ def _confine(fitter: Fitter, centre: Arrays, variables: Ints, rest: Model) -> tu
         good = forward_selection.find_good_model(design, weighting, start)
         coefficients = np.zeros(len(columns))
         coefficients[good.columns] = good.coefficients
-        gradient, own = forward_selection.derivatives(design, np.arange(len(columns)), coefficients)
-        information = own + _MAIN_SHARE * (information - own)
+        residuals, weights = good.residuals_and_weights(design)
+        gradient = np.zeros(len(columns))
+        kernels.products_with(design, residuals, gradient)
+        information = gram.information(compact(design), weights)
         target = information @ coefficients + gradient
         model = (np.sort(good.columns)[design.n_fixed :] - design.n_fixed).astype(np.int16)
     expansion = frozen(fitter.expansion._replace(information=information, target=target))

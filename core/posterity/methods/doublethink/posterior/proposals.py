@@ -6,7 +6,6 @@ from collections.abc import Sequence
 import numpy as np
 from scipy import special
 
-from posterity import progress
 from posterity.arrays import Arrays, Floats, read_only
 from posterity.methods.doublethink import kernels
 from posterity.methods.doublethink.kernels.records import (
@@ -32,7 +31,8 @@ from posterity.methods.doublethink.posterior.chains import PATH_LENGTH
 GOOD_ACCEPTANCE = 0.8
 
 _POOR_ACCEPTANCE, _HOPED_ACCEPTANCE = 0.5, 0.9
-_MOST_PROBES = 128
+_MOST_PROBES, _FEW_PROBES = 128, 16
+_INHERITABLE = (-3.0, 3.0)  # a larger correction may belong to one model alone
 _DECISIVE, _NEGLIGIBLE = 10.0, 6.0  # log odds
 _CARDS_PER_VARIABLE, _MOST_CARDS = 128, 2**15
 _NEIGHBOURS, _ROWS_AT_ONCE = 8, 32
@@ -46,11 +46,13 @@ def first_tuning(
     surrogate: Surrogate,
     centre: Model,
     rng: np.random.Generator,
+    inherited: Floats | None = None,
 ) -> Tuning:
     """Return a tuning from exact fits of the models that are one move away from the centre.
 
     The expansion can be wrong by many log units for a rare flag, so each variable of the centre
     is removed, and each promising outsider is tried where it does best: added, or swapped in.
+    Few outsiders are tried if there are corrections to inherit from a similar expansion.
     """
     weighting, n_variables = fitter.weighting, len(surrogate.score)
     if family_of(fitter.design).is_least_squares:  # whose surrogate is exact
@@ -58,11 +60,12 @@ def first_tuning(
         return tuning_for(fitter, surrogate, np.zeros(n_variables), pips, rng)
 
     def exact_and_surrogate(model: Model) -> Floats:
-        progress.stop_if_asked()
         rough = weigh_roughly(fitter, surrogate, corrections, model[None])[0]
-        return np.array([fitter.fit(model).log_weight, rough])
+        return np.array([fitter.rough_log_weight(model), rough])
 
-    log_odds, corrections = np.full(n_variables, -np.inf), np.zeros(n_variables)
+    log_odds = np.full(n_variables, -np.inf)
+    corrections = np.zeros(n_variables) if inherited is None else inherited.clip(*_INHERITABLE)
+    corrections[centre] = 0.0
     contexts = [np.delete(centre, position) for position in range(len(centre))] + [centre]
     for member, context in zip(centre, contexts, strict=False):
         exact, rough = exact_and_surrogate(centre) - exact_and_surrogate(context)
@@ -74,8 +77,10 @@ def first_tuning(
     reach[:, centre] = -np.inf
     # The expansion can miss half the gain of a rare flag that protects.
     hopeless = explained_by(surrogate, centre) + weighting.per_variable - _NEGLIGIBLE
-    for outsider in np.argsort(-reach.max(axis=0), kind="stable")[:_MOST_PROBES]:
+    n_probes = _MOST_PROBES if inherited is None else _FEW_PROBES
+    for outsider in np.argsort(-reach.max(axis=0), kind="stable")[:n_probes]:
         if reach[:, outsider].max() > hopeless[outsider]:
+            corrections[outsider] = 0.0
             model = np.sort(np.append(contexts[reach[:, outsider].argmax()], np.int16(outsider)))
             exact, rough = exact_and_surrogate(model) - exact_and_surrogate(centre)
             log_odds[outsider], corrections[outsider] = exact, _least_correction(exact, rough)

@@ -77,7 +77,7 @@ def dropped(reason: str, detail: str | None = None, *, is_id: bool = False) -> E
 
 
 def dropped_for_gaps(column: Column) -> Encoded:
-    return dropped("too many gaps", f"{column.is_missing.mean():.1%} missing")
+    return dropped("too many gaps", f"{column.share_missing:.1%} missing")
 
 
 def as_days(dates: Column) -> Column:

@@ -157,7 +157,7 @@ class Preparer:
             encoded = replace(encoded, codes=None)
         is_robust = self._options.is_robust
         terms = self._terms(column, encoded)
-        is_too_gappy = not is_robust and column.is_missing.mean() > MOST_MISSING_IN_PAPER
+        is_too_gappy = not is_robust and column.share_missing > MOST_MISSING_IN_PAPER
         if terms and is_too_gappy and not is_forced:
             encoded, terms = dropped_for_gaps(column), self._to_adjust_for(column, terms)
         elif encoded.reason == DATES and not is_forced:
@@ -321,7 +321,7 @@ class Preparer:
         all_levels = not self._options.intercept if is_forced else self._options.all_levels
         encoded = encode(column, self._holders, all_levels=all_levels, is_forced=is_forced)
         most_unseen = 0 if self._options.is_robust else MOST_MISSING_IN_PAPER
-        is_gappy = column.is_missing.mean() > most_unseen
+        is_gappy = column.share_missing > most_unseen
         is_suspect = encoded.names and is_gappy and not is_forced and name not in self.roles.allowed
         if is_suspect and self.detector.is_known_for_one_outcome(column):
             return dropped("gaps that give away the outcome")

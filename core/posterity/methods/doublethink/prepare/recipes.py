@@ -81,7 +81,8 @@ def _further_terms(
     """Yield what a number offers beside its line: the levels of a short scale, or else curves."""
     assert encoded.number is not None
     name, values, is_known = column.name, encoded.number, ~column.is_missing
-    ordered = np.sort(values[is_known])
+    known = values if is_known.all() else values[is_known]
+    ordered = np.sort(known)
     distinct = ordered[np.append(True, ordered[1:] > ordered[:-1])]
     if len(distinct) <= 2:
         return
@@ -97,28 +98,35 @@ def _further_terms(
         if holds.any() and not (is_short and holders.is_common(holds)):
             yield Term(f"{name}:(possible code)", Shape.LEVEL, holds)
     if not is_short:
-        curves = _curves(values, ordered, is_known, n_of_each)
+        curves = _curves(known, ordered, n_of_each)
         for suffix, curve in zip(("", "2"), curves, strict=False):
-            yield Term(f"{name}:curve{suffix}", Shape.CURVE, curve, has_room, is_optional=True)
+            padded = curve if known is values else _with_zeros(curve, is_known)
+            yield Term(f"{name}:curve{suffix}", Shape.CURVE, padded, has_room, is_optional=True)
 
 
-def _curves(values: Floats, ordered: Floats, is_known: Bools, n_of_each: int) -> list[Floats]:
+def _with_zeros(known: Floats, is_known: Bools) -> Floats:
+    values = np.zeros(len(is_known))
+    values[is_known] = known
+    return values
+
+
+def _curves(known: Floats, ordered: Floats, n_of_each: int) -> list[Floats]:
     """Return a square, and where it alone would not do a rank, each less what comes before it.
 
     The square gives a U or a J. The rank gives an S, and in a skewed column a logarithm's shape.
     """
     mean, sd = ordered.mean(), ordered.std()
-    line = (values[is_known] - mean) / sd
+    line = (known - mean) / sd
     places = (np.append(_RANK_KNOTS, [_TAIL, 1 - _TAIL]) * (len(ordered) - 1)).round().astype(int)
     *knots, low, high = (ordered[places] - mean) / sd
     inner = line.clip(low, high)
     shapes = [inner * (2 * line - inner)]
-    if n_of_each >= _FEWEST_FOR_TWO or abs(np.mean(inner * inner * inner)) > _MOST_SKEW:
+    if n_of_each >= _FEWEST_FOR_TWO or abs(inner**2 @ inner / len(inner)) > _MOST_SKEW:
         distinct, ties = np.unique(knots, return_inverse=True)
         ranks = np.bincount(ties, _RANK_KNOTS) / np.bincount(ties)
         shapes.append(np.interp(line, distinct, ranks))
 
-    curves, earlier = [], [line]
+    earlier = [line]
     for shape in shapes:
         shape -= shape.mean()
         whole = shape @ shape
@@ -127,9 +135,7 @@ def _curves(values: Floats, ordered: Floats, is_known: Bools, n_of_each: int) ->
         squares = shape * shape
         if (left := squares.sum()) > 1e-6 * whole and left**2 >= _FEWEST_ROWS * (squares @ squares):
             earlier.append(shape / np.sqrt(left / len(line)))
-            curves.append(np.zeros(len(values)))
-            curves[-1][is_known] = earlier[-1]
-    return curves
+    return earlier[1:]
 
 
 def _as_chance(term: Term, is_missing: Bools) -> Term:
