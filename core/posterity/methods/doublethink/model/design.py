@@ -13,10 +13,10 @@ from posterity.methods.doublethink.kernels.records import (
     frozen,
 )
 from posterity.methods.doublethink.model.families import family_of
+from posterity.notation import count_of
 
 Vector: TypeAlias = NDArray[Any]
 """A number's floats, or an indicator's truth values."""
-from posterity.notation import count_of
 
 
 def count_variables(design: Design) -> int:

@@ -185,7 +185,7 @@ def tuning_for(
     stride = min(max(math.ceil(sweep * n_sweeps), 8), 512)
 
     # A chain sticks where the surrogate is too low, and then only exact moves can free it.
-    share = min(3 * (1 - accepted) + 12 * (1 - accepted) ** 2, _MOST_EXACT_WORK)
+    share = min(18 * (1 - accepted) ** 2, _MOST_EXACT_WORK)
     allowed = share * budget.seconds_of_draw(design, size, PATH_LENGTH * stride)
     exact_moves = allowed / max(each_move, guess / 10)
     tuning = Tuning(
