@@ -1,6 +1,7 @@
 """One attempt at one unit: compute, write files, and only then tell the database."""
 
 from collections.abc import Callable, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, dataclass
 from functools import partial
 from pathlib import Path
@@ -153,14 +154,17 @@ class Attempt:
         )
         with storage.creating(self.output) as folder:
             result.save(folder)
+            with ThreadPoolExecutor(1) as beside:  # each reads through a long table
+                files = beside.submit(checksums, folder)
+                strongest = Strongest.of(SavedResult(folder), kind)
             record = partial(
                 Held.succeed,
                 result_folder=self.output,
-                files=checksums(folder),
+                files=files.result(),
                 head=head,
                 methods=asdict(methods),
                 table_sizes={name: len(table) for name, table in result.tables.items()},
-                strongest=Strongest.of(SavedResult(folder), kind),
+                strongest=strongest,
             )
         return Outcome(record=record)
 
