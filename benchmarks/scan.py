@@ -12,6 +12,7 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv
@@ -92,23 +93,37 @@ def through_a_server(scan: Path, rows: int) -> Cost:
         return Cost(own.cpu + server.cpu() - before, own.wall, server.peak_memory())
 
 
-def commands(scan: Path) -> Iterator[str]:
+def commands(scan: Path, rows: int) -> Iterator[str]:
+    """Yield what whole commands cost, and what writing their tables and figures adds."""
     with tempfile.TemporaryDirectory() as folder:
-        for kind, *options in (
-            ("fdr",),
-            ("fdr", "--out", folder),
-            ("intervals", "--prior", "normal:0,5e-7"),
-            ("intervals", "--prior", "learn"),
-        ):
-            _, cost = run([POSTERITY, "run", kind, scan, *options])
-            yield f"posterity run {' '.join([kind, 'FILE', *options])}: {cost}"
+        for kind, *options in (("fdr",), ("intervals", "--prior", "learn")):
+            command = [POSTERITY, "run", kind, scan, *options]
+            _, alone = run(command)
+            yield f"posterity run {' '.join([kind, 'FILE', *options])}: {alone}"
+            for ending in ("csv", "parquet", "xlsx")[: 3 if kind == "fdr" else 2]:
+                _, cost = run([*command, "--out", folder, "--format", ending])
+                cpu, wall = cost.cpu / alone.cpu - 1, cost.wall / alone.wall - 1
+                yield f"  --out as {ending}: {cost}, which adds {cpu:.0%} ({wall:.0%} wall)"
+        again = cached(f"replication-{rows}.gz", partial(write_replication, scan))
+        _, cost = run([POSTERITY, "run", "score", again, "--from", folder])
+        yield f"posterity run score FILE: {cost}"
+
+
+def write_replication(scan: Path, path: Path) -> None:
+    """Write nineteen in twenty of a PLINK 2 scan's variants, with new and smaller estimates."""
+    rng = np.random.default_rng(0)
+    table = pd.read_csv(scan, sep="\t").drop(columns=["T_STAT", "P"])
+    table["BETA"] = rng.normal(0.2 * table["BETA"], table["SE"]).round(7)
+    table[rng.random(len(table)) < 0.95].to_csv(path, sep="\t", index=False)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rows", type=int, nargs="+", default=[1_000_000, 10_000_000])
     parser.add_argument("--layout", choices=SEPARATORS, default="plink2")
-    parser.add_argument("--commands", action="store_true", help="time other uses of the scan too")
+    parser.add_argument(
+        "--commands", action="store_true", help="time other uses of a PLINK scan too"
+    )
     options = parser.parse_args()
     for rows in options.rows:
         write = partial(write_scan, rows=rows, layout=options.layout)
@@ -122,7 +137,7 @@ def main() -> None:
         print(f"  pandas.read_csv: {peer}")
         print(f"  submission to stored fdr result: {ours}")
         print(f"  ratio: {ours.cpu / peer.cpu:.2f} ({ours.wall / peer.wall:.2f} wall)", flush=True)
-        for line in commands(scan) if options.commands else ():
+        for line in commands(scan, rows) if options.commands and options.layout == "plink2" else ():
             print(f"  {line}", flush=True)
 
 
