@@ -121,9 +121,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rows", type=int, nargs="+", default=[1_000_000, 10_000_000])
     parser.add_argument("--layout", choices=SEPARATORS, default="plink2")
-    parser.add_argument(
-        "--commands", action="store_true", help="time other uses of a PLINK scan too"
-    )
+    parser.add_argument("--commands", action="store_true", help="time --out and score too")
     options = parser.parse_args()
     for rows in options.rows:
         write = partial(write_scan, rows=rows, layout=options.layout)
