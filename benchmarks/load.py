@@ -6,12 +6,9 @@ It ends with status 1 if a request failed, or a run was lost or gave a wrong ans
 """
 
 import argparse
-import io
 import os
 import random
-import subprocess
 import sys
-import tarfile
 import tempfile
 import time
 from collections import defaultdict
@@ -21,7 +18,6 @@ from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
-from unittest import mock
 
 import httpx
 import numpy as np
@@ -29,6 +25,7 @@ import pandas as pd
 from lxml import html
 from scipy.stats import false_discovery_control
 
+from benchmarks.measuring import source_of
 from posterity_client import Client
 from tests.support.processes import Postgres, Redis, Server
 from tests.support.stacks import new_settings
@@ -186,18 +183,6 @@ def report(stack: str, idle: Record, loaded: Record, seconds: float) -> None:
     print(*faults[:20], sep="\n", flush=True)
 
 
-@contextmanager
-def servers_from(commit: str) -> Iterator[None]:
-    """Have the servers that are started in a block run another commit's source."""
-    archive = subprocess.check_output(["git", "archive", commit], cwd=Path(__file__).parents[1])
-    with tempfile.TemporaryDirectory() as folder, tarfile.open(fileobj=io.BytesIO(archive)) as tar:
-        tar.extractall(folder, filter="data")
-        layers = [str(package.parent) for package in Path(folder).glob("*/posterity*")]
-        layers.append(f"{folder}/tests/support/site")  # its tests' kinds, in place of ours
-        with mock.patch.dict(os.environ, PYTHONPATH=os.pathsep.join(layers)):
-            yield
-
-
 def compare(commit: str, ours: tuple[Record, Record], theirs: tuple[Record, Record]) -> None:
     print(f"| As a share of {commit}'s | Idle, median | Under load, 95th percentile |")
     print("|---|--:|--:|")
@@ -223,7 +208,7 @@ def main() -> None:
         report(stack, idle, loaded, asked.seconds)
         failed |= bool(idle.faults or loaded.faults)
         if asked.beside:
-            with servers_from(asked.beside):
+            with source_of(asked.beside):
                 theirs = measure(stack, asked.clients, asked.seconds, asked.pause)
             report(f"{asked.beside}'s {stack}", *theirs, asked.seconds)
             compare(asked.beside, (idle, loaded), theirs)

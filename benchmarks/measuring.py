@@ -1,9 +1,11 @@
 """What the benchmarks share: clocks, cached inputs and a server to measure."""
 
+import io
 import os
 import signal
 import subprocess
 import sys
+import tarfile
 import tempfile
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -11,6 +13,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
+from unittest import mock
 
 import psutil
 
@@ -67,6 +70,23 @@ def cached(name: str, write: Callable[[Path], object]) -> Path:
         write(draft)
         draft.rename(path)
     return path
+
+
+@contextmanager
+def source_of(commit: str) -> Iterator[None]:
+    """Have the processes that are started in a block run another commit's source."""
+
+    def extract(folder: Path) -> None:
+        archive = subprocess.check_output(["git", "archive", commit], cwd=Path(__file__).parents[1])
+        with tarfile.open(fileobj=io.BytesIO(archive)) as tar:
+            tar.extractall(folder, filter="data")
+
+    name = subprocess.check_output(["git", "rev-parse", commit], cwd=Path(__file__).parent)
+    folder = cached(name.decode().strip(), extract)
+    layers = [str(package.parent) for package in folder.glob("*/posterity*")]
+    layers.append(f"{folder}/tests/support/site")  # its tests' kinds, in place of ours
+    with mock.patch.dict(os.environ, PYTHONPATH=os.pathsep.join(layers)):
+        yield
 
 
 def peak_memory(pid: int) -> int:

@@ -27,6 +27,7 @@ from posterity.methods.doublethink.kernels.records import (
     unpadded,
 )
 from posterity.methods.doublethink.model.design import fit_seconds
+from posterity.methods.doublethink.model.families import family_of
 from posterity.methods.doublethink.model.fits import Fitter
 from posterity.methods.doublethink.posterior import budget, proposals
 from posterity.methods.doublethink.posterior.chains import Met, Sampler
@@ -84,7 +85,8 @@ def _log_total_weight(rough: "_OnSurrogate") -> Estimate:
     starts = _ends(paths)
 
     affordable = _CHECK_SECONDS / _WALKERS / fit_seconds(fitter.design, len(starts[0]))
-    n_each = int(np.clip(affordable, *_CHECKS))
+    is_exact = family_of(fitter.design).is_least_squares
+    n_each = _CHECKS[0] if is_exact else int(np.clip(affordable, *_CHECKS))
     for retunings_left in range(_MOST_RETUNINGS, -1, -1):
         drawn = rough.draws(starts, n_each)
         # Its own draws cannot show what the surrogate overlooks. Exact moves away from them can.
