@@ -89,7 +89,7 @@ def cohort(only: list[str]) -> None:
         print(f"{name}: {cost}; {len(found)} discoveries")
         print(*(line for line in printed.splitlines() if "outside" in line), sep="\n")
         screened = found[found["discovery"].str.contains(r"\*|diagnosis:")]
-        print(screened[["discovery", "odds", "p_adjusted", "effect", "effect_sd"]], flush=True)
+        print(screened[["columns", "odds", "p_adjusted"]].to_numpy().tolist(), flush=True)
 
 
 def with_every_product(table: pd.DataFrame, columns: list[str]) -> pd.DataFrame:

@@ -27,7 +27,12 @@ from posterity.methods.doublethink.model.surrogate import (
 from posterity.methods.doublethink.model.terms import Shape
 from posterity.methods.doublethink.posterior import budget, enumeration
 from posterity.methods.doublethink.prepare import inspection, missing_codes
-from posterity.methods.doublethink.prepare.design_info import DesignInfo, steps_table
+from posterity.methods.doublethink.prepare.design_info import (
+    DesignInfo,
+    Screened,
+    candidates_in_words,
+    steps_table,
+)
 from posterity.methods.doublethink.prepare.inspection import Concern
 from posterity.methods.doublethink.prepare.options import ModelOptions
 from posterity.methods.doublethink.prepare.preparation import Preparer
@@ -47,6 +52,7 @@ PREVIEW_LABELS = {
 }
 
 _STARTING_SECONDS, _MOST_PILOT_SECONDS = 3.0, 0.5
+_SCREENING_PASSES = 6
 
 
 def preview(files: Files, options: ModelOptions) -> Result:
@@ -54,13 +60,14 @@ def preview(files: Files, options: ModelOptions) -> Result:
     began = time.process_time()
     preparer = Preparer(files, options)
     concerns = list(_add_columns(preparer))
-    cost = {}
+    cost, screened = {}, Screened()
     try:
         prepared = preparer.finish()
     except InputError as error:
         concerns.append(Concern("", inspection.REFUSED, str(error)))
     else:
         cost = _cost(prepared.design, prepared.info, time.process_time() - began)
+        screened = prepared.info.screened
         concerns += _duplicates(prepared.design, prepared.info)
     concerns.sort(key=lambda one: inspection.CONCERNS.index(one.concern))
 
@@ -71,7 +78,8 @@ def preview(files: Files, options: ModelOptions) -> Result:
         obstacles.append(f"Exclude or allow {some_of(list(preparer.leaks))}.")
     if preparer.evident_codes:
         obstacles.append(missing_codes.refusal(preparer.evident_codes))
-    plan = f"{count_of(n_variables, 'variable')} in {count_of(n_rows, 'row')}"
+    candidates = candidates_in_words(n_variables, screened.n_pairs, screened.n_flags)
+    plan = f"{candidates} in {count_of(n_rows, 'row')}"
     return Result(
         headline=f"The run would be refused. {obstacles[0]}"
         if obstacles
@@ -140,6 +148,10 @@ def _cost(design: Design, info: DesignInfo, seconds_to_prepare: float) -> dict[s
     seconds = _STARTING_SECONDS + seconds_to_prepare + products + fits
     n_bytes = 4.5e8 + 1.3 * (design.numbers.nbytes + design.bits.nbytes) + 64 * n_variables**2
     n_bytes += 3000 * n_rows  # for what a lead is adjusted for
+    if info.screened.n_pairs:  # whose screening takes Gram matrices, and the working set columns
+        seconds += _SCREENING_PASSES * products
+    if info.screened.total_odds:
+        n_bytes += design.numbers.nbytes
     return {"cpu_seconds": float(f"{seconds:.2g}"), "memory_gb": round(n_bytes / 1e9, 1)}
 
 

@@ -38,6 +38,7 @@ _ADMITTED = math.log(NEGLIGIBLE / 100)  # log odds
 _MOST_AT_ONCE, _MOST_ROUNDS = 64, 12
 _MOST_RIVALS, _LEAST_LIKENESS = 48, 0.02
 _MOST_BYTES = 600e6
+_MUCH_LESS = 0.9
 _MODELS_AVERAGED = 32
 _NONE = np.empty(0, np.int64)
 
@@ -60,7 +61,8 @@ def first_state(info: DesignInfo) -> Arrays:
     """Return the search before any round, with the candidates that options have named."""
     named = [one.candidate for one in info.admitted]
     named += [candidate for group in info.groups for candidate in group.awaited]
-    return {"tried": np.array(named, np.int64), "pursued": _NONE, "n_rounds": np.array(0)}
+    nothing_yet = {"pursued": _NONE, "n_rounds": np.array(0), "repeat_below": np.array(np.inf)}
+    return {"tried": np.array(named, np.int64), **nothing_yet}
 
 
 def advance(pool: Pool, state: Arrays) -> Checkpoint:
@@ -98,6 +100,7 @@ def screen_the_rest(
 def _round(pool: Pool, state: Arrays) -> tuple[Arrays, bool]:
     """Screen against a good model, and admit the rivals of what has newly joined it."""
     design, info, tried = pool.table.design, pool.table.info, state["tried"]
+    n_before = len(tried)
     if "held" not in state:
         held = _good_model(design, weighting_of(info.prior, design, info.prior_odds))[0]
         columns = (column_values(design, design.n_fixed + one) for one in held.tolist())
@@ -119,12 +122,17 @@ def _round(pool: Pool, state: Arrays) -> tuple[Arrays, bool]:
 
     rivals = [_rivals(pool, one.values, among_pairs=_is_pair(one)) for one in new]
     tried = _with_room(pool, tried, rivals)
-    log_odds = _log_odds(pool, Misfit.of(narrow, columns_of(narrow, model), coefficients), tried)
-    wider = _with_room(pool, tried, [_best(log_odds, _ADMITTED, _MOST_AT_ONCE)])
+    misfit = Misfit.of(narrow, columns_of(narrow, model), coefficients)
+    # A screen is worth repeating if it turned some away, or if much less is now left to explain.
+    if (squares := misfit.variances.sum()) < state["repeat_below"]:
+        best = _best(_log_odds(pool, misfit, tried), _ADMITTED, _MOST_AT_ONCE)
+        repeat_below = np.inf if len(best) == _MOST_AT_ONCE else _MUCH_LESS * squares
+        tried = _with_room(pool, tried, [best])
+        state = {**state, "repeat_below": np.array(repeat_below)}
     n_rounds = int(state["n_rounds"]) + 1
     pursued = np.array([*state["pursued"], *(one.admitted.candidate for one in new)], np.int64)
-    is_finished = len(wider) == len(state["tried"]) or n_rounds == _MOST_ROUNDS
-    now: Arrays = {"tried": wider, "pursued": pursued, "n_rounds": np.array(n_rounds)}
+    is_finished = len(tried) == n_before or n_rounds == _MOST_ROUNDS
+    now: Arrays = {"tried": tried, "pursued": pursued, "n_rounds": np.array(n_rounds)}
     return {**state, **now}, is_finished
 
 
