@@ -80,6 +80,10 @@ def screen_the_rest(
 ) -> tuple[Screening, Ints]:
     """Return what is outside a posterior's working set, and if that is too much, what to admit."""
     log_odds = _log_odds(pool, _mean_misfit(fitter, posterior), tried)
+    # Only its column shows that a candidate can be no variable, and so is no reason to start again.
+    suspects = _best(log_odds, math.log(NEGLIGIBLE), _MOST_AT_ONCE)
+    possible = [one.admitted.candidate for one in pool.make(suspects)]
+    log_odds[suspects[~np.isin(suspects, possible)]] = -np.inf
     chances, info = special.expit(log_odds), pool.table.info
     remainder = Screening(
         n_pairs=info.screened.n_pairs,
