@@ -167,6 +167,18 @@ def test_a_level_with_no_case_has_no_estimate_and_spoils_no_other():
     assert found.loc["pipe", "note"] == "no finite estimate, since it settles the outcome"
 
 
+def test_a_forced_column_that_another_implies_says_so():
+    table = smokers(500).assign(months=lambda it: 12 * it["age"])
+    found = effects_of(table, force=["age", "months"]).loc["months"]
+    assert found["note"].tolist() == ["no estimate, since other columns or the strata determine it"]
+
+
+def test_a_step_does_not_betray_an_outlier():
+    table = smokers(500)
+    table.loc[0, "age"] = 60_000
+    assert effects_of(table, force=["age"], measured=["age"]).loc["age"].index[0] == "per 10"
+
+
 def test_few_clusters_widen_an_interval_as_a_test_of_their_means_would():
     rng = np.random.default_rng(0)
     hospital = np.repeat(np.arange(12), 100)

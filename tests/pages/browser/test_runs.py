@@ -73,11 +73,11 @@ def test_a_table_sorts_filters_and_pages_by_its_address(page, client):
 def test_variables_ticked_on_different_pages_are_tested_as_a_group(page, client):
     page.goto(f"/runs/{finished(client, 'doublethink', COHORT, outcome='response').id}")
     page.get_by_role("checkbox", name="dose", exact=True).check()
-    assert "× 10" in column(page, "Odds")[0]
+    assert "× 10" in column(page, "Posterior odds")[0]
     page.goto(f"{page.url}/tables/variables?search=salt")
     page.get_by_role("checkbox", name="salt", exact=True).check()
     page.get_by_label("Search the names").clear()
-    page.get_by_label("Column to filter by").select_option(label="Odds")
+    page.get_by_label("Column to filter by").select_option(label="Posterior odds")
     page.get_by_label("Comparison").select_option(">")
     page.get_by_label("Value").fill("1000")
     press(page, "Filter")

@@ -10,7 +10,7 @@ import numpy as np
 
 from posterity.arrays import Bools, Floats
 from posterity.methods.doublethink.effects.comparisons import Comparison, Curve, Regressors
-from posterity.methods.doublethink.prepare.holders import Holders
+from posterity.methods.doublethink.prepare.holders import FEWEST_HOLDERS, Holders
 
 _TAIL = 0.025
 _N_POINTS = 60  # of a curve, roughly
@@ -80,8 +80,11 @@ def _round_quantiles(ordered: Floats, grid: Floats, shares: Sequence[float]) -> 
 
 def _usual_step(known: Floats, near: float | None = None) -> float:
     """Return a round number near another, by default the SD, and no finer than the values are."""
-    finest = float(np.diff(np.unique(known)).min())
-    return _round_number(max(finest, near or float(known.std())))
+    ordered, n_outer = np.sort(known), min(FEWEST_HOLDERS - 1, len(known) // 4)
+    inner = ordered.clip(ordered[n_outer], ordered[-1 - n_outer])  # or it would betray an outlier
+    if not len(gaps := np.diff(np.unique(inner))):
+        return 1.0
+    return _round_number(max(float(gaps.min()), near or float(inner.std())))
 
 
 def _round_number(near: float) -> float:

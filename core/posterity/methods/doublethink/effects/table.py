@@ -25,6 +25,7 @@ FORCED, DISCOVERY = "forced", "discovery"
 REFERENCE = "reference"
 
 _TURNING = 0.2  # of a curve's rise, that it must also fall for one slope to misrepresent it
+_DETERMINED = "no estimate, since other columns or the strata determine it"
 _NO_INTERVAL = (math.nan,) * 3
 _TEXTS = ("column", "level", "reference", "measure")
 _EFFECTS = {
@@ -114,6 +115,10 @@ def estimate_effects(
     rows = {one.subject.name: list(one.rows()) for one in fitted}
     for name in discovery_of.keys() - info.codings.keys():
         rows[name] = list(_of_pair(prepared, name, discovery_of[name], model, units))
+    for name in set(info.forced) - rows.keys():
+        measure = family_of(prepared.whole).effect.lower()
+        cells = {"column": name, "level": "any", "measure": measure}
+        rows[name] = [{**cells, "role": FORCED, "note": _DETERMINED}]
     in_order = dict.fromkeys((*discovery_of, *info.forced))
     effects = _frame([row for name in in_order for row in rows.get(name, ())], _EFFECTS)
     curves = _frame([point for one in fitted for point in one.points()], _CURVES)
@@ -155,7 +160,7 @@ def _interval(prepared: Prepared, estimates: Estimates, weights: Floats) -> tupl
 
 def _why_not(estimates: Estimates, weights: Floats) -> str:
     if np.isnan(estimates.coefficients[weights != 0]).any():
-        return "no estimate, since other columns or the strata determine it"
+        return _DETERMINED
     return "no finite estimate, since it settles the outcome"
 
 
