@@ -6,10 +6,12 @@ sweep back through the slots gives every risk set's total, and one forwards the 
 
 import math
 
+import numpy as np
+
 from posterity.arrays import Floats
-from posterity.methods.doublethink.kernels.compiler import helper
+from posterity.methods.doublethink.kernels.compiler import helper, lowest_one
 from posterity.methods.doublethink.kernels.likelihoods import exp
-from posterity.methods.doublethink.kernels.records import LANES, Design, RiskSets
+from posterity.methods.doublethink.kernels.records import BLOCK, LANES, WORD, Design, RiskSets
 from posterity.methods.doublethink.kernels.simd import (
     filled,
     if_less,
@@ -27,14 +29,16 @@ _LARGEST_PRODUCT = 1e150
 
 
 @helper
-def partial_likelihood(design: Design, risk: Floats, expected: Floats, tables: Floats) -> float:
-    """Return the log-likelihood, and write each row's expected events.
+def partial_likelihood(design: Design, risk: Floats, tables: Floats) -> float:
+    """Return the log-likelihood, and leave the risk sets' totals and the hazards in the tables.
 
     `risk` comes holding the linear predictor, and leaves as its exponential.
     """
     sets, totals, hazards = design.risk_sets, tables[0], tables[1]
     log_likelihood = _exponentiate(design, risk, hazards)
-    _add_up(sets, risk, totals, 0.0)
+    totals.fill(0.0)
+    _gather(sets, 0, risk[: design.n_rows], totals)
+    _accumulate(sets, totals, 0.0)
     hazard, product = 0.0, 1.0
     for time, n_events in enumerate(sets.n_events):
         survivors, tied, forgone = totals[2 * time], totals[2 * time + 1], 0.0
@@ -48,30 +52,52 @@ def partial_likelihood(design: Design, risk: Floats, expected: Floats, tables: F
             if not 1 / _LARGEST_PRODUCT < product < _LARGEST_PRODUCT:
                 log_likelihood, product = log_likelihood - math.log(product), 1.0
         hazards[2 * time], hazards[2 * time + 1] = hazard, hazard - forgone
-    _spread(sets, risk, hazards, expected)
     return log_likelihood - math.log(product)
 
 
 @helper
-def partial_coupling(
-    design: Design, risk: Floats, column: Floats, taken: Floats, tables: Floats
+def expect_events(design: Design, first: int, risk: Floats, tables: Floats, block: Floats) -> None:
+    """Write for a block of rows each one's risk times the hazard from its entry to its exit."""
+    exits, entries = (
+        design.risk_sets.exits[first : first + BLOCK],
+        design.risk_sets.entries[first : first + BLOCK],
+    )
+    hazards = tables[1]
+    for row in range(len(exits)):
+        block[row] = hazards[exits[row]]
+    for row in range(len(entries)):
+        block[row] -= hazards[entries[row]]
+    block[len(exits) :].fill(0.0)
+    for row in range(0, BLOCK, LANES):
+        store(block, row, load(block, row) * load(risk, first + row))
+
+
+@helper
+def risk_set_means(
+    design: Design, slot: int, risk: Floats, tables: Floats, block: Floats, means: Floats
 ) -> None:
-    """Write what a step along a column takes from each row's expected events, by the baseline."""
-    sets, totals, hazards, changes = design.risk_sets, tables[0], tables[1], tables[2]
-    for row in range(design.n_rows):
-        taken[row] = column[row] * risk[row]
-    _add_up(sets, taken, changes, -math.inf)
-    hazard = 0.0
+    """Write for each event what a column is expected to be in whoever has it."""
+    sets, totals, sums = design.risk_sets, tables[0], tables[2]
+    sums.fill(0.0)
+    if slot >= 0:
+        for first in range(0, design.n_rows, BLOCK):
+            for row in range(first, first + BLOCK, LANES):
+                store(block, row - first, load(design.numbers[slot], row) * load(risk, row))
+            _gather(sets, first, block[: design.n_rows - first], sums)
+    else:
+        for place, word in enumerate(design.bits[~slot]):
+            while word:
+                row = place * WORD + lowest_one(word)
+                _gather(sets, row, risk[row : row + 1], sums)
+                word &= word - np.uint64(1)
+    _accumulate(sets, sums, -math.inf)
+    event = 0
     for time, n_events in enumerate(sets.n_events):
-        hazard, forgone = hazard if n_events else 0.0, 0.0
         for gone in range(n_events):
-            share = gone / n_events
-            at_risk = totals[2 * time] + (1 - share) * totals[2 * time + 1]
-            fall = (changes[2 * time] + (1 - share) * changes[2 * time + 1]) / at_risk / at_risk
-            hazard += fall
-            forgone += share * fall
-        hazards[2 * time], hazards[2 * time + 1] = hazard, hazard - forgone
-    _spread(sets, risk, hazards, taken)
+            left = 1 - gone / n_events
+            at_risk = totals[2 * time] + left * totals[2 * time + 1]
+            means[event] = (sums[2 * time] + left * sums[2 * time + 1]) / at_risk
+            event += 1
 
 
 @helper
@@ -94,28 +120,20 @@ def _exponentiate(design: Design, risk: Floats, tops: Floats) -> float:
 
 
 @helper
-def _add_up(sets: RiskSets, values: Floats, totals: Floats, least: float) -> None:
-    """Write for each time the total of the rows that outlast it, and then that of its events."""
-    totals.fill(0.0)
-    for row in range(len(sets.exits)):
-        totals[sets.exits[row]] += values[row]
-    for row in range(len(sets.entries)):
-        totals[sets.entries[row]] -= values[row]
-    later = 0.0
-    for time in range(len(sets.n_events) - 1, -1, -1):
-        later += totals[2 * time]
-        totals[2 * time] = max(later, least)  # entries leave rounding error
-        later = later + totals[2 * time + 1] if sets.n_events[time] else 0.0
+def _gather(sets: RiskSets, first: int, values: Floats, sums: Floats) -> None:
+    """Add some consecutive rows' values where they exit, and take them away where they enter."""
+    exits, entries = sets.exits[first:], sets.entries[first:]
+    for row in range(len(values)):
+        sums[exits[row]] += values[row]
+    for row in range(len(values) if len(sets.entries) else 0):
+        sums[entries[row]] -= values[row]
 
 
 @helper
-def _spread(sets: RiskSets, risk: Floats, hazards: Floats, expected: Floats) -> None:
-    """Write each row's risk times the hazard between its entry and its exit."""
-    if len(sets.entries):
-        for row in range(len(sets.exits)):
-            expected[row] = risk[row] * (hazards[sets.exits[row]] - hazards[sets.entries[row]])
-    else:
-        for row in range(len(sets.exits)):
-            expected[row] = risk[row] * hazards[sets.exits[row]]
-    for row in range(len(sets.exits), len(expected)):
-        expected[row] = 0.0
+def _accumulate(sets: RiskSets, sums: Floats, least: float) -> None:
+    """Turn what was gathered into totals of the rows that outlast each time, and of its events."""
+    later = 0.0
+    for time in range(len(sets.n_events) - 1, -1, -1):
+        later += sums[2 * time]
+        sums[2 * time] = max(later, least)  # entries leave rounding error
+        later = later + sums[2 * time + 1] if sets.n_events[time] else 0.0

@@ -1,5 +1,7 @@
 """Passes over the rows, a cache-sized block at a time."""
 
+from typing import TypeAlias
+
 import numpy as np
 
 from posterity.arrays import Floats, Ints
@@ -12,8 +14,9 @@ from posterity.methods.doublethink.kernels.matched_sets import (
 from posterity.methods.doublethink.kernels.records import BLOCK, LANES, WORD, Design
 from posterity.methods.doublethink.kernels.risk_sets import (
     N_TABLES,
-    partial_coupling,
+    expect_events,
     partial_likelihood,
+    risk_set_means,
 )
 from posterity.methods.doublethink.kernels.simd import (
     filled,
@@ -25,6 +28,9 @@ from posterity.methods.doublethink.kernels.simd import (
     store,
     total,
 )
+
+_Sums: TypeAlias = tuple[Floats, Floats, Floats]
+"""The gradient, the information and the rows' derivatives."""
 
 _REACH = 4.0  # of a standardized number's bins, so that an outlier does not widen them
 _CACHE_LINE = 8  # in floats
@@ -51,95 +57,103 @@ def evaluate(
         slots[i] = design.slots[columns[i]]
     gradient.fill(0.0)
     information.fill(0.0)
-    shape = (5, len(design.outcome)) if len(design.strata) else (3, BLOCK)
-    room = np.empty(shape[0] * shape[1] + _CACHE_LINE)
+    room = np.empty(3 * BLOCK + _CACHE_LINE)
     # A vector that straddles two cache lines takes twice as long to load.
-    scratch = room[-(room.ctypes.data // 8) % _CACHE_LINE :][: shape[0] * shape[1]].reshape(shape)
+    scratch = room[-(room.ctypes.data // 8) % _CACHE_LINE :][: 3 * BLOCK].reshape(3, BLOCK)
+    sums = gradient, information, derivatives
+    if len(design.risk_sets.members):
+        rows = np.empty((5, len(design.outcome)))
+        return _in_matched_sets(design, slots, coefficients, sums, scratch, rows)
     if len(design.strata):
-        tables = np.empty((N_TABLES, 2 * len(design.risk_sets.n_events)))
-        return _evaluate_in_strata(
-            design, slots, coefficients, gradient, information, derivatives, scratch, tables
-        )
-    return _evaluate(design, slots, coefficients, gradient, information, derivatives, scratch)
+        n_events = design.risk_sets.n_events
+        risk, tables = np.empty(len(design.outcome)), np.empty((N_TABLES, 2 * len(n_events)))
+        means = np.zeros((len(information), n_events.sum() // LANES * LANES + LANES))
+        return _in_risk_sets(design, slots, coefficients, sums, scratch, risk, tables, means)
+    return _in_rows(design, slots, coefficients, sums, scratch)
 
 
 @helper
-def _evaluate(
-    design: Design,
-    slots: Ints,
-    coefficients: Floats,
-    gradient: Floats,
-    information: Floats,
-    derivatives: Floats,
-    scratch: Floats,
+def _in_rows(
+    design: Design, slots: Ints, coefficients: Floats, sums: _Sums, scratch: Floats
 ) -> float:
-    residual, weight, weighted = scratch[0], scratch[1], scratch[2]
     log_likelihood = 0.0
     for first in range(0, design.n_rows, BLOCK):
-        _predict(design, slots, coefficients, first, residual)
-        log_likelihood += block_log_likelihood(design, first, residual, weight)
-        for row in range(0, BLOCK if derivatives.size else 0, LANES):
-            store(derivatives[0], first + row, load(residual, row))
-            store(derivatives[1], first + row, load(weight, row))
-
-        for i in range(len(slots)):
-            gradient[i] += _product(design, slots[i], first, residual, 0)
-        for i in range(len(information)):
-            if _multiply(design, slots[i], first, weight, weighted):
-                for j in range(i + 1):
-                    information[i, j] += _product(design, slots[j], first, weighted, 0)
+        _predict(design, slots, coefficients, first, scratch[0])
+        log_likelihood += block_log_likelihood(design, first, scratch[0], scratch[1])
+        _add_block(design, slots, first, scratch, sums)
     return log_likelihood
 
 
 @helper
-def _evaluate_in_strata(
+def _in_risk_sets(
     design: Design,
     slots: Ints,
     coefficients: Floats,
-    gradient: Floats,
-    information: Floats,
-    derivatives: Floats,
+    sums: _Sums,
     scratch: Floats,
+    risk: Floats,
     tables: Floats,
+    means: Floats,
 ) -> float:
-    """Here a row's residual depends on other rows, so each step is a pass of its own."""
-    risk, expected, weight, column, curved = (
-        scratch[0],
-        scratch[1],
-        scratch[2],
-        scratch[3],
-        scratch[4],
-    )
-    has_members = len(design.risk_sets.members) > 0
+    """The derivatives are a Poisson model's at the baseline hazard, less the risk sets' means."""
     _predict_all(design, slots, coefficients, risk)
-    if has_members:
-        log_likelihood = conditional_likelihood(design, risk, expected, weight, column)
-    else:
-        log_likelihood, weight = partial_likelihood(design, risk, expected, tables), expected
-    for first in range(0, len(risk), BLOCK):
+    log_likelihood = partial_likelihood(design, risk, tables)
+    for first in range(0, design.n_rows, BLOCK):
+        _fetch_ahead(design, slots, first)
+        expect_events(design, first, risk, tables, scratch[1])
         for row in range(0, BLOCK, LANES):
-            residuals = load(design.outcome, first + row) - load(expected, first + row)
-            store(column, row, residuals)
-            if derivatives.size:
-                store(derivatives[0], first + row, residuals)
-                store(derivatives[1], first + row, load(weight, first + row))
-        for i in range(len(slots)):
-            gradient[i] += _product(design, slots[i], first, column, 0)
+            store(scratch[0], row, load(design.outcome, first + row) - load(scratch[1], row))
+        _add_block(design, slots, first, scratch, sums)
+    information = sums[1]
+    for i in range(len(information)):
+        risk_set_means(design, slots[i], risk, tables, scratch[0], means[i])
+        information[i, i] *= 1 + _RIDGE
+        for j in range(i + 1):
+            products = filled(0.0)
+            for event in range(0, means.shape[1], LANES):
+                products = multiply_add(load(means[i], event), load(means[j], event), products)
+            information[i, j] -= total(products)
+    return log_likelihood
 
+
+@helper
+def _in_matched_sets(
+    design: Design, slots: Ints, coefficients: Floats, sums: _Sums, scratch: Floats, rows: Floats
+) -> float:
+    chances, expected, weight, column, curved = rows[0], rows[1], rows[2], rows[3], rows[4]
+    gradient, information, derivatives = sums
+    _predict_all(design, slots, coefficients, chances)
+    log_likelihood = conditional_likelihood(design, chances, expected, weight, column)
+    for first in range(0, design.n_rows, BLOCK):
+        for row in range(first, first + BLOCK, LANES):
+            store(scratch[0], row - first, load(design.outcome, row) - load(expected, row))
+            store(scratch[1], row - first, load(weight, row))
+        _add_block(design, slots, first, scratch, (gradient, information[:0], derivatives))
     for i in range(len(information)):
         _predict_all(design, slots[i : i + 1], _ONE, column)
-        if has_members:
-            conditional_curvature(design, risk, column, expected, curved)
-        else:
-            partial_coupling(design, risk, column, curved, tables)
-        for first in range(0, len(risk), BLOCK):
-            for row in range(first, first + BLOCK, LANES):
-                own = load(weight, row) * load(column, row)
-                whole = load(curved, row) if has_members else own - load(curved, row)
-                store(curved, row, multiply_add(own, _RIDGE, whole))
+        conditional_curvature(design, chances, column, expected, curved)
+        for row in range(design.n_rows):
+            curved[row] += _RIDGE * weight[row] * column[row]
+        for first in range(0, design.n_rows, BLOCK):
             for j in range(i + 1):
                 information[i, j] += _product(design, slots[j], first, curved, first)
     return log_likelihood
+
+
+@helper
+def _add_block(design: Design, slots: Ints, first: int, scratch: Floats, sums: _Sums) -> None:
+    """Add to the derivatives a block of rows, whose residuals and weights are in the scratch."""
+    residual, weight, weighted = scratch[0], scratch[1], scratch[2]
+    gradient, information, derivatives = sums
+    for row in range(0, BLOCK if derivatives.size else 0, LANES):
+        store(derivatives[0], first + row, load(residual, row))
+        store(derivatives[1], first + row, load(weight, row))
+    for i in range(len(slots)):
+        gradient[i] += _product(design, slots[i], first, residual, 0)
+    for i in range(len(information)):
+        if _multiply(design, slots[i], first, weight, weighted):
+            for j in range(i + 1):
+                information[i, j] += _product(design, slots[j], first, weighted, 0)
 
 
 @kernel
@@ -216,6 +230,13 @@ def _range_of(values: Floats, room: Floats) -> tuple[float, float]:
         value = room[at] if at < len(room) else values[n_whole + at - len(room)]
         low, high = min(low, value), max(high, value)
     return low, high
+
+
+@helper
+def _fetch_ahead(design: Design, slots: Ints, first: int) -> None:
+    for slot in slots:
+        for ahead in range(first + BLOCK, first + 2 * BLOCK if slot >= 0 else 0, _CACHE_LINE):
+            prefetch(design.numbers, slot * len(design.outcome) + ahead)
 
 
 @helper
