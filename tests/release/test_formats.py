@@ -51,6 +51,7 @@ def check_the_first_release(analyst, reruns):
     """Its Doublethink is of the papers' recipe, and its variables verify. It kept no aliases."""
     run, again = next(pair for pair in reruns if pair[0].kind == "doublethink")
     assert run.parameters["recipe"] == "paper"
+    assert b"95% CI" in analyst.figure(run.id, "effects")
     kind, summary = get_kind(run.kind), analyst.result(run.id).head()["summary"]
     assert "confirmed" not in kind.method(kind.parse(run.parameters), summary).text
     then, now = (analyst.result(it.id).tables["variables"] for it in (run, again))
