@@ -13,6 +13,7 @@ import pyarrow.parquet as pq
 from posterity.arrays import Bools, Ints
 from posterity.columns import UNDECLARED, Columns, Log10, labelled, logarithms_in
 from posterity.saved.ordering import OFFSET, window_in_order
+from posterity.threads import in_parallel
 
 
 @dataclass(frozen=True)
@@ -41,6 +42,7 @@ class SavedTable:
         self.path, self._columns = path, columns
         with pq.ParquetFile(path) as file:
             self.schema: pa.Schema = file.schema_arrow
+            self._footer = file.metadata
             sizes = [file.metadata.row_group(i).num_rows for i in range(file.num_row_groups)]
         self._starts = np.cumsum([0, *sizes])
         self._last_group: tuple[int, pa.Table] | None = None
@@ -74,14 +76,15 @@ class SavedTable:
         """Yield some columns of the rows that pass, with where each row is as `OFFSET`."""
         wanted = list(dict.fromkeys(self.column_names if columns is None else columns))
         read = list({*wanted, *(name for test in filters for name in test.columns)})
-        with pq.ParquetFile(self.path) as file:
-            for number in range(file.num_row_groups):
-                group = file.read_row_group(number, read, use_threads=False)
-                group = group.append_column(OFFSET, pa.arange(*self._starts[number : number + 2]))
-                for test in filters:
-                    group = group.filter(test.passes(group))
-                if len(group):
-                    yield group.select([*wanted, OFFSET])
+
+        def passing(number: int) -> pa.Table:
+            group = self._read(number, read)
+            group = group.append_column(OFFSET, pa.arange(*self._starts[number : number + 2]))
+            for test in filters:
+                group = group.filter(test.passes(group))
+            return group.select([*wanted, OFFSET])
+
+        yield from filter(len, in_parallel(passing, range(len(self._starts) - 1)))
 
     def passing(self, filters: Filters) -> Bools:
         """Return whether each row passes."""
@@ -120,20 +123,23 @@ class SavedTable:
     def _group(self, number: int) -> pa.Table:
         # The next slice usually begins in the group in which the last one ended.
         if self._last_group is None or self._last_group[0] != number:
-            with pq.ParquetFile(self.path) as file:
-                self._last_group = number, file.read_row_group(number, use_threads=False)
+            self._last_group = number, self._read(number)
         return self._last_group[1]
+
+    def _read(self, number: int, columns: Sequence[str] | None = None) -> pa.Table:
+        with pq.ParquetFile(self.path, metadata=self._footer) as file:
+            return file.read_row_group(number, columns, use_threads=False)
 
     def take(self, offsets: Ints) -> pa.Table:
         """Return these rows, in this order."""
         if not len(offsets):
             return self.schema.empty_table()
         groups = np.searchsorted(self._starts, offsets, side="right") - 1
-        with pq.ParquetFile(self.path) as file:
-            parts = [
-                file.read_row_group(group).take(offsets[groups == group] - self._starts[group])
-                for group in np.unique(groups).tolist()
-            ]
+
+        def part(group: int) -> pa.Table:
+            return self._read(group).take(offsets[groups == group] - self._starts[group])
+
+        parts = list(in_parallel(part, np.unique(groups).tolist()))
         place_among_parts = np.argsort(np.argsort(groups, kind="stable"))
         return pa.concat_tables(parts).take(place_among_parts)
 
