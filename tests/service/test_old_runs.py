@@ -6,11 +6,13 @@ from dataclasses import replace
 import pytest
 
 from posterity.kinds import fdr, intervals
-from posterity_service.operations.history import comparing, refreshing, verifying
+from posterity_service.operations.history import comparing, refreshing, search, verifying
 from posterity_service.operations.history.comparing import RunPair
 from posterity_service.operations.history.refreshing import RefreshRequest
+from posterity_service.operations.history.search import FindingFilter
 from posterity_service.operations.results import exporting, results
 from posterity_service.operations.results.exporting import Export
+from posterity_store.models.runs import Run
 from tests.support.bench import csv
 
 pytestmark = pytest.mark.parametrize("stack", ["embedded"])
@@ -55,3 +57,16 @@ def test_a_refresh_still_reaches_what_builds_on_it(bench, monkeypatch):
     done = refreshing.refresh(bench.caller, RefreshRequest(prior="lab"))
 
     assert [(one.run, one.skipped) for one in done.items] == [(forecast.id, None), (score.id, None)]
+
+
+@pytest.mark.parametrize("release", ["0.1.0", "0.2.0"])
+def test_find_says_when_it_reaches_one_that_kept_no_symbols(bench, release):
+    def statement(name, **scope):
+        return search.find(bench.caller, FindingFilter(name=name, **scope)).searched.statement
+
+    old, _ = (bench.run("fdr", csv(id=["a"], p=[0.01]), study=it) for it in ("old", "new"))
+    with bench.caller.database.writing() as session:
+        session.get_one(Run, old.id).software = {"posterity": release}
+
+    assert "by id alone" in statement("TP53")
+    assert "by id alone" not in statement("TP53", study="new") + statement("chr1:1-2Mb")

@@ -49,7 +49,7 @@ class Searched(Record):
     damaged_runs: list[int] = Field(default=[])
     """The runs whose files are lost or damaged. Only their strongest rows were searched."""
     lacks_aliases: bool = False
-    """Whether some of the runs were stored by 0.2.0, which kept no gene's symbol beside its id."""
+    """Whether some of the runs are from before 0.3.0, which kept no symbol beside a gene's id."""
 
     @computed_field  # type: ignore[prop-decorator]
     @property
@@ -67,8 +67,8 @@ class Searched(Record):
             text += f" Only rows that have a position can be in {self.region}."
         if self.lacks_aliases:
             text += (
-                " Runs from Posterity 0.2.0 were searched by id alone: rerun one to find its genes "
-                "by their symbols."
+                " Runs from before Posterity 0.3.0 were searched by id alone: rerun one to find "
+                "its genes by their symbols."
             )
         if self.crowded_runs:
             runs = ", ".join(map(str, self.crowded_runs))

@@ -37,7 +37,7 @@ MOST_ROWS_READ = 20_000_000
 MOST_RUNS_READ = 200
 _MOST_OF_A_NAME, _MOST_IN_A_REGION = 100, 10  # rows of one table
 _MOST_TABLES = 4
-_LAST_WITHOUT_ALIASES = "0.2.0"
+_RELEASES_WITHOUT_ALIASES = ("0.1.0", "0.2.0")
 
 _Table: TypeAlias = tuple[int, str]
 """A run, and the name of one of its tables."""
@@ -108,7 +108,8 @@ def _reaches_back_before_aliases(caller: Caller, runs: Select[Run]) -> bool:
     oldest = runs.where(Run.state == "succeeded").order_by(Run.id).limit(1)
     with caller.database.reading() as session:
         software = session.scalar(oldest.with_only_columns(Run.software)) or {}
-    return software.get("posterity") == _LAST_WITHOUT_ALIASES and software != software_versions()
+    is_of_then = software.get("posterity") in _RELEASES_WITHOUT_ALIASES
+    return is_of_then and software != software_versions()
 
 
 class _Indexed(NamedTuple):
