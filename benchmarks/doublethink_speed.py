@@ -81,7 +81,7 @@ def release(given: argparse.Namespace) -> Iterator[str]:
         _, ours = work("--exclude", excluded)
         with source_of(RELEASE):
             _, theirs = work("--exclude", excluded)
-        yield f"| {name} | {ours} | {theirs} | {ours.cpu / theirs.cpu:.2f} |"
+        yield f"| {name} | {ours.cpu:.1f} s | {theirs.cpu:.1f} s | {ours.cpu / theirs.cpu:.2f} |"
 
 
 def wide(given: argparse.Namespace) -> Iterator[str]:

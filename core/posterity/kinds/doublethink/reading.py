@@ -52,6 +52,8 @@ PREVIEW_LABELS = {
 }
 
 _STARTING_SECONDS, _MOST_PILOT_SECONDS = 3.0, 0.5
+_MANY = 12  # effects, as are assumed of a table too large for a pilot
+_WEIGHING_SHARE, _CONFIRMING_SECONDS = 0.06, 3e-6  # for each effect: of sampling, and for a row
 _SCREENING_PASSES = 6
 
 
@@ -143,8 +145,9 @@ def _cost(design: Design, info: DesignInfo, seconds_to_prepare: float) -> dict[s
     if enumeration.is_chosen(design, "auto"):
         fits = 2**n_variables * fit_seconds(design, n_variables / 2)
     else:
-        size = _likely_size(design, info) if products < _MOST_PILOT_SECONDS else 0
-        fits = budget.typical_seconds(design, size)
+        size = _likely_size(design, info) if products < _MOST_PILOT_SECONDS else _MANY
+        fits = budget.typical_seconds(design, size) * (1 + size * _WEIGHING_SHARE)
+        fits += size * n_rows * _CONFIRMING_SECONDS
     seconds = _STARTING_SECONDS + seconds_to_prepare + products + fits
     n_bytes = 4.5e8 + 1.3 * (design.numbers.nbytes + design.bits.nbytes) + 64 * n_variables**2
     n_bytes += 3000 * n_rows  # for what a lead is adjusted for
