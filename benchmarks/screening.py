@@ -139,17 +139,16 @@ def print_agreement() -> None:
         )
 
 
-def null(n_repeats: int) -> None:
+def null(names: list[str], n_repeats: int) -> None:
     """Print how often any variable or candidate has an adjusted P of 0.02 or less, by luck."""
     rng = np.random.default_rng(0)
     small = make_cohort(5000, 0.025, 0.1, null=True)[0]
     people = make_cohort(20_000, 0.01, 0.05, null=True)[0]
     records = make_records(rng, rng.normal(size=len(people)), 10_000)
     codes = pd.DataFrame({"eid": people["eid"].to_numpy()[records["row"]], "code": records["code"]})
-    for name, table, options in (
-        ("pairs", small, {"interactions": True}),
-        ("flags", people, {"diagnoses": codes}),
-    ):
+    searches = {"pairs": (small, {"interactions": True}), "flags": (people, {"diagnoses": codes})}
+    for name in names or searches:
+        table, options = searches[name]
         found = posterity.calibrate(table, "pheno", repeats=n_repeats, fwer=LOOSEST, **options)
         rates = {of: str(found.rate("fwer", of)) for of in ("variables", "discoveries")}
         print(f"{name}: stated {found.stated_fwer}, {rates}", flush=True)
@@ -159,7 +158,7 @@ def hard(names: list[str], n_runs: int, n_rows: int) -> None:
     """Print the lists with a false claim, at the default threshold and at the loosest."""
     totals = np.zeros((2, 3))
     for name in names or hard_pairs.TABLES:
-        options = {"interactions": True, "max_draws": 256}
+        options = {"interactions": True, "method": "mcmc", "max_draws": 256}
         counts = tally(hard_pairs.TABLES[name], n_rows, range(n_runs), **options).sum(axis=0)
         totals += counts
         print(f"{name}: {_in_words(counts)}", flush=True)
@@ -188,7 +187,7 @@ def main() -> None:
         case "agreement":
             print_agreement()
         case "null":
-            null(options.runs or 1000)
+            null(options.names, options.runs or 1000)
         case "hard":
             hard(options.names, options.runs or 40, options.rows)
 
