@@ -79,8 +79,8 @@ def predictable_part(
         if not len(cuts):
             return np.zeros(len(values), bool)
         splines.append(_Spline(values, _knots(ordered, cuts, min(n_knots, room))))
-        parts.append(step := values >= ordered[_steepest(cuts, lead[order])])
-        return step
+        parts.append(values >= ordered[_steepest(cuts, lead[order])])
+        return parts[-1]
 
     steps = {}
     for column, own in shaped.items():
@@ -145,7 +145,7 @@ def _least_squares(
     columns, hats = [*dense, lead_within], _hats(splines, len(lead))
     squares = np.zeros((len(columns), len(columns)))
     crosses = np.zeros((hats.shape[1], len(columns) + hats.shape[1]))
-    places, heights = (part.reshape(len(lead), -1) for part in (hats.indices, hats.data))
+    places, heights = hats.indices.reshape(len(lead), -1), hats.data.reshape(len(lead), -1)
     for first in range(0, len(lead), _ROWS_AT_ONCE):
         some = slice(first, first + _ROWS_AT_ONCE)
         block = np.array([column[some] for column in columns], float)
@@ -163,7 +163,7 @@ def _least_squares(
         sums = np.column_stack([*(shares @ (column * roots) for column in dense), of_hats])
         products -= sums.T @ sums
     slopes = solve_collinear(products, np.append(squares[-1, :-1], crosses[:, n_dense]), sizes)
-    fitted = hats @ slopes[n_dense:]
+    fitted = np.asarray(hats @ slopes[n_dense:])
     for slope, column in zip(slopes, dense, strict=False):
         fitted += slope * column
     return np.asarray(within(strata, fitted, weights) + (lead - lead_within))
