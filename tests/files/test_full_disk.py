@@ -1,4 +1,4 @@
-"""A full disk gives a clear error and damages nothing. docs/storage.md explains SMALL_DISK."""
+"""A full disk gives a clear error and damages nothing. docs/contributing.md has SMALL_DISK."""
 
 import gc
 import io
