@@ -43,9 +43,18 @@ class Headers:
     diagnoses: DiagnosisTable | None
     outcome: str
     id: str | None
+    follow_up: Sequence[str]
+    """The outcome's times, as they were typed."""
 
     @classmethod
-    def of(cls, files: Files, options: ReadingOptions, outcome: str, id: str | None) -> "Headers":
+    def of(
+        cls,
+        files: Files,
+        options: ReadingOptions,
+        outcome: str,
+        id: str | None,
+        follow_up: Sequence[str],
+    ) -> "Headers":
         """Open the tables, and refuse what their headers show to be wrong."""
         files = {slot: with_options(slot, file, options) for slot, file in files.items()}
         main = open_file(files, "data")
@@ -68,6 +77,7 @@ class Headers:
             diagnoses=diagnoses,
             outcome=(outcomes or main).find(outcome, field="outcome"),
             id=id,
+            follow_up=follow_up,
         )
 
     @property
@@ -78,11 +88,13 @@ class Headers:
 
     @property
     def from_outcomes(self) -> list[str]:
-        """The columns that the table of outcomes adds. Its outcome hides any namesake."""
+        """The columns that the table of outcomes adds. Its outcome and times hide any namesakes."""
         if self.outcomes is None:
             return []
         taken = {"", find_id_column(self.outcomes, self.id, field="outcomes"), *self.main.columns}
-        return [name for name in self.outcomes.columns if name == self.outcome or name not in taken]
+        directory = Directory(self.outcomes.columns, self.outcomes.name)
+        taken -= {self.outcome, *(one for name in self.follow_up for one in directory[name])}
+        return [name for name in self.outcomes.columns if name not in taken]
 
     @property
     def columns(self) -> list[str]:
@@ -139,7 +151,7 @@ class Cohort:
 
     def dates(self, name: str) -> Column:
         """Return a column of dates, or refuse one that could be day first or month first."""
-        if not self._cells(name).is_text(name):
+        if not (self._cells(name).is_text(name) or name in self.types):
             return self.column(name)
         return Column(name, self._days(name))
 

@@ -101,7 +101,8 @@ def _general_notes(result: Result, entries: list[Entry]) -> Iterator[str]:
     yield (
         f"CI, confidence interval. Adjusted estimates are from {family.regression} regression on "
         "the variables shown, on any others in the best model, and on a score of the remaining "
-        "columns that predict the variable. Totals are of the rows where it is known."
+        "columns that predict the variable. Totals are of the rows where it is known, "
+        "or of all rows if it has too few gaps to count apart."
     )
     if any(entry.discovery for entry in entries):
         yield (

@@ -8,10 +8,13 @@ import numpy as np
 from posterity.arrays import Bools, Floats, Ints
 from posterity.methods.doublethink.effects import levels, measurements
 from posterity.methods.doublethink.effects.comparisons import Regressors
+from posterity.methods.doublethink.effects.counts import shows_few
 from posterity.methods.doublethink.model.design import matrix_of
 from posterity.methods.doublethink.model.terms import Shape
 from posterity.methods.doublethink.prepare.codings import Coding
 from posterity.methods.doublethink.prepare.preparation import Prepared
+
+_FEW_GAPS = 0.02  # of the rows, which are too few to distort a total
 
 
 @dataclass(frozen=True)
@@ -59,7 +62,7 @@ class Subject:
         if self._coding.kind == "choices":
             flags = {level: flag for level, flag in by_level.items() if flag is not None}
             return levels.of_choices(flags, self._is_counted)
-        return levels.of_factor(by_level, self._is_counted, self.prepared.holders, self.reference)
+        return levels.of_factor(by_level, self._is_counted, self.prepared, self.reference)
 
     def _of_number(self, *, is_curved: bool) -> Regressors:
         holders, (low, high) = self.prepared.holders, self._coding.span
@@ -69,7 +72,7 @@ class Subject:
         ends = is_known & (shares == 0), is_known & (shares == 1)
         if np.array_equal(ends[0] | ends[1], is_known) and all(map(holders.are_enough, ends)):
             two = {measurements.in_words(low): None, measurements.in_words(high): shares}
-            return levels.of_factor(two, self._is_counted, holders, as_level)
+            return levels.of_factor(two, self._is_counted, self.prepared, as_level)
         if not is_curved:
             return measurements.of_line(values, self._is_counted, self.per)
         if (self.prepared.terms.shapes[self.further] == Shape.CURVE).any():
@@ -77,8 +80,9 @@ class Subject:
             return measurements.of_curve(
                 values,
                 terms,
-                self._is_counted,
+                is_known,
                 holders,
+                is_counted=self._is_counted,
                 per=self.per,
                 reference=None if as_level is None else float(as_level),
             )
@@ -87,7 +91,9 @@ class Subject:
             names[term].removeprefix(f"{self.name}:"): levels.as_chances(indicator, is_known)
             for term, indicator in zip(self.further, self._read(self.further), strict=True)
         }
-        return levels.of_factor(self._completed(scale, values), self._is_counted, holders, as_level)
+        return levels.of_factor(
+            self._completed(scale, values), self._is_counted, self.prepared, as_level
+        )
 
     def _completed(self, scale: dict[str, Floats], values: Floats) -> dict[str, Floats | None]:
         """Return a short scale's indicators, with those that a forced one's line made needless."""
@@ -111,8 +117,9 @@ class Subject:
     @cached_property
     def _is_counted(self) -> Bools:
         """Gaps count as they were filled, if they are so few that a subtraction would show them."""
-        are_many = self.prepared.holders.are_enough(self._is_missing)
-        return ~self._is_missing if are_many else np.ones(len(self._is_missing), bool)
+        holders, gaps = self.prepared.holders, self._is_missing
+        are_few = gaps.mean() <= _FEW_GAPS and shows_few(self.prepared.whole, holders, gaps)
+        return ~gaps if holders.are_enough(gaps) and not are_few else np.ones(len(gaps), bool)
 
     def _read(self, terms: Ints) -> Floats:
         return matrix_of(self.prepared.whole, terms, slice(self.prepared.whole.n_rows))

@@ -6,7 +6,8 @@ import numpy as np
 
 from posterity.arrays import Bools, Floats
 from posterity.methods.doublethink.effects.comparisons import Comparison, Regressors
-from posterity.methods.doublethink.prepare.holders import Holders
+from posterity.methods.doublethink.effects.counts import can_be_compared
+from posterity.methods.doublethink.prepare.preparation import Prepared
 
 POOLED = "(other levels)"
 
@@ -20,7 +21,7 @@ def as_chances(term: Floats, is_known: Bools) -> Floats:
 def of_factor(
     indicators: Mapping[str, Floats | None],
     is_known: Bools,
-    holders: Holders,
+    prepared: Prepared,
     reference: str | None,
 ) -> Regressors:
     """Compare levels with the reference: by default the first of two, and else the commonest.
@@ -37,11 +38,14 @@ def of_factor(
         if indicator is not None or level == name_of_rest
     }
     rows = {level: is_known & (chance > 0.5) for level, chance in chances.items()}
-    if not holders.are_enough(rows[name_of_rest]):
+    if not prepared.holders.are_enough(rows[name_of_rest]):
         del rows[name_of_rest]
     if reference is None or reference not in rows:
         named = [level for level in rows if level != POOLED]
-        reference = named[0] if len(named) == 2 else max(named, key=lambda one: rows[one].sum())
+        merits = {
+            one: (can_be_compared(prepared.whole, rows[one]), rows[one].sum()) for one in named
+        }
+        reference = named[0] if len(named) == 2 else max(named, key=merits.__getitem__)
     others = [level for level in rows if level != reference]
     rows[reference] = is_known & ~np.any([rows[level] for level in others], axis=0)
     weights = np.eye(len(others) + 1)[:, 1:]

@@ -34,15 +34,19 @@ def of_curve(
     is_known: Bools,
     holders: Holders,
     *,
+    is_counted: Bools,
     per: float | None,
     reference: float | None,
 ) -> Regressors:
-    """Give the average slope, and then compare values with a reference, by default the median."""
+    """Give the average slope, and then compare values with a reference, by default the median.
+
+    The curve is read off the known rows alone, since a gap's terms are each filled by themselves.
+    """
     order = np.flatnonzero(is_known)[np.argsort(values[is_known])]
     ordered = values[order]
     grid = _grid(values, is_known, holders)
     if len(grid) < 3:
-        return of_line(values, is_known, per)
+        return of_line(values, is_counted, per)
 
     def terms_at(points: Floats) -> Floats:
         return np.array([np.interp(points, ordered, term[order]) for term in terms]).T
@@ -58,9 +62,9 @@ def of_curve(
     step, spread = per or _usual_step(ordered), np.quantile(ordered, np.linspace(0.005, 0.995, 199))
     centred = spread - spread.mean()
     average = step * centred @ terms_at(spread) / (centred @ centred)
-    slope = Comparison(level=f"per {in_words(step)}", weights=average, rows=is_known)
+    slope = Comparison(level=f"per {in_words(step)}", weights=average, rows=is_counted)
     curve = Curve(values=grid, reference=reference, weights=terms_at(grid) - origin)
-    return Regressors(matrix=terms, is_known=is_known, comparisons=[slope, *points], curve=curve)
+    return Regressors(matrix=terms, is_known=is_counted, comparisons=[slope, *points], curve=curve)
 
 
 def typical(values: Floats, is_known: Bools, holders: Holders) -> list[float]:

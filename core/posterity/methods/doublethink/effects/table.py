@@ -187,7 +187,7 @@ class _Fitted:
 
     def rows(self) -> Iterator[dict[str, Any]]:
         prepared, comparisons = self.subject.prepared, self.regressors.comparisons
-        counts = count(prepared.whole, prepared.holders, comparisons)
+        counts = count(prepared.whole, prepared.holders, self.regressors)
         crude = regressions.fit(prepared, self.regressors.matrix, self.regressors.is_known)
         is_all_withheld = counts[0].is_withheld and comparisons[0].reference is not None
         for at, (comparison, counted) in enumerate(zip(comparisons, counts, strict=True)):

@@ -93,7 +93,8 @@ def estimate(design: Design, rows: Ints, columns: Floats, clusters: Ints | None)
         df, widening = _allow_for_few(parts, shares, is_clustered=clusters is not None)
         dispersion = 1.0
         if family.has_free_dispersion:
-            dispersion = np.sum(fit.residuals**2 / fit.weights) / max(len(rows) - len(basis), 1)
+            pearson = forward_selection.pearson_statistic(response, fit.residuals, fit.weights)
+            dispersion = pearson / max(len(rows) - len(basis), 1)
         ratios = dispersion * unscaled.diagonal() / np.maximum(covariance.diagonal(), 1e-300)
         widening = np.where(df < _FEW, np.maximum(widening, np.sqrt(ratios)), widening)
 

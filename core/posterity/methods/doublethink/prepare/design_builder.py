@@ -119,7 +119,9 @@ class DesignBuilder:
         """Return clusters of rows that agree, in measurements and outcome, as strangers do not."""
         clusters = self._copies()
         if clusters is None and (self._family.has_times or not self._family.has_cases):
-            self._take_fingerprints(self._outcome)
+            # All who are censored together share one value, so it tells fewer rows apart.
+            counts = np.unique(self._outcome, return_counts=True)[1]
+            self._take_fingerprints(self._outcome, self._n_rows**2 // int(counts @ counts))
             clusters = self._copies()
         return clusters if clusters is not None and are_alike(self._outcome, clusters) else None
 
@@ -209,10 +211,10 @@ class DesignBuilder:
         alone = self._n_rows + np.arange(self._n_rows)
         return pd.factorize(np.where(sizes <= _MOST_COPIES, codes, alone))[0].astype(np.int64)
 
-    def _take_fingerprints(self, values: Floats) -> None:
+    def _take_fingerprints(self, values: Floats, n_values: int = 0) -> None:
         self._fingerprints += np.sqrt(len(self.placed) + np.pi) * values
         if self._n_patterns < self._n_rows**2:  # beyond which no two rows agree by chance
-            self._n_patterns *= len(pd.unique(values))
+            self._n_patterns *= n_values or len(pd.unique(values))
 
     def _standardized(self, values: Floats) -> tuple[Floats, float]:
         shifted = values - (values.mean() if self._centres else 0.0)

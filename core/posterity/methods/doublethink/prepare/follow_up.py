@@ -9,11 +9,9 @@ import pandas as pd
 from posterity.arrays import Bools, Floats, Ints
 from posterity.cohorts.cohort import Cohort
 from posterity.errors import InputError
-from posterity.methods.doublethink.prepare.encoding import as_days
 from posterity.methods.doublethink.prepare.roles import Roles
+from posterity.methods.doublethink.prepare.times import read_spans, read_times
 from posterity.notation import count_of
-
-_DIGITS = 12  # to which two times must agree to be tied, as 0.1 + 0.2 and 0.3 are
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -23,7 +21,7 @@ class FollowUp:
     offsets: Floats = field(default_factory=lambda: np.empty(0))
     strata: Ints = field(default_factory=lambda: np.empty(0, np.int64))
     times: Floats = field(default_factory=lambda: np.empty((2, 0)))
-    is_between_dates: bool = False
+    is_in_days: bool = False
 
     @property
     def durations(self) -> Floats:
@@ -37,21 +35,21 @@ class FollowUp:
             offsets=self.offsets[rows] if len(self.offsets) else self.offsets,
             strata=self.strata[rows] if len(self.strata) else self.strata,
             times=self.times[:, rows] if self.times.size else self.times,
-            is_between_dates=self.is_between_dates,
+            is_in_days=self.is_in_days,
         )
 
 
 def read_follow_up(cohort: Cohort, roles: Roles, is_case: Bools) -> tuple[FollowUp, Bools]:
     """Leave out the rows that can say nothing. Return the rest's follow-up, and which they are."""
     n_rows, faults = len(is_case), dict[str, Bools]()
-    offsets, times, is_between_dates = np.empty(0), np.empty((2, 0)), False
+    offsets, times, is_in_days = np.empty(0), np.empty((2, 0)), False
     if roles.time:
-        times, is_between_dates = _read_times(cohort, roles.time, roles.entry)
+        times, is_in_days = read_times(cohort, roles, roles.time)
         faults[f"no {roles.time}"] = _unknown_end(roles.time, times[1], is_case, "time")
         faults[f"no {roles.entry}"] = np.isnan(times[0])
         faults["no time at risk"] = times[1] == times[0]
     if roles.exposure:
-        spans = _read_spans(cohort, roles.exposure, "exposure")
+        spans = read_spans(cohort, roles, roles.exposure, "exposure")
         faults[f"no {roles.exposure}"] = _unknown_end(roles.exposure, spans, is_case, "exposure")
         faults["no time at risk"] = spans == 0
         offsets = np.log(np.where(spans > 0, spans, 1.0))
@@ -67,67 +65,28 @@ def read_follow_up(cohort: Cohort, roles: Roles, is_case: Bools) -> tuple[Follow
         is_kept &= ~is_out
     if roles.strata:
         is_out = _in_uninformative_strata(strata, is_case, is_kept, roles)
-        if not roles.time:
-            cohort.leave_out(is_out[is_kept], "its set lacks a case or a control")
-            is_kept &= ~is_out
-    whole = FollowUp(offsets=offsets, strata=strata, times=times, is_between_dates=is_between_dates)
+        reason = "alone in its stratum" if roles.time else "its set lacks a case or a control"
+        cohort.leave_out(is_out[is_kept], reason)
+        is_kept &= ~is_out
+    whole = FollowUp(offsets=offsets, strata=strata, times=times, is_in_days=is_in_days)
     return whole.only(is_kept), is_kept
 
 
-def _read_times(cohort: Cohort, time: str, entry: str | None) -> tuple[Floats, bool]:
-    """Return the entries and exits, and whether they are the days between two dates."""
-    named = [name for name in (time, entry) if name]
-    dated = [name for name in named if cohort.column(name).values.dtype.kind == "M"]
-    if dated and (entry is None or dated != named):
-        raise InputError(
-            f"{dated[0]!r} holds dates, so time and entry must both: the day that each row's "
-            "follow-up ended, and the day that it began.",
-            field="entry",
-        )
-    entries = np.full(len(cohort.outcome.values), -np.inf)
-    if dated:
-        exits, starts = (np.asarray(as_days(cohort.dates(name)).values) for name in named)
-        entries[np.isnan(starts)] = np.nan
-        exits = np.where(np.isnan(starts), exits - exits, exits - starts)
-    else:
-        exits = _read_spans(cohort, time, "time")
-        entries = _read_spans(cohort, entry, "entry") if entry else entries
-    times = np.array([entries, exits])
-    scale = np.nanmax(exits, initial=1e-100)
-    times = times.round(_DIGITS - int(np.log10(scale)))
-    if (is_reversed := times[1] < times[0].clip(0)).any():
-        fault = f"is before that row's {entry}. Both must be on one clock, such as age"
-        raise cohort.complaint(time, int(is_reversed.argmax()), fault)
-    return times, bool(dated)
-
-
-def _read_spans(cohort: Cohort, name: str, option: str) -> Floats:
-    column = cohort.column(name, "number")
-    if column.values.dtype.kind == "m":
-        column = as_days(column)
-    if column.values.dtype.kind not in "iuf":
-        raise InputError(f"{name!r} must hold lengths of time, as numbers.", field=option)
-    spans = np.asarray(column.values, float)
-    if (spans < 0).any():
-        fault = "is a negative time. If it means missing, name it in the option missing"
-        raise cohort.complaint(name, int((spans < 0).argmax()), fault)
-    return spans
-
-
 def _unknown_end(name: str, ends: Floats, is_case: Bools, option: str) -> Bools:
-    """Mark the rows with no time, or refuse a time that is given for the events alone."""
+    """Mark the rows with no time, or refuse a time that is given for one outcome alone."""
     is_missing = np.isnan(ends)
-    if 2 * (n_missing := int((is_missing & ~is_case).sum())) > (~is_case).sum():
-        raise InputError(
-            f"{name!r} is empty in {count_of(n_missing, 'row')} with no event. There it must say "
-            "when follow-up ended, or only those with the event would be compared.",
-            field=option,
-        )
+    for side, having in ((~is_case, "no event"), (is_case, "the event")):
+        if 2 * (n_missing := int((is_missing & side).sum())) > side.sum():
+            raise InputError(
+                f"{name!r} is empty in {count_of(n_missing, 'row')} with {having}. There it must "
+                "say when follow-up ended, or most such rows would be left out.",
+                field=option,
+            )
     return is_missing
 
 
 def _in_uninformative_strata(strata: Ints, is_case: Bools, is_kept: Bools, roles: Roles) -> Bools:
-    """Mark the rows of strata that compare no case with anyone, or refuse if all are so."""
+    """Mark the rows of strata that can make no comparison, or refuse if no case has one."""
     sizes, n_cases = np.bincount(strata, is_kept), np.bincount(strata, is_kept & is_case)
     compares = (n_cases > 0) & (sizes > (1 if roles.time else n_cases))
     if not compares.any():
@@ -136,4 +95,5 @@ def _in_uninformative_strata(strata: Ints, is_case: Bools, is_kept: Bools, roles
             "compare it with. It must name the stratum or matched set that rows share.",
             field="strata",
         )
-    return np.asarray(~compares[strata])
+    # Follow-up with no event still counts as person-time.
+    return np.asarray((sizes == 1 if roles.time else ~compares)[strata])

@@ -105,7 +105,7 @@ def prepare(files: Files, options: ModelOptions) -> Prepared:
 
 def prepare_if_small(files: Files, options: ModelOptions) -> Prepared | None:
     """Refuse what the headers show to be wrong, and prepare a cohort that someone can wait for."""
-    headers = Headers.of(files, options, options.outcome, options.id)
+    headers = _headers(files, options)
     if headers.is_small:
         return prepare(files, options)
     if not headers.diagnoses:  # whose codes the options may name, and no header shows
@@ -113,11 +113,16 @@ def prepare_if_small(files: Files, options: ModelOptions) -> Prepared | None:
     return None
 
 
+def _headers(files: Files, options: ModelOptions) -> Headers:
+    follow_up = [name for name in (options.time, options.entry, options.exposure) if name]
+    return Headers.of(files, options, options.outcome, options.id, follow_up)
+
+
 class Preparer:
     """Takes the columns one at a time, so that the whole table is never in memory."""
 
     def __init__(self, files: Files, options: ModelOptions) -> None:
-        self.cohort = Cohort(Headers.of(files, options, options.outcome, options.id))
+        self.cohort = Cohort(_headers(files, options))
         self.roles = assign_roles(self.cohort.headers, self.cohort.directory, options)
         self.outcome = read_outcome(self.cohort, options, self.roles)
         self.detector = leakage.LeakDetector(self.outcome)
@@ -266,7 +271,7 @@ class Preparer:
             n_strata=count_strata(self.outcome.response) if roles.strata else None,
             person_time=follow_up.durations.sum() if roles.is_followed else None,
             median_follow_up=float(np.median(follow_up.durations)) if roles.time else None,
-            time_unit="days" if follow_up.is_between_dates else None,
+            time_unit="days" if follow_up.is_in_days else None,
         )
 
     def _add_the_commonest_flag(self) -> None:

@@ -19,10 +19,13 @@ _UNIT = "(time|days?|weeks?|months?|mos|years?|yrs?|duration|length)"
 _FOLLOWED = "(follow ?up|followed|f ?u|fup|surv(ival)?|os|pfs|dfs|rfs|efs|obs(erved)?|censor(ing)?)"
 _SURELY = re.compile(
     rf"(.* )?({_FOLLOWED} ?{_UNIT}|{_UNIT} ?(of |in )?{_FOLLOWED}|person ?{_UNIT}|pyrs?|pyears|tte|"
-    rf"{_UNIT} ?(at risk|to ?(event|death|censor(ing)?|last .*))|follow ?up|fup)( .*)?"
+    rf"{_UNIT} ?(at risk|to ?(event|death|censor(ing)?|last .*)))( .*)?|"
+    # Beside any other word, as in followup_bmi, it names the visit of a measurement.
+    rf"(total )?(follow ?up|fup)( (in )?({_UNIT}|[dmy]|period|total))?"
 )
 _PERHAPS = re.compile(
-    rf"t|[a-z]?time|{_UNIT}|{_UNIT} to .*|(event|death|exit|stop) ?time|{_FOLLOWED}"
+    rf"t|[a-z]?time|{_UNIT}( ?(in )?{_UNIT}| alive| to .*| ?(dth|death))?|{_FOLLOWED}|"
+    r"(event|death|exit|stop) ?time|t ?(stop|death|event)|py|lenfol|permth .*"
 )
 _END = re.compile(r"(.* )?(censor.*|exit|end|last (contact|seen|follow.*|fu|visit|known.*))( .*)?")
 _START = re.compile(r"(.* )?(entry|start|baseline|enrol.*|recruit.*|index|randomi.*)( .*)?")
