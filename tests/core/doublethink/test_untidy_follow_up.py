@@ -133,6 +133,17 @@ def test_a_level_with_no_events_is_not_the_default_reference(table):
     assert found["lower"].notna().to_dict() == {"b": False, "a": False, "c": True}
 
 
+def test_a_level_that_the_strata_imply_does_not_hide_anothers_name(table):
+    menopause = np.array(["male", "post", "pre"])[ROWS % 3]
+    table = table.assign(sex=menopause == "male", menopause=menopause)
+    options = {"strata": ["sex"], "force": ["menopause"], "reference": {"menopause": "pre"}}
+    found = effects_of(table, time="end", **options).loc["menopause"]
+    assert found.index.tolist() == ["male or pre", "post"]
+    flag = pd.DataFrame({"post": menopause == "post"}, dtype=float)
+    fit = sm.PHReg(table["end"], flag, table["y"], strata=table["sex"], ties="efron").fit()
+    assert found.loc["post", "crude_estimate"] == pytest.approx(np.exp(fit.params[0]), rel=1e-5)
+
+
 def test_crude_hazard_ratios_are_given_though_few_are_censored(table):
     table = table.assign(y=(ROWS > 6) * 1)
     found = effects_of(table, time="end", force=["flag"]).loc["flag"]

@@ -26,12 +26,14 @@ def of_factor(
 ) -> Regressors:
     """Compare levels with the reference: by default the first of two, and else the commonest.
 
-    A level with no indicator has the rows that are left. Rows of levels too rare to show are one
-    more level, or if even together they are too few, count with the reference.
+    A level with no indicator has the rows that are left, with any that strata or other columns
+    imply. Rows of levels too rare to show are one more level, or if even together they are too
+    few, count with the reference.
     """
     rest = np.ones(len(is_known)) - sum(one for one in indicators.values() if one is not None)
     unmarked = [level for level, indicator in indicators.items() if indicator is None]
-    name_of_rest = unmarked[0] if len(unmarked) == 1 else POOLED
+    name_of_rest = " or ".join(unmarked) or POOLED
+    reference = name_of_rest if reference in unmarked else reference
     chances = {
         level: rest if indicator is None else indicator
         for level, indicator in {**indicators, name_of_rest: None}.items()

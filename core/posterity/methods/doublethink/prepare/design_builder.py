@@ -26,7 +26,7 @@ from posterity.methods.doublethink.prepare.recipes import Term
 
 _MOST_COPIES = 20  # more rows alike are a floor or a ceiling, and no one person
 _LEAST_COPIED = 0.02
-_UNEVENNESS = 4  # by which real measurements coincide more often than evenly spread ones
+_DEPENDENCE = 2  # by which real measurements coincide more often than independent ones
 _NO_VALUES = np.empty(0)
 
 
@@ -68,7 +68,7 @@ class DesignBuilder:
         self._centres = intercept  # without an intercept, a shift would change the model
         self._values: list[Floats | Words] = []
         self._gaps: dict[int, Words] = {}
-        self._fingerprints, self._n_patterns = np.zeros(self._n_rows), 1
+        self._fingerprints, self._n_patterns = np.zeros(self._n_rows), 1.0
         self._response, self._outcome, self.outcome_unit = outcome.response, outcome.departures, 1.0
         if self._family.is_least_squares:
             self._outcome, self.outcome_unit = self._standardized(outcome.values)
@@ -119,9 +119,7 @@ class DesignBuilder:
         """Return clusters of rows that agree, in measurements and outcome, as strangers do not."""
         clusters = self._copies()
         if clusters is None and (self._family.has_times or not self._family.has_cases):
-            # All who are censored together share one value, so it tells fewer rows apart.
-            counts = np.unique(self._outcome, return_counts=True)[1]
-            self._take_fingerprints(self._outcome, self._n_rows**2 // int(counts @ counts))
+            self._take_fingerprints(self._outcome)
             clusters = self._copies()
         return clusters if clusters is not None and are_alike(self._outcome, clusters) else None
 
@@ -205,16 +203,18 @@ class DesignBuilder:
     def _copies(self) -> Ints | None:
         codes = pd.factorize(self._fingerprints)[0]
         sizes = np.bincount(codes)[codes]
-        by_chance = _UNEVENNESS * self._n_rows / self._n_patterns
+        by_chance = _DEPENDENCE * self._n_rows / self._n_patterns
         if np.mean((sizes > 1) & (sizes <= _MOST_COPIES)) < _LEAST_COPIED + by_chance:
             return None
         alone = self._n_rows + np.arange(self._n_rows)
         return pd.factorize(np.where(sizes <= _MOST_COPIES, codes, alone))[0].astype(np.int64)
 
-    def _take_fingerprints(self, values: Floats, n_values: int = 0) -> None:
+    def _take_fingerprints(self, values: Floats) -> None:
         self._fingerprints += np.sqrt(len(self.placed) + np.pi) * values
         if self._n_patterns < self._n_rows**2:  # beyond which no two rows agree by chance
-            self._n_patterns *= n_values or len(pd.unique(values))
+            # A value that many share, as gaps or the censored do, tells few rows apart.
+            counts = np.bincount(pd.factorize(values)[0])
+            self._n_patterns *= self._n_rows**2 / int(counts @ counts)
 
     def _standardized(self, values: Floats) -> tuple[Floats, float]:
         shifted = values - (values.mean() if self._centres else 0.0)

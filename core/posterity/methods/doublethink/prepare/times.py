@@ -83,8 +83,8 @@ def _between_dates(cohort: Cohort, roles: Roles, time: str, entry: str) -> Float
         # A period may begin on the day that the last one ended, or on the next.
         goes_on = (starts >= before) & (starts <= before + 1)
         if 2 * goes_on.sum() > np.count_nonzero(starts - before < np.inf):  # as no hospital's do
-            origins = periods["start"].transform("min").reindex(rows.index).fillna(rows["start"])
-            origins, starts = np.asarray(origins), np.where(goes_on, before, starts)
+            firsts = periods["start"].transform("min").reindex(rows.index).fillna(rows["start"])
+            origins, starts = np.asarray(firsts), np.where(goes_on, before, starts)
     entries = np.where(starts == origins, -np.inf, starts - origins)
     return np.array([entries, np.where(np.isnan(starts), 0 * ends, ends - origins)])
 
