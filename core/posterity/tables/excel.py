@@ -24,10 +24,11 @@ MOST_EXCEL_ROWS = 2**20 - 1
 
 _MOST_COLUMNS = 2**14
 _LONGEST_CELL = 32_767
+_TOO_MANY_DIGITS = 1e15
 _CELLS_AT_ONCE = 2**17
 # What XML cannot hold is written as _x0001_, and so text that already looks so must be too.
 _UNWRITABLE = "[\x00-\x08\x0b-\x1f\ufffe\uffff]"
-_CODE = "x[0-9A-Fa-f]{4}_"
+_CODE = f"x[0-9A-Fa-f]{{4}}(?:_|{_UNWRITABLE})"
 
 _DECLARATION = '<?xml version="1.0" encoding="UTF-8" standalone="yes"?>\n'
 _SCHEMAS = "http://schemas.openxmlformats.org"
@@ -141,6 +142,12 @@ def _cells(opening: tuple[str, pa.Array], values: pa.Array, *, is_numeric: bool)
 
     if values.type == pa.bool_():
         return elements('" t="b"><v>', pc.if_else(values, "1", "0"))
+    if pa.types.is_integer(values.type):
+        # Excel keeps 15 digits, and would make one id of two long ones.
+        is_long = pc.greater_equal(pc.abs(values.cast(pa.float64(), safe=False)), _TOO_MANY_DIGITS)
+        if is_long.true_count:
+            short = _cells(opening, pc.if_else(is_long, None, values), is_numeric=True)
+            return pc.coalesce(short, _cells(opening, values.cast(pa.string()), is_numeric=False))
     if values.type != pa.string():
         numbers = elements('"><v>', values.cast(pa.string()))
         if pc.all(is_finite := pc.is_finite(values), min_count=0).as_py():

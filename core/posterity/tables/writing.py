@@ -143,12 +143,16 @@ def _as_text(logarithms: pa.ChunkedArray) -> pa.Array:
 def _flattened(batch: pa.Table) -> pa.Table:
     """Return a table with `a; b` for each list, and text for all else that is not a number."""
     columns = []
-    for column in batch.columns:
+    for name, column in zip(batch.column_names, batch.columns, strict=True):
         kind = column.type
         if pa.types.is_list(kind):
             column = pc.binary_join(column.cast(pa.list_(pa.string())), "; ")
         elif not (pa.types.is_floating(kind) or pa.types.is_integer(kind) or kind == pa.bool_()):
-            column = column.cast(pa.string())
+            try:
+                column = column.cast(pa.string())
+            except pa.ArrowInvalid:
+                message = f"Column {name!r} holds bytes that are not text. Choose Parquet."
+                raise InputError(message, field="format") from None
         columns.append(column)
     return pa.table(columns, batch.column_names)
 

@@ -140,3 +140,21 @@ def test_the_number_beside_a_logarithm_has_six_digits_at_any_size(tmp_path):
     write_table(pa.table({"log10_p": logs}), tmp_path / "out", "csv", logarithms=LOGARITHMS)
     rows = csv.DictReader((tmp_path / "out").read_text().splitlines())
     assert [Decimal(row["p"]) for row in rows] == [Decimal(f"{10**log:.5e}") for log in logs]
+
+
+def test_a_workbook_keeps_every_digit_of_a_long_id(tmp_path):
+    write_table(pa.table({"sample": [2**62 + 1, None, 7]}), tmp_path / "out.xlsx", "xlsx")
+    cells = openpyxl.load_workbook(tmp_path / "out.xlsx").active["A"]
+    assert [cell.value for cell in cells] == ["sample", "4611686018427387905", None, 7]
+
+
+def test_a_control_character_does_not_make_an_escape_of_the_text_before_it(tmp_path):
+    write_table(pa.table({"note": ["_x0041\x01"]}), tmp_path / "out.xlsx", "xlsx")
+    written = openpyxl.load_workbook(tmp_path / "out.xlsx").active["A2"].value
+    assert openpyxl.utils.escape.unescape(written) == "_x0041\x01"
+
+
+def test_a_column_of_bytes_is_refused_by_name(tmp_path):
+    pq.write_table(pa.table({"digest": [b"\xff"] * 3}), tmp_path / "own")
+    with pytest.raises(InputError, match="'digest' holds bytes"):
+        write_table(RESULT, tmp_path / "out", "csv", own=open_table(Source.at(tmp_path / "own")))
