@@ -87,3 +87,11 @@ def test_calibrate_plants_a_rare_code(cohort):
     result = calibrate(cohort[0], "y", diagnoses=cohort[1], effect={"C7": 8}, repeats=4)
     assert result.variables.query("effect != 0")["variable"].tolist() == ["diagnosis:C7"]
     assert (result.rate("power").estimate, result.rate("fwer").estimate) == (1, 0)
+
+
+@pytest.mark.parametrize(("yes", "no"), [("TRUE", "FALSE"), ("Yes", "No"), ("y", "n")])
+def test_a_rare_flag_may_be_in_words(cohort, yes, no):
+    table = cohort[0].assign(X=np.where(cohort[0]["id"] < 20, yes, no))
+    result = doublethink(table, "y", id="id")
+    assert set(result.discoveries["discovery"]) == {"age", "X"}
+    assert result.effects.query("column == 'X' and level == 'yes'")["total"].item() == 20

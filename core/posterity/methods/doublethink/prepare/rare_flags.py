@@ -1,11 +1,14 @@
 """The flags that too few people hold to be given a column each, kept as lists of rows."""
 
 import numpy as np
+import pandas as pd
 
-from posterity.arrays import Ints
+from posterity.arrays import Bools, Ints
 from posterity.cohorts.cohort import Cohort
-from posterity.cohorts.columns import Column
+from posterity.cohorts.columns import Choices, Column
 from posterity.methods.doublethink.prepare.holders import RAREST, Holders
+
+_YES, _NO = {"yes", "y", "true", "t"}, {"no", "n", "false", "f"}
 
 
 class RareFlagList:
@@ -32,9 +35,9 @@ class RareFlagList:
 
     def take(self, column: Column) -> bool:
         """Take a column that was too rare, if it is a flag with no gaps. Return whether it is."""
-        if not self._is_robust or column.values.dtype.kind not in "biuf" or column.is_missing.any():
+        if not self._is_robust or column.is_missing.any() or (holds := _as_flag(column)) is None:
             return False
-        rows = np.flatnonzero(np.asarray(column.values))
+        rows = np.flatnonzero(holds)
         if self._is_many(rows) or not self._holders.are_enough_in(rows):
             return False
         self.rows[column.name] = rows
@@ -47,3 +50,13 @@ class RareFlagList:
 
     def _is_many(self, rows: Ints) -> bool:
         return len(rows) > RAREST * self._n_rows
+
+
+def _as_flag(column: Column) -> Bools | None:
+    """Return where a column says yes, if it says only that or no, in numbers or in words."""
+    if not isinstance(values := column.values, pd.Categorical):
+        return np.asarray(values != 0)
+    words = values.categories.astype(str).str.casefold()
+    if isinstance(column, Choices) or not words.isin(_YES | _NO)[values.codes].all():
+        return None
+    return np.asarray(words.isin(_YES)[values.codes])
