@@ -8,6 +8,7 @@ from posterity.columns import format_cell
 from posterity.kinds.doublethink.outline import Entry, Row, outline
 from posterity.manuscript import JournalTable, Line, Manuscript
 from posterity.methods.doublethink.model.families import FAMILIES
+from posterity.methods.doublethink.prepare.design_info import candidates_in_words
 from posterity.methods.doublethink.report import proportional_hazards
 from posterity.methods.doublethink.report.evidence import COLUMNS
 from posterity.notation import format_percent, format_value
@@ -105,10 +106,12 @@ def _general_notes(result: Result, entries: list[Entry]) -> Iterator[str]:
         "or of all rows if it has too few gaps to count apart."
     )
     if any(entry.discovery for entry in entries):
+        screened = (summary.get(name) or 0 for name in ("n_pairs", "n_rare_flags"))
+        candidates = candidates_in_words(summary["n_variables"], *screened)
         yield (
             "The posterior probability is that of a direct effect, of at least one variable where "
-            f"several are named. P is adjusted for the search among {summary['n_variables']:,} "
-            "variables. The intervals are not, so a discovery near the threshold may be overstated."
+            f"several are named. P is adjusted for the search among {candidates}. "
+            "The intervals are not, so a discovery near the threshold may be overstated."
         )
     if (hazards := result.tables.get("proportional_hazards")) is not None:
         yield from proportional_hazards.cautions(hazards)

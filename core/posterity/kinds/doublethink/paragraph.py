@@ -111,10 +111,13 @@ def _the_screening(summary: Mapping[str, Any]) -> Iterator[str]:
     yield (
         f"These had prior odds of {summary['screened_odds']:.2g} in all, which the adjusted "
         "P-values allow for. In a step that is Posterity's own, they were screened by score tests, "
-        f"and {summary['n_admitted']:,} entered the models. Beside the posterior, the others had "
-        f"probabilities of at most {summary['largest_outside']:.1g} each, and "
-        f"{summary['sum_outside']:.1g} in all."
+        f"and {summary['n_admitted']:,} entered the models."
     )
+    if summary["sum_outside"]:
+        yield (
+            "Beside the posterior, the others had probabilities of at most "
+            f"{summary['largest_outside']:.1g} each, and {summary['sum_outside']:.1g} in all."
+        )
 
 
 def _the_posterior(summary: Mapping[str, Any]) -> str:
