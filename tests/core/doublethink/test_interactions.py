@@ -3,6 +3,7 @@
 from itertools import combinations
 
 import numpy as np
+import openpyxl
 import pandas as pd
 import pytest
 import statsmodels.api as sm
@@ -10,13 +11,15 @@ from scipy import special, stats
 
 from benchmarks import hard_pairs
 from benchmarks.screening import agreement
-from posterity import InputError, calibrate, doublethink, stages
+from posterity import InputError, calibrate, doublethink, save_manuscript, stages
 from posterity.kinds.doublethink.report import as_result
 from posterity.kinds.groups import KIND as GROUPS
 from posterity.methods.doublethink.options import Options
+from posterity.methods.doublethink.prepare.design_info import find_members
 from posterity.methods.doublethink.prepare.preparation import parse_call, prepare
 from posterity.methods.doublethink.screening import scores, search
 from posterity.methods.doublethink.screening.pairs import Pairs
+from posterity.methods.doublethink.screening.working_set import Pool
 
 QUICK = {"interactions": True, "large_odds": False, "target_se": 0.05}
 
@@ -86,6 +89,12 @@ def test_the_adjusted_p_is_for_the_sum_of_all_prior_odds(found):
     for column, odds in (("adjusted", 0.1 * found.n_variables + 1), ("unadjusted", 1 / 190)):
         deviance = 2 * (row["log10_odds"] * np.log(10) - np.log(odds / np.sqrt(1501)))
         assert row[f"log10_p_{column}"] == pytest.approx(np.log10(stats.chi2.sf(deviance, 1)))
+
+
+def test_the_manuscript_counts_the_pairs_among_what_p_is_adjusted_for(found, tmp_path):
+    book = openpyxl.load_workbook(save_manuscript(found, tmp_path / "paper.xlsx"))
+    text = " ".join(str(cell) for sheet in book for row in sheet.values for cell in row)
+    assert "adjusted for the search among 39 variables and 190 pairs." in text
 
 
 def test_a_stored_run_tests_groups_of_pairs_in_either_order(found):
@@ -180,3 +189,44 @@ def test_calibrate_plants_a_pair():
     result = calibrate(table, "y", interactions=True, real=["x2*x1"], z=10, repeats=5)
     assert (result.rate("power").estimate, result.rate("fwer").estimate) == (1, 0)
     assert result.variables.query("effect != 0")["variable"].tolist() == ["x1*x2"]
+
+
+@pytest.mark.parametrize("typed", ["(B*08)*(A*01)", "a*01*b*08", "A*01 * B*08"])
+def test_a_pair_of_alleles_is_not_taken_for_another_with_the_same_pieces(typed):
+    pairs = ["(A*08)*(B*01)", "(A*01)*(B*08)"]
+    assert find_members([typed], pairs, pairs, [False] * 2) == [1]
+    with pytest.raises(InputError, match="not one of the variables"):
+        find_members([typed], pairs[:1], pairs[:1], [False])
+
+
+@pytest.mark.parametrize("typed", ["(HLA-B*27)*(dose, mg)", "Dose,mg*HLA-B*27"])
+def test_a_pair_can_be_named_whatever_its_columns_are_called(typed):
+    table = trial(300)[["x0", "x1", "dose", "y"]]
+    table = table.rename(columns={"x0": "HLA-B*27", "dose": "dose, mg"})
+    options = {"outcome": "y", "interactions": True, "group": [typed]}
+    prepared = prepare(*parse_call(Options, table, options))
+    info = Pool(prepared).widened(prepared.info.groups[0].awaited).info
+    assert [info.variables[one] for one in info.groups[0].members] == ["(HLA-B*27)*(dose, mg)"]
+    planted = calibrate(table, "y", interactions=True, real=typed, repeats=1).variables
+    assert planted.query("effect != 0")["variable"].tolist() == ["(HLA-B*27)*(dose, mg)"]
+
+
+@pytest.mark.parametrize(("n_of_both", "is_named"), [(1, False), (4, False), (5, True)])
+def test_nor_is_a_pair_of_doses_that_so_few_share(n_of_both, is_named):
+    """Its effect would be their outcome."""
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({"a": 0, "b": 0, "y": rng.normal(size=600)})
+    table.loc[:59, "a"] = rng.choice([1, 2], 60, p=[0.8, 0.2])
+    table.loc[60 - n_of_both : 119 - n_of_both, "b"] = rng.choice([1, 2], 60, p=[0.8, 0.2])
+    table["y"] += 9 * table["a"] * table["b"]
+    result = doublethink(table, "y", **QUICK)
+    assert ("a*b" in set(result.variables["variable"])) == is_named
+
+
+def test_two_doses_that_are_mostly_zero_together_are_still_paired():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(rng.uniform(1, 40, (600, 2)), columns=["cigarettes", "years"])
+    table.loc[200:, "cigarettes"], table.loc[202:, "years"] = 0, 0
+    table["y"] = table["cigarettes"] * table["years"] / 100 + rng.normal(size=600)
+    pips = doublethink(table, "y", **QUICK).variables.set_index("variable")["pip"]
+    assert pips["cigarettes*years"] > 0.99

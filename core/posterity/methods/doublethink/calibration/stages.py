@@ -22,6 +22,7 @@ from posterity.methods.doublethink.kernels.records import pack, unpack
 from posterity.methods.doublethink.model import gram
 from posterity.methods.doublethink.options import CalibrationOptions
 from posterity.methods.doublethink.prepare import Files
+from posterity.methods.doublethink.prepare.pair_names import whole_names
 from posterity.methods.doublethink.prepare.preparation import Prepared, prepare, prepare_if_small
 from posterity.methods.doublethink.screening import search
 from posterity.methods.doublethink.screening.working_set import Pool
@@ -54,7 +55,8 @@ def plan_calibration(
 
 def _with_the_named(prepared: Prepared, options: CalibrationOptions) -> Prepared:
     """Return a table with the pairs and rare flags that are given an effect, or are in a group."""
-    named = prepared.candidates.named([*options.real, *options.effect], prepared.info)
+    real = whole_names(options.real, prepared.info.term_names)
+    named = prepared.candidates.named([*real, *options.effect], prepared.info)
     wanted = [*search.first_state(prepared.info)["tried"], *chain(*named.values())]
     return Pool(prepared).widened(wanted)
 

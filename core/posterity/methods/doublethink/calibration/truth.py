@@ -27,7 +27,7 @@ from posterity.methods.doublethink.model.strata import within
 from posterity.methods.doublethink.model.terms import Terms
 from posterity.methods.doublethink.options import CalibrationOptions
 from posterity.methods.doublethink.prepare.design_info import DesignInfo, find_members
-from posterity.options import rejoined
+from posterity.methods.doublethink.prepare.pair_names import whole_names
 
 _MOST_PREDICTORS = 40
 _LEAST_SPREAD = 0.2  # of the mean
@@ -64,7 +64,7 @@ class Truth(NamedTuple):
 def chosen_variables(info: DesignInfo, options: CalibrationOptions) -> dict[int, float | None]:
     """Return the variables that have an effect, with its size unless z sets that."""
     chosen: dict[int, float | None] = {}
-    named = [("real", name, None) for name in rejoined(options.real, info.variables)]
+    named = [("real", name, None) for name in whole_names(options.real, info.term_names)]
     for field, name, size in (*named, *(("effect", *pair) for pair in options.effect.items())):
         try:
             first, *others = find_members([name], info.variables, info.columns, info.is_gap)

@@ -16,7 +16,8 @@ from posterity.errors import InputError
 from posterity.methods.doublethink.kernels.records import frozen
 from posterity.methods.doublethink.model.terms import NO_OWNER, Shape
 from posterity.methods.doublethink.prepare.design_builder import Built
-from posterity.methods.doublethink.prepare.design_info import TIMES, DesignInfo
+from posterity.methods.doublethink.prepare.design_info import DesignInfo
+from posterity.methods.doublethink.prepare.pair_names import loosely, readings
 
 MOST_FACTORS = 5_000
 
@@ -87,17 +88,17 @@ class Candidates(NamedTuple):
         flags, factors = self.flag_names(), [info.term_names[term] for term in self.factors]
         flag_of = {name.casefold(): [flag] for flag, name in enumerate(flags)}
         columns = [info.owners[owner] for owner in self.owners]
-        spellings = np.char.lower(np.array([factors, columns], str))
+        spellings = np.array([list(map(loosely, names)) for names in (factors, columns)], str)
 
         def marks(name: str) -> Bools:
-            is_variable, is_column = spellings == name.strip().lower()
+            is_variable, is_column = spellings == name
             return np.asarray(is_variable if is_variable.any() else is_column)
 
         def pairs(name: str) -> list[int]:
-            is_meant, parts = np.zeros((len(factors), len(factors)), bool), name.split(TIMES)
-            for cut in range(1, len(parts)):
-                is_meant |= np.outer(marks(TIMES.join(parts[:cut])), marks(TIMES.join(parts[cut:])))
-            places = np.flatnonzero((is_meant | is_meant.T) & self.are_pairs())
+            is_meant = np.zeros((len(factors), len(factors)), bool)
+            for first, second in readings(name):
+                is_meant |= np.outer(marks(first), marks(second))
+            places = np.flatnonzero(is_meant & self.are_pairs())
             return [self.n_flags + int(place) for place in places]
 
         def find(name: str) -> list[int]:

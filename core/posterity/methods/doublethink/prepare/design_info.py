@@ -10,19 +10,15 @@ import pandas as pd
 from pydantic import BaseModel
 
 from posterity.arrays import Floats
-from posterity.cohorts.directory import DIAGNOSIS
 from posterity.cohorts.people import LeftOut
 from posterity.errors import InputError, suggest
 from posterity.methods.doublethink.model.families import FamilyName
 from posterity.methods.doublethink.model.terms import Shape
 from posterity.methods.doublethink.prepare.codings import Coding
+from posterity.methods.doublethink.prepare.pair_names import loosely, readings, whole_names
 from posterity.methods.doublethink.thresholds import Thresholds
 from posterity.notation import count_of
-from posterity.options import rejoined
 from posterity.priors import ModelPrior
-
-TIMES = "*"
-"""Joins the two sides of a pair's name."""
 
 
 class Change(NamedTuple):
@@ -223,10 +219,10 @@ def find_members(
     """Return the variables that a group's names mean. A column's name means all but its gaps."""
     columns = [v if gap else c for v, c, gap in zip(variables, columns, is_gap, strict=True)]
     members: set[int] = set()
-    for name in rejoined(names, [*variables, *columns]):
+    for name in whole_names(names, [*variables, *columns]):
         spellings = list(enumerate(zip(variables, columns, strict=True)))
         found = [index for index, both in spellings if name in both] or [
-            index for index, both in spellings if _loosely(name) in map(_loosely, both)
+            index for index, both in spellings if any(_is_meant(name, one) for one in both)
         ]
         if not found:
             message = f"{name!r} is not one of the variables. {suggest(name, variables)}"
@@ -237,6 +233,5 @@ def find_members(
     return sorted(members)
 
 
-def _loosely(name: str) -> list[str]:
-    """Return a name in any letter case, and a pair's in either order."""
-    return sorted(side.strip().removeprefix(DIAGNOSIS) for side in name.casefold().split(TIMES))
+def _is_meant(typed: str, name: str) -> bool:
+    return loosely(typed) == loosely(name) or bool(readings(typed) & readings(name))

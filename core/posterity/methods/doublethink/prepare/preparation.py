@@ -48,6 +48,7 @@ from posterity.methods.doublethink.prepare.encoding import (
 from posterity.methods.doublethink.prepare.holders import Holders
 from posterity.methods.doublethink.prepare.options import ModelOptions
 from posterity.methods.doublethink.prepare.outcome import read_outcome
+from posterity.methods.doublethink.prepare.pair_names import whole_names
 from posterity.methods.doublethink.prepare.rare_flags import RareFlagList
 from posterity.methods.doublethink.prepare.recipes import (
     MOST_MISSING_IN_PAPER,
@@ -57,7 +58,6 @@ from posterity.methods.doublethink.prepare.recipes import (
 )
 from posterity.methods.doublethink.prepare.roles import assign_roles
 from posterity.methods.doublethink.prepare.unequal_follow_up import find_unequal_follow_up
-from posterity.options import rejoined
 
 _O = TypeVar("_O", bound=ModelOptions)
 
@@ -363,9 +363,9 @@ class Preparer:
 
     def _named_group(self, names: Sequence[str], info: DesignInfo, candidates: Candidates) -> Group:
         meant, known = [], self.account.by_column
-        whole_names = rejoined(names, [*info.variables, *known])
-        screened = candidates.named(whole_names, info)
-        for name in (name for name in whole_names if name not in screened):
+        typed = whole_names(names, [*info.term_names, *known])
+        screened = candidates.named(typed, info)
+        for name in (name for name in typed if name not in screened):
             steps = [known[column] for column in self.cohort.directory[name] if column in known]
             tested = [step.column for step in steps if step.n_variables]
             if steps and not tested:

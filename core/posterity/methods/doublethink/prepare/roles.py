@@ -7,8 +7,8 @@ from posterity.cohorts.cohort import Headers
 from posterity.cohorts.directory import Directory
 from posterity.cohorts.ukbiobank import later_instances
 from posterity.errors import InputError
-from posterity.methods.doublethink.prepare.design_info import TIMES
 from posterity.methods.doublethink.prepare.options import ModelOptions
+from posterity.methods.doublethink.prepare.pair_names import TIMES
 
 
 @dataclass(frozen=True, kw_only=True)

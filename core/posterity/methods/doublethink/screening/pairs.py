@@ -76,13 +76,17 @@ class Pairs:
         column = np.zeros(whole.n_rows)
         column[rows] = product - product.mean() - whiten.T @ (whiten @ (mains @ product)) @ mains
         left = within(whole.strata, column)
-        return column if left @ left > _LEAST_LEFT * before else None
+        is_own = left @ left > _LEAST_LEFT * before
+        return column if is_own and not self._rests_on_a_few(column, values, is_known) else None
 
     def _has_holders(self, values: Floats, is_level: Bools, is_known: Bools) -> bool:
         """Return whether enough people are in each group that a pair's levels set apart."""
-        groups, levels = np.full(len(is_known), -1), values[is_level]
-        groups[is_known] = 2 ** np.arange(len(levels)) @ (levels != levels[:, :1])
-        return all(self._holders.are_enough(groups == group) for group in range(2 ** len(levels)))
+        return all(map(self._holders.are_enough, _groups(values[is_level], is_known)))
+
+    def _rests_on_a_few(self, column: Floats, values: Floats, is_known: Bools) -> bool:
+        """Numbers that are mostly one value set groups apart too, as rare genotypes do."""
+        small = (rows for rows in _groups(values, is_known) if not self._holders.are_enough(rows))
+        return bool(2 * sum(column[rows] @ column[rows] for rows in small) > column @ column)
 
     def _for_each(self, products: Floats, measure: "Callable[[_Block], Floats]") -> Floats:
         found = np.full(len(self._lines) ** 2, np.nan)
@@ -176,6 +180,15 @@ class _Block:
         on_a = (with_a * spreads[b] - with_b * cross) / determinant
         on_b = (with_b * spreads[a] - with_a * cross) / determinant
         return ab / p[0, 0] - on_a * means[a] - on_b * means[b], on_a, on_b
+
+
+def _groups(values: Floats, is_known: Bools) -> list[Bools]:
+    """Split the known rows by which of some factors are at their median."""
+    groups = np.full(len(is_known), -1)
+    if is_known.any():
+        medians = np.quantile(values, 0.5, axis=1, method="lower", keepdims=True)
+        groups[is_known] = 2 ** np.arange(len(values)) @ (values != medians)
+    return [groups == group for group in range(2 ** len(values))]
 
 
 def _products(design: Design, weights: Floats) -> Floats:

@@ -15,7 +15,8 @@ from posterity.methods.doublethink.model.design import pack_rows, slots_of
 from posterity.methods.doublethink.model.strata import within
 from posterity.methods.doublethink.model.terms import Shape, Terms
 from posterity.methods.doublethink.prepare.codings import Coding
-from posterity.methods.doublethink.prepare.design_info import TIMES, Admitted, DesignInfo, Factor
+from posterity.methods.doublethink.prepare.design_info import Admitted, DesignInfo, Factor
+from posterity.methods.doublethink.prepare.pair_names import pair_name
 from posterity.methods.doublethink.prepare.preparation import Prepared
 from posterity.methods.doublethink.screening.flags import RareFlags
 from posterity.methods.doublethink.screening.pairs import Pairs
@@ -84,17 +85,11 @@ class Pool:
             admitted=Admitted(
                 candidate=number, prior_odds=info.screened.pair_odds, factors=factors
             ),
-            name=self._product_of([info.term_names[factor.term] for factor in factors]),
-            column=self._product_of([factor.column for factor in factors]),
+            name=pair_name([info.term_names[factor.term] for factor in factors], self._taken),
+            column=pair_name([factor.column for factor in factors], self._taken),
             values=values / scale,
             unit=info.outcome_unit / scale / candidates.scales[both].prod(),
         )
-
-    def _product_of(self, names: Sequence[str]) -> str:
-        """Return `a*b`, or `(a)*(b)` where that could be read in another way."""
-        plain = TIMES.join(names)
-        is_clear = plain.count(TIMES) == 1 and plain not in self._taken
-        return plain if is_clear else TIMES.join(f"({name})" for name in names)
 
     @cached_property
     def _flag_names(self) -> list[str]:
