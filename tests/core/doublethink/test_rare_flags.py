@@ -95,3 +95,10 @@ def test_a_rare_flag_may_be_in_words(cohort, yes, no):
     result = doublethink(table, "y", id="id")
     assert set(result.discoveries["discovery"]) == {"age", "X"}
     assert result.effects.query("column == 'X' and level == 'yes'")["total"].item() == 20
+
+
+@pytest.mark.parametrize(("n_people", "is_tested"), [(1, False), (4, False), (5, True)])
+def test_a_flag_coded_1_and_2_does_not_show_the_outcome_of_a_few(n_people, is_tested):
+    table = pd.DataFrame(np.random.default_rng(0).normal(size=(300, 2)), columns=["age", "y"])
+    result = doublethink(table.assign(X=1 + (table.index < n_people)), "y")
+    assert ("X" in set(result.variables["variable"])) == is_tested

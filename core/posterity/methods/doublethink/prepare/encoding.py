@@ -22,6 +22,7 @@ RARE_FLAG = "rare flag"
 
 _CHOICES = "several answers"
 _LARGEST = 1e60
+_SAMPLED = 200  # values, whose median is the one that nearly all rows have, if any is
 ROW_NAMES = re.compile(r"|Unnamed: 0(\.\d+)*")  # as R writes them, and as pandas then reads them
 
 
@@ -69,6 +70,8 @@ def encode(
         encoded = _encode_factor(column, values, holders, all_levels)
     else:
         encoded = _encode_numbers(column, values, holders)
+        if encoded.number is not None and not is_forced and _varies_in_a_few(column, holders):
+            encoded = dropped(TOO_RARE, "a number that differs in fewer than five people")
     return encoded
 
 
@@ -116,6 +119,15 @@ def _encode_numbers(column: Column, values: NDArray[Any], holders: Holders) -> E
     if not n_missing:
         return encoded
     return replace(encoded, number=np.where(np.isnan(values), known.mean(), values))
+
+
+def _varies_in_a_few(column: Column, holders: Holders) -> bool:
+    """Return whether a number is one value but for a few, whose outcome its effect would show."""
+    values, is_known = np.asarray(column.values), ~column.is_missing
+    known = values if is_known.all() else values[is_known]
+    usual = np.quantile(known[:: len(known) // _SAMPLED + 1], 0.5, method="lower")
+    differs = is_known & (values != usual)
+    return bool(2 * np.count_nonzero(differs) < len(known)) and not holders.are_enough(differs)
 
 
 def _encode_choices(column: Choices, holders: Holders) -> Encoded:
