@@ -15,7 +15,8 @@ from urllib.parse import urlsplit
 from posterity.kinds import kind_names
 from posterity.tables.limits import SMALL_BYTES
 from posterity_store.accounts.users import hashed
-from tests.pages.inputs import COHORT, INPUTS, SCAN
+from tests.core.doublethink.followed import survival
+from tests.pages.inputs import COHORT, INPUTS, REPLICATION, SCAN
 from tests.release.frozen import ARCHIVES, PASSWORD, answer, browser, send_form
 from tests.support.processes import Postgres, Server, eventually, posterity
 from tests.support.stacks import new_settings
@@ -63,6 +64,14 @@ def make_history(analyst, runs, folder):
     analyst.publish_prior(runs["learn-prior"].learned_prior_name)
     analyst.verify(runs["fdr"].id)
     analyst.share("Étude", "colleague")
+    followed = written(folder, "followed.csv", survival(late=True).to_csv(index=False))
+    cox = {"outcome": "y", "time": "end", "entry": "start", "strata": ["centre"], "force": ["c"]}
+    cox |= {"interactions": True, "method": "mcmc", "target_se": 0.02}
+    analyst.wait(analyst.submit("doublethink", followed, study="Étude", **cox).id)
+
+    scans = [written(folder, "first.csv", SCAN), written(folder, "second.csv", REPLICATION)]
+    batch = [analyst.wait(run.id) for run in analyst.submit_each("fdr", scans, study="closed")]
+    analyst.erase_result(batch[1].id)
 
     sampled = {"outcome": "response", "method": "mcmc", "target_se": 0.02}
     withdrawn = written(folder, "withdrawn.csv", COHORT + "0,0,0,0,0\n")

@@ -17,7 +17,6 @@ from posterity.errors import InputError
 from posterity.saved.findings import NamedRow, named_tables, words_in
 from posterity.saved.regions import Region
 from posterity.saved.result import SavedResult
-from posterity.software import software_versions
 from posterity_client import records
 from posterity_service.operations.kinds import kind_named
 from posterity_service.operations.lab import Caller, Lab
@@ -108,8 +107,7 @@ def _reaches_back_before_aliases(caller: Caller, runs: Select[Run]) -> bool:
     oldest = runs.where(Run.state == "succeeded").order_by(Run.id).limit(1)
     with caller.database.reading() as session:
         software = session.scalar(oldest.with_only_columns(Run.software)) or {}
-    is_of_then = software.get("posterity") in _RELEASES_WITHOUT_ALIASES
-    return is_of_then and software != software_versions()
+    return software.get("posterity") in _RELEASES_WITHOUT_ALIASES
 
 
 class _Indexed(NamedTuple):
