@@ -98,9 +98,9 @@ def test_a_change_that_keeps_a_files_size_and_date_is_noticed(tmp_path, monkeypa
 
 def test_a_result_that_lacks_a_file_is_named_and_stops_no_search(bench):
     caller, data = bench.caller, bench.upload(SCAN)
-    whole, harmed = bench.run("fdr", data), bench.run("fdr", data)
-    keys = [key for key in installation.recorded_files(caller.database) if "tests.parquet" in key]
-    replace(bench, keys[-1], None)
+    whole, before = bench.run("fdr", data), set(installation.recorded_files(caller.database))
+    harmed, after = bench.run("fdr", data), set(installation.recorded_files(caller.database))
+    replace(bench, next(key for key in after - before if "tests.parquet" in key), None)
 
     weak, strong = (search.find(caller, FindingFilter(name=name)) for name in ("rs150", "rs199"))
 

@@ -45,7 +45,8 @@ def test_several_answers_in_a_cell_give_a_flag_for_each_code():
 
 def test_the_one_answer_that_matters_is_the_discovery():
     result = doublethink(SAMPLES / "ukb_multichoice.csv", outcome="y")
-    assert result.discoveries["discovery"].tolist() == ["p6148_i0:2"]
+    assert result.discoveries["discovery"].tolist() == ["p6148_i0"]
+    assert result.discoveries["members"][0][0] == "p6148_i0:2"
 
 
 def test_one_answer_among_several_can_give_the_outcome_away():
