@@ -134,7 +134,8 @@ def replace_tokens(settings):
 
 
 def forget_this_machine(settings):
-    execute(settings, "DELETE FROM workers", "UPDATE units SET worker = NULL", "VACUUM")
+    unnamed = (f"UPDATE {table} SET worker = NULL" for table in ("units", "tasks"))
+    execute(settings, "DELETE FROM workers", *unnamed, "VACUUM")
     for signature in settings.storage_folder.glob("installations/*"):
         signature.write_text("posterity.sqlite\n")
 

@@ -19,12 +19,13 @@ from tests.support.processes import Server, eventually
 
 
 def as_it_was(now, then):
-    """Return today's answer without the fields that it has gained."""
+    """Return today's answer without the fields, or the later sentences, that it has gained."""
     if isinstance(now, dict) and isinstance(then, dict):
         return {name: as_it_was(now[name], then[name]) for name in then if name in now}
     if isinstance(now, list) and isinstance(then, list) and len(now) == len(then):
         return list(map(as_it_was, now, then))
-    return now
+    has_more = isinstance(now, str) and str(then).endswith(".") and now.startswith(f"{then} ")
+    return then if has_more else now
 
 
 def admin(settings, *arguments):
