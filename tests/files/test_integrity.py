@@ -100,7 +100,8 @@ def test_a_result_that_lacks_a_file_is_named_and_stops_no_search(bench):
     caller, data = bench.caller, bench.upload(SCAN)
     whole, before = bench.run("fdr", data), set(installation.recorded_files(caller.database))
     harmed, after = bench.run("fdr", data), set(installation.recorded_files(caller.database))
-    replace(bench, next(key for key in after - before if "tests.parquet" in key), None)
+    (lost,) = (key for key in after - before if "tests.parquet" in key)
+    replace(bench, lost, None)
 
     weak, strong = (search.find(caller, FindingFilter(name=name)) for name in ("rs150", "rs199"))
 
@@ -112,9 +113,9 @@ def test_a_result_that_lacks_a_file_is_named_and_stops_no_search(bench):
         lambda: figures.draw_figure(caller, harmed.id, "qq", "svg"),
         lambda: exporting.export_run(caller, harmed.id, Export()),
     ):
-        with pytest.raises(DamagedFileError, match=f"{keys[-1]} is missing"):
+        with pytest.raises(DamagedFileError, match=f"{lost} is missing"):
             use()
-    assert check.damaged_files(caller.database, caller.storage) == {keys[-1]: "is missing"}
+    assert check.damaged_files(caller.database, caller.storage) == {lost: "is missing"}
 
 
 @pytest.mark.parametrize("stack", ["embedded"])

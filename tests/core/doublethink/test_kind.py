@@ -80,9 +80,9 @@ def test_pauses_and_threads_change_no_bit(make_job, tmp_path, monkeypatch, metho
 def test_a_saved_run_is_extended_with_pauses_as_without(make_job, tmp_path):
     run_here(KIND.stages(make_job(method="mcmc", max_draws=256))).save(tmp_path / "first")
     first = SavedResult(tmp_path / "first").open()
-    job = make_job(earlier=[first], max_draws=256)
+    job = make_job(earlier=[first], max_draws=512, target_se=0.001)
     extended = run_with_every_pause(job, tmp_path)
-    assert extended.summary["n_draws"] == 512
+    assert extended.summary["n_draws"] == 768
     assert_identical(extended, run_here(KIND.stages(job)))
     with pytest.raises(InputError, match="another prior"):
         KIND.check(make_job(earlier=[first], mu=0.2))
@@ -110,6 +110,8 @@ def test_a_saved_result_can_test_a_group(make_job, tmp_path, method):
         "waist:curve",
     ]
     for listing in set(KIND.listings) - set(PREVIEW_LISTINGS):
+        if listing.table == "proportional_hazards":  # which only Cox's model has
+            continue
         assert set(listing.columns) - {"label"} <= set(result.tables[listing.table])
 
 

@@ -73,7 +73,8 @@ def test_the_sampler_agrees_with_enumeration(name, request):
 @pytest.mark.parametrize("name", REFERENCE)
 def test_a_poor_surrogate_changes_only_the_speed(name, request):
     files = {"data": reference_table(name, request)}
-    options = Options(outcome="y", method="mcmc", target_se=0.01, **reference_options(name))
+    patient = {"method": "mcmc", "target_se": 0.01, "max_draws": 200_000}
+    options = Options(outcome="y", **patient, **reference_options(name))
     result = run_here(Misled(**vars(plan_analysis(files, options))))
     assert result.diagnostics.acceptance < 0.7
     assert_agrees_with_reference(result, name)

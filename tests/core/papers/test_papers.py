@@ -1,6 +1,7 @@
 """Every published number, against values computed independently, and the manual's page."""
 
 import json
+import re
 from pathlib import Path
 
 import numpy as np
@@ -60,11 +61,14 @@ def test_without_the_journals_their_row_says_so(result, rows):
 def test_jager_and_leek(public_data):
     files = {"data": public_data / "pvalues" / "jager_leek_journals_pVals.csv.gz"}
     table = computed("papers", paper="jagerleek2014", files=files).tables["jagerleek2014"]
-    stopped, converged, _ = np.concatenate(table["values"])
+    stopped, converged, default = np.concatenate(table["values"])
     # An unconverged algorithm shows its inner optimizer, so R's is matched only this closely.
     assert stopped == pytest.approx(JAGER_LEEK["computed"], abs=0.002)
     assert converged == pytest.approx(0.131272, abs=0.001)
-    assert as_markdown("jagerleek2014", table) in MANUAL
+    # The default's likelihood is so flat that its fourth decimal depends on the processor.
+    before, _, after = as_markdown("jagerleek2014", table).partition(f"{default:.4f}")
+    shown = re.search(rf"{re.escape(before)}([.\d]+){re.escape(after)}", MANUAL)
+    assert float(shown[1]) == pytest.approx(default, abs=3e-4)
 
 
 def test_the_blogs_fit_is_said_not_to_be_reproduced(result, public_data):

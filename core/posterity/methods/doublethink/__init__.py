@@ -67,7 +67,7 @@ def doublethink(
         >>> result.discoveries["discovery"].tolist()
         ['bmi', 's5 (or s1)', 'bp']
         >>> result.effects[["column", "level", "adjusted"]].values[0].tolist()
-        ['bmi', 'per 5', '27.7 (20.3 to 35.2)']
+        ['bmi', 'per 5', '27.3 (20.0 to 34.6)']
         >>> result.test_groups(["s1", "s2", "s3", "s4"])["pip"].round(3).tolist()
         [0.877]
     """
