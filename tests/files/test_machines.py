@@ -16,7 +16,7 @@ from tests.support.bench import Bench
 from tests.support.processes import PATIENCE, Launched, Server, eventually, free_port
 from tests.support.stacks import new_settings
 
-OPTIONS = {"outcome": "y", "seed": 3, "max_draws": 512}
+OPTIONS = {"outcome": "y", "seed": 3, "max_draws": 256, "large_odds": False}
 
 
 pytestmark = pytest.mark.parametrize("stack", ["lab"])

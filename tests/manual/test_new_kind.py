@@ -14,7 +14,7 @@ from posterity_cli.main import main
 from posterity_store.accounts.users import ensure_user, issue_token
 from tests.manual.following import ROOT, examples, first_missing
 
-SOURCE, COMMAND, OUTPUT = (block.content for block in examples(ROOT / "docs/contributing.md"))
+SOURCE, COMMAND, OUTPUT = (it.content for it in examples(ROOT / "docs/contributing.md")[-3:])
 QUESTION = "Do several independent tests together show an effect?"
 HELP = "The P-values of independent tests, as in 0.08,0.11."
 # The product of two uniform numbers is below x with probability x (1 − ln x).

@@ -29,8 +29,9 @@ def test_hedenfalk_gives_storey_and_tibshiranis_numbers(client, public_data):
 def test_the_rhc_cohort_converges_on_the_sampler(client, public_data):
     exclude = ["ptid", "sadmdte", "dschdte", "dthdte", "lstctdte", "t3d30", "death"]
     cohort = public_data / "cohorts/rhc.csv.gz"
+    options = {"outcome": "dth30", "exclude": exclude, "large_odds": False}
 
-    run = client.submit("doublethink", cohort, study="s", outcome="dth30", exclude=exclude)
+    run = client.submit("doublethink", cohort, study="s", **options)
 
     summary = finished(client, run).summary
     assert (summary["method"], summary["converged"], summary["n"]) == ("mcmc", True, 5735)

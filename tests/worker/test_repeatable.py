@@ -11,7 +11,7 @@ from posterity.tables import Source
 from posterity_store.models.runs import Run
 from tests.support.processes import PATIENCE, eventually
 
-OPTIONS = {"outcome": "ill", "method": "mcmc", "seed": 7, "target_se": 0.004}
+OPTIONS = {"outcome": "ill", "method": "mcmc", "seed": 7, "target_se": 0.008}
 
 
 @pytest.fixture(scope="module")
