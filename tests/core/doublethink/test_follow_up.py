@@ -7,6 +7,7 @@ import pytest
 from posterity import InputError
 from posterity.methods.doublethink import doublethink
 from posterity.methods.doublethink.calibration import calibrate
+from posterity.methods.doublethink.model.estimates import estimate
 from posterity.methods.doublethink.model.families import FAMILIES
 from posterity.methods.doublethink.options import Options
 from posterity.methods.doublethink.prepare.preparation import parse_call, prepare
@@ -191,3 +192,19 @@ def test_new_cases_follow_the_conditional_likelihood():
 def test_calibrate_finds_a_strong_effect_and_nothing_else(table, options):
     found = calibrate(table, "y", real=["c"], z=10, repeats=10, recipe="paper", **options)
     assert (found.rate("power").estimate, found.rate("fwer").estimate) == (1, 0)
+
+
+def test_pairs_that_span_clusters_get_the_real_error():
+    """Hospitals differ by chance, and each case's control is from any of them."""
+    rng, found = np.random.default_rng(0), []
+    table = pd.DataFrame({"pair": np.arange(1200) // 2, "y": [1, 0] * 600})
+    design = prepared(table.assign(x=rng.normal(size=1200)), strata=["pair"]).design
+    for _ in range(200):
+        hospitals = rng.integers(40, size=(600, 2))
+        risks = rng.normal(size=40)[hospitals]
+        is_swapped = risks[:, 0] - risks[:, 1] < rng.logistic(size=600)
+        hospitals = np.where(is_swapped[:, None], hospitals[:, ::-1], hospitals).ravel()
+        beds = estimate(design, np.arange(1200), rng.normal(size=(1, 40))[:, hospitals], hospitals)
+        found.append((beds.coefficients[0], beds.covariance[0, 0] * beds.widening[0] ** 2))
+    slopes, variances = np.transpose(found)
+    assert 0.85 < variances.mean() / slopes.var() < 2

@@ -27,7 +27,7 @@ from posterity.methods.doublethink.model.regression import (
     regress,
     whitening,
 )
-from posterity.methods.doublethink.model.strata import within
+from posterity.methods.doublethink.model.strata import lent_to_others, within
 
 _MOST_SKEW = 4.0  # more comes from outliers so rare that no group is expected to hold one
 _MOST_NEWTON_STEPS = 100
@@ -101,10 +101,13 @@ def weigh_lead(
         likelihood = math.sqrt(gain / (1 + _BARTLETT * len(basis) / n_informative))
     if clusters is None and not family.has_free_dispersion:
         return Evidence(likelihood, math.inf)
-    return Evidence(likelihood, _sandwich(within(strata, basis, null.weights), null, clusters))
+    centred, growth = within(strata, basis, null.weights), lent_to_others(strata, clusters)
+    return Evidence(likelihood, _sandwich(centred, null, clusters, growth))
 
 
-def _sandwich(basis: Floats, null: Regression, clusters: Ints | None) -> float:
+def _sandwich(
+    basis: Floats, null: Regression, clusters: Ints | None, growth: Floats | float
+) -> float:
     """Return the last column's normal score by HC3, with Satterthwaite's degrees of freedom.
 
     Each cluster counts as one row, whose leverage is taken along its part in the estimate.
@@ -125,8 +128,8 @@ def _sandwich(basis: Floats, null: Regression, clusters: Ints | None) -> float:
     if clusters is not None:
         total = sparse.csr_array((np.ones(len(roots)), (clusters, np.arange(len(roots)))))
         scores, parts, sizes, pulls = (
-            total @ scores,
-            total @ parts,
+            total @ (growth * scores),
+            total @ (growth * parts),
             total @ sizes,
             (total @ pulls.T).T,
         )

@@ -11,7 +11,7 @@ from posterity.methods.doublethink.model import forward_selection
 from posterity.methods.doublethink.model.families import family_of
 from posterity.methods.doublethink.model.hazards import Hazards
 from posterity.methods.doublethink.model.regression import regress, response_in, with_columns
-from posterity.methods.doublethink.model.strata import within
+from posterity.methods.doublethink.model.strata import lent_to_others, within
 
 _DIVERGED = 1e5  # times the variance that a column would have if it were alone and had no effect
 _KURTOSIS = 3  # of normal errors
@@ -83,7 +83,7 @@ def estimate(design: Design, rows: Ints, columns: Floats, clusters: Ints | None)
         if family.has_times:
             scores = Hazards(response, fit.coefficients @ basis).scores(basis)
         else:
-            scores = centred * fit.residuals
+            scores = centred * fit.residuals * lent_to_others(response.strata, clusters)
         if clusters is None:  # HC3
             leverages = (inverse @ basis * basis).sum(axis=0) * fit.weights
             scores /= np.maximum(1 - leverages, 1e-8)

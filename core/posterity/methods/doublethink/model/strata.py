@@ -55,6 +55,18 @@ def averaging(strata: Ints, weights: Floats) -> "sparse.csr_array[np.float64]":
     return sparse.csr_array((shares, (strata, np.arange(len(strata)))))
 
 
+def lent_to_others(strata: Ints, clusters: Ints | None) -> Floats | float:
+    """Return by how much each row's score must grow before it is summed by cluster.
+
+    Centring a set that spans clusters hands part of each one's score to the rest: in a pair, half.
+    """
+    if clusters is None or not len(strata):
+        return 1.0
+    cells = np.unique(strata * (clusters.max() + 1) + clusters, return_inverse=True)[1]
+    shares = np.bincount(cells)[cells] / np.bincount(strata)[strata]
+    return np.where(shares < 1, 1 / (1 - shares.clip(max=0.5)), 1.0)
+
+
 def products_between(design: Design, weights: Floats) -> Floats:
     """Return the part of the columns' weighted products that is due to the strata's means."""
     order = np.argsort(design.strata, kind="stable")
