@@ -9,7 +9,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse, special
+from scipy import special
 
 from posterity.arrays import Floats, Ints
 from posterity.methods.doublethink.kernels.records import (
@@ -22,6 +22,7 @@ from posterity.methods.doublethink.model.forward_selection import pearson_statis
 from posterity.methods.doublethink.model.regression import (
     Regression,
     basis_for,
+    by_cluster,
     departures,
     intraclass_correlation,
     regress,
@@ -126,16 +127,12 @@ def _sandwich(
     parts, sizes, pulls = influence * residuals, influence**2, directions * influence
     most_df = math.inf
     if clusters is not None:
-        total = sparse.csr_array((np.ones(len(roots)), (clusters, np.arange(len(roots)))))
         scores, parts, sizes, pulls = (
-            total @ (growth * scores),
-            total @ (growth * parts),
-            total @ sizes,
-            (total @ pulls.T).T,
+            by_cluster(each, clusters) for each in (growth * scores, growth * parts, sizes, pulls)
         )
         # Where a cluster's rows are alike, the large clusters count for still more.
         alike = intraclass_correlation(residuals, clusters)
-        spreads = (1 - alike) * sizes + alike * (total @ influence) ** 2
+        spreads = (1 - alike) * sizes + alike * by_cluster(influence, clusters) ** 2
         most_df = spreads.sum() ** 2 / (spreads @ spreads)
     leverages = (pulls**2).sum(axis=0) / np.maximum(sizes, 1e-300)
     in_null = (pulls[:-1] ** 2).sum(axis=0) / np.maximum(sizes, 1e-300)

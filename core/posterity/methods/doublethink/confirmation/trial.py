@@ -34,7 +34,7 @@ from posterity.methods.doublethink.model.neighbours import (
     find_neighbours,
 )
 from posterity.methods.doublethink.model.regression import response_in
-from posterity.methods.doublethink.model.strata import count_strata, within
+from posterity.methods.doublethink.model.strata import rows_beside_strata, within
 from posterity.methods.doublethink.model.terms import NO_OWNER, Shape, Terms
 
 _MOST_NEIGHBOURS, _MOST_APART = 500, 24
@@ -189,14 +189,13 @@ class Trial:
         return self.terms.is_value & ~np.isin(self.terms.owners, barred)
 
     def _surroundings(self, is_allowed: Bools, first: Neighbours) -> Surroundings:
-        n_rows = self.whole.n_rows
-        problem = self._covariance, n_rows - max(count_strata(self.whole) - 1, 0), self._target
+        problem = self._covariance, rows_beside_strata(self.whole), self._target
         neighbours = find_neighbours(*problem, is_allowed, _MOST_NEIGHBOURS, first)
         terms = neighbours.terms
         inverse = np.linalg.inv(self._covariance[np.ix_(terms, terms)]).astype(float)
         slopes = self._target[1] @ self._covariance[np.ix_(self._target[0], terms)] @ inverse
         left = self._lead - kernels.combine(self.whole, terms, slopes)
-        left = within(self.whole.strata, left[:n_rows])
+        left = within(self.whole.strata, left[: self.whole.n_rows])
         lines = np.flatnonzero(is_allowed & (self.terms.shapes == Shape.LINE))
         bends = find_bends(self.whole, self.terms, lines, left).items()
         by_column = {int(self.terms.owners[line]): size for line, size in bends}

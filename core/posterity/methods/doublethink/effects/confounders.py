@@ -15,7 +15,7 @@ from posterity.arrays import Floats, Ints
 from posterity.methods.doublethink import kernels
 from posterity.methods.doublethink.confirmation.trial import Trial
 from posterity.methods.doublethink.model.neighbours import Neighbours, find_neighbours
-from posterity.methods.doublethink.model.strata import count_strata
+from posterity.methods.doublethink.model.strata import rows_beside_strata
 from posterity.methods.doublethink.prepare.preparation import Prepared
 
 _MOST_NEIGHBOURS = 500
@@ -49,7 +49,7 @@ class Confounders:
         terms = self.prepared.terms
         is_allowed = terms.is_value & ~np.isin(terms.owners, [terms.owners[term], *barred])
         is_in_model = np.isin(np.arange(len(is_allowed)), self.model)
-        n_rows = self.prepared.whole.n_rows - max(count_strata(self.prepared.whole) - 1, 0)
+        n_rows = rows_beside_strata(self.prepared.whole)
         problem = self.covariance, n_rows, (np.array([term]), np.ones(1))
         in_model = find_neighbours(*problem, is_allowed & is_in_model, _MOST_NEIGHBOURS)
         among_all = find_neighbours(*problem, is_allowed, _MOST_NEIGHBOURS, in_model)

@@ -3,14 +3,19 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse, special
+from scipy import special
 
 from posterity.arrays import Floats, Ints
 from posterity.methods.doublethink.kernels.records import COLLINEAR, Design
 from posterity.methods.doublethink.model import forward_selection
 from posterity.methods.doublethink.model.families import family_of
 from posterity.methods.doublethink.model.hazards import Hazards
-from posterity.methods.doublethink.model.regression import regress, response_in, with_columns
+from posterity.methods.doublethink.model.regression import (
+    by_cluster,
+    regress,
+    response_in,
+    with_columns,
+)
 from posterity.methods.doublethink.model.strata import lent_to_others, within
 
 _DIVERGED = 1e5  # times the variance that a column would have if it were alone and had no effect
@@ -87,9 +92,9 @@ def estimate(design: Design, rows: Ints, columns: Floats, clusters: Ints | None)
         if clusters is None:  # HC3
             leverages = (inverse @ basis * basis).sum(axis=0) * fit.weights
             scores /= np.maximum(1 - leverages, 1e-8)
-        parts = _by_cluster(to_estimates @ scores, clusters)
+        parts = by_cluster(to_estimates @ scores, clusters)
         covariance = parts @ parts.T
-        shares = _by_cluster((to_estimates @ centred) ** 2 * fit.weights, clusters)
+        shares = by_cluster((to_estimates @ centred) ** 2 * fit.weights, clusters)
         df, widening = _allow_for_few(parts, shares, is_clustered=clusters is not None)
         dispersion = 1.0
         if family.has_free_dispersion:
@@ -107,13 +112,6 @@ def estimate(design: Design, rows: Ints, columns: Floats, clusters: Ints | None)
     found.covariance[np.ix_(is_kept, is_kept)] = covariance
     found.df[is_kept], found.widening[is_kept] = df, widening
     return found
-
-
-def _by_cluster(values: Floats, clusters: Ints | None) -> Floats:
-    if clusters is None:
-        return values
-    total = sparse.csr_array((np.ones(len(clusters)), (clusters, np.arange(len(clusters)))))
-    return np.asarray(total @ values.T).T
 
 
 def _allow_for_few(parts: Floats, shares: Floats, *, is_clustered: bool) -> tuple[Floats, Floats]:

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import linalg
+from scipy import linalg, sparse
 from scipy.linalg import lapack
 
 from posterity.arrays import Floats, Ints
@@ -133,6 +133,14 @@ def solve_collinear(products: Floats, target: Floats, squares: Floats) -> Floats
     slopes, kept = np.zeros(len(target)), pivots[:rank] - 1
     slopes[kept] = linalg.cho_solve((factor[:rank, :rank], False), (target * scales)[kept])
     return np.asarray(slopes * scales)
+
+
+def by_cluster(values: Floats, clusters: Ints | None) -> Floats:
+    """Return a vector, or each row of a matrix, summed within each cluster, if there are any."""
+    if clusters is None:
+        return values
+    total = sparse.csr_array((np.ones(len(clusters)), (clusters, np.arange(len(clusters)))))
+    return np.asarray(total @ values.T).T
 
 
 def intraclass_correlation(values: Floats, clusters: Ints) -> float:

@@ -41,6 +41,11 @@ def count_strata(design: Design) -> int:
     return int(design.strata.max(initial=-1)) + 1
 
 
+def rows_beside_strata(design: Design) -> int:
+    """Return the rows, less one for each baseline beyond the first, as for a mean."""
+    return design.n_rows - max(count_strata(design) - 1, 0)
+
+
 def within(strata: Ints, values: Floats, weights: Floats | None = None) -> Floats:
     """Return a vector, or each row of a matrix, less its mean in each stratum, if there are any."""
     if not len(strata):
