@@ -11,7 +11,7 @@ from posterity.kinds.calibrate import KIND
 from posterity.methods.doublethink.calibration import calibrate
 from posterity.methods.doublethink.calibration.rates import Rate
 from posterity.methods.doublethink.model.families import FAMILIES
-from posterity.methods.doublethink.prepare.outcome import Outcome
+from posterity.methods.doublethink.model.regression import make_response
 from posterity.stages import run_here
 from posterity.tables import Source
 from tests.core.doublethink.cases import small_cohort
@@ -99,7 +99,7 @@ def test_the_real_outcomes_noise_breaks_the_rate_of_variables_but_not_of_discove
 def test_simulated_counts_vary_as_the_real_ones_do():
     rng, poisson = np.random.default_rng(0), FAMILIES["poisson"]
     counts, means = rng.negative_binomial(1, 1 / 6, 50_000), np.full(50_000, 5.0)
-    real = Outcome(name="y", family=poisson, values=counts.astype(float)).response
+    real = make_response(poisson.code, counts.astype(float))
     noise = rng.permutation(poisson.noise(real, counts - means, rng))
     drawn, _ = poisson.draw(real, np.log(means), noise, rng)
     assert (drawn.mean(), drawn.var()) == pytest.approx((5, 30), rel=0.05)

@@ -10,7 +10,7 @@ from posterity import InputError, doublethink
 from posterity.kinds.doublethink import KIND
 from posterity.methods.doublethink.model.design import matrix_of
 from posterity.methods.doublethink.options import Options
-from posterity.methods.doublethink.prepare import preparation
+from posterity.methods.doublethink.prepare import limits, preparation
 from posterity.stages import run_here
 from posterity.tables import Source
 from tests.core.doublethink.cases import small_cohort
@@ -120,7 +120,7 @@ def test_the_order_of_rows_and_columns_changes_nothing():
 
 
 def test_a_table_too_wide_for_curves_keeps_its_lines_and_says_so(monkeypatch):
-    monkeypatch.setattr(preparation, "MOST_VARIABLES", 9)
+    monkeypatch.setattr(limits, "MOST_VARIABLES", 9)
     result = doublethink(small_cohort(), "y")
     assert (len(result.variables), "curve" in set(result.variables["term"])) == (8, False)
     assert "too wide for curves" in result.warnings[0]
@@ -129,7 +129,7 @@ def test_a_table_too_wide_for_curves_keeps_its_lines_and_says_so(monkeypatch):
 def test_forced_terms_and_those_only_adjusted_for_take_no_room_from_curves(monkeypatch):
     table = small_cohort().assign(year=np.random.default_rng(0).integers(1990, 2020, 600))
     roomy = doublethink(table, "y", force=["smoking"])
-    monkeypatch.setattr(preparation, "MOST_VARIABLES", len(roomy.variables))
+    monkeypatch.setattr(limits, "MOST_VARIABLES", len(roomy.variables))
 
     tight = doublethink(table, "y", force=["smoking"])
 

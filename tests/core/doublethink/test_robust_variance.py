@@ -9,7 +9,7 @@ from scipy import stats
 
 from posterity.methods.doublethink.confirmation import evidence
 from posterity.methods.doublethink.model.families import FAMILIES
-from posterity.methods.doublethink.prepare.outcome import Outcome
+from posterity.methods.doublethink.model.regression import make_response
 
 N = 4000
 
@@ -20,7 +20,7 @@ def weigh(family, y, covariate, lead, clusters=None):
     def predict(weights):
         return sm.WLS(lead, model.T, weights).fit().fittedvalues
 
-    response = Outcome(name="y", family=FAMILIES[family], values=y.astype(float)).response
+    response = make_response(FAMILIES[family].code, y.astype(float))
     return evidence.weigh_lead(evidence.fit_baseline(response, model), lead, clusters, predict)
 
 

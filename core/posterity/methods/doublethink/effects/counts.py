@@ -5,9 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from posterity.arrays import Bools, Floats
+from posterity.arrays import Bools
 from posterity.methods.doublethink.effects.comparisons import Regressors
 from posterity.methods.doublethink.kernels.records import Design
+from posterity.methods.doublethink.model.design import time_at_risk
 from posterity.methods.doublethink.model.families import family_of
 from posterity.methods.doublethink.prepare.holders import Holders
 
@@ -30,7 +31,7 @@ def count(design: Design, holders: Holders, regressors: Regressors) -> list[Coun
         parts[len(comparisons)] = gaps
     withheld = _too_small(parts, sides, holders)
     betraying = _too_small(parts, _compared(design), holders)
-    counts, times = [Count()] * len(comparisons), _person_time(design)
+    counts, times = [Count()] * len(comparisons), time_at_risk(design)
     for at, rows in counted.items():
         counts[at] = Count(
             total=int(rows.sum()),
@@ -78,10 +79,3 @@ def _too_small(levels: dict[int, Bools], sides: list[Bools], holders: Holders) -
         if len(withheld) < 2 or not is_safe(np.any([levels[k] for k in withheld], 0)):
             withheld.add(at)
     return withheld
-
-
-def _person_time(design: Design) -> Floats:
-    entries, exits = design.times[:, : design.n_rows]
-    if len(exits):
-        return np.asarray(exits - np.where(np.isfinite(entries), entries, 0.0))
-    return np.asarray(np.exp(design.offsets[: design.n_rows]))

@@ -35,6 +35,13 @@ def observations_in(design: Design) -> str:
     return count_of(family.n_for_prior(design), family.observation)
 
 
+def time_at_risk(design: Design) -> Floats:
+    """Return each row's person-time, or nothing if the rows were not followed."""
+    if len(design.offsets):
+        return np.exp(design.offsets[: design.n_rows])
+    return np.asarray(design.times[1] - design.times[0].clip(0))
+
+
 def columns_of(design: Design, variables: ArrayLike) -> Ints:
     """Return the fixed columns, followed by those of some candidates."""
     return np.append(np.arange(design.n_fixed), design.n_fixed + np.asarray(variables, np.int64))

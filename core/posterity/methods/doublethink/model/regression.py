@@ -34,7 +34,11 @@ class Regression:
 
 
 def make_response(
-    code: int, outcome: Floats, offsets: Floats, strata: Ints, times: Floats
+    code: int,
+    outcome: Floats,
+    offsets: Floats = Design._field_defaults["offsets"],
+    strata: Ints = Design._field_defaults["strata"],
+    times: Floats = Design._field_defaults["times"],
 ) -> Design:
     """Return a *response*: a design with an outcome and no column yet. Its rows come unpadded."""
     n_rows, padding = len(outcome), (0, -len(outcome) % BLOCK)

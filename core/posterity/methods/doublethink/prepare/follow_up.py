@@ -1,7 +1,6 @@
 """Reading how long each row was followed, and which stratum or matched set it is in."""
 
-from dataclasses import dataclass, field
-from typing import Self
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -9,38 +8,23 @@ import pandas as pd
 from posterity.arrays import Bools, Floats, Ints
 from posterity.cohorts.cohort import Cohort
 from posterity.errors import InputError
+from posterity.methods.doublethink.kernels.records import Design
+from posterity.methods.doublethink.model.design import time_at_risk
+from posterity.methods.doublethink.model.regression import make_response
+from posterity.methods.doublethink.model.strata import count_strata
+from posterity.methods.doublethink.prepare.design_info import StudyDesign
 from posterity.methods.doublethink.prepare.roles import Roles
 from posterity.methods.doublethink.prepare.times import read_spans, read_times
 from posterity.notation import count_of
 
 
-@dataclass(frozen=True, kw_only=True)
-class FollowUp:
-    """As in `Design`, each is empty if the outcome has none."""
+def read_follow_up(cohort: Cohort, roles: Roles, bare: Design) -> tuple[Design, bool]:
+    """Return a response with its follow-up, and whether that is in days.
 
-    offsets: Floats = field(default_factory=lambda: np.empty(0))
-    strata: Ints = field(default_factory=lambda: np.empty(0, np.int64))
-    times: Floats = field(default_factory=lambda: np.empty((2, 0)))
-    is_in_days: bool = False
-
-    @property
-    def durations(self) -> Floats:
-        """Each row's time at risk."""
-        if len(self.offsets):
-            return np.exp(self.offsets)
-        return np.asarray(self.times[1] - self.times[0].clip(0))
-
-    def only(self, rows: Bools) -> Self:
-        return type(self)(
-            offsets=self.offsets[rows] if len(self.offsets) else self.offsets,
-            strata=self.strata[rows] if len(self.strata) else self.strata,
-            times=self.times[:, rows] if self.times.size else self.times,
-            is_in_days=self.is_in_days,
-        )
-
-
-def read_follow_up(cohort: Cohort, roles: Roles, is_case: Bools) -> tuple[FollowUp, Bools]:
-    """Leave out the rows that can say nothing. Return the rest's follow-up, and which they are."""
+    The rows that can say nothing are left out.
+    """
+    values = bare.outcome[: bare.n_rows]
+    is_case = values > 0
     n_rows, faults = len(is_case), dict[str, Bools]()
     offsets, times, is_in_days = np.empty(0), np.empty((2, 0)), False
     if roles.time:
@@ -49,7 +33,7 @@ def read_follow_up(cohort: Cohort, roles: Roles, is_case: Bools) -> tuple[Follow
         faults[f"no {roles.entry}"] = np.isnan(times[0])
         faults["no time at risk"] = times[1] == times[0]
     if roles.exposure:
-        spans = read_spans(cohort, roles, roles.exposure, "exposure")
+        spans = read_spans(cohort, roles, cohort.column(roles.exposure), "exposure")
         faults[f"no {roles.exposure}"] = _unknown_end(roles.exposure, spans, is_case, "exposure")
         faults["no time at risk"] = spans == 0
         offsets = np.log(np.where(spans > 0, spans, 1.0))
@@ -68,8 +52,27 @@ def read_follow_up(cohort: Cohort, roles: Roles, is_case: Bools) -> tuple[Follow
         reason = "alone in its stratum" if roles.time else "its set lacks a case or a control"
         cohort.leave_out(is_out[is_kept], reason)
         is_kept &= ~is_out
-    whole = FollowUp(offsets=offsets, strata=strata, times=times, is_in_days=is_in_days)
-    return whole.only(is_kept), is_kept
+    if not is_case[is_kept].any():
+        message = f"No row with an event in {cohort.outcome.name!r} has any time at risk."
+        raise InputError(message, field="outcome")
+    parts = values, offsets, strata, times
+    kept: list[Any] = [one[..., is_kept] if one.size else one for one in parts]
+    return make_response(bare.family, *kept), is_in_days
+
+
+def study_design(response: Design, roles: Roles, *, is_in_days: bool) -> StudyDesign:
+    """Return what a result says of how the rows were followed or matched."""
+    spans = time_at_risk(response)
+    return StudyDesign(
+        time=roles.time,
+        entry=roles.entry,
+        exposure=roles.exposure,
+        strata=", ".join(roles.strata) or None,
+        n_strata=count_strata(response) if roles.strata else None,
+        person_time=spans.sum() if roles.is_followed else None,
+        median_follow_up=float(np.median(spans)) if roles.time else None,
+        time_unit="days" if is_in_days else None,
+    )
 
 
 def _unknown_end(name: str, ends: Floats, is_case: Bools, option: str) -> Bools:

@@ -8,13 +8,13 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from posterity.arrays import Bools, Floats
+from posterity.arrays import Bools, Floats, Ints
 from posterity.cohorts.columns import Column
 from posterity.methods.doublethink.kernels.records import Design
-from posterity.methods.doublethink.model.design import column_values, column_variances
+from posterity.methods.doublethink.model.design import column_values, column_variances, time_at_risk
 from posterity.methods.doublethink.model.fits import Fit
 from posterity.methods.doublethink.prepare.encoding import MOST_LEVELS, Encoded
-from posterity.methods.doublethink.prepare.outcome import Outcome
+from posterity.methods.doublethink.prepare.outcome import Outcome, n_of_each
 
 _FEWEST_ROWS_IN_PAPER = 500
 _FEWEST_OF_EACH = 20  # outcome, below which a column may separate them by chance
@@ -34,16 +34,16 @@ def is_beyond_chance(outcome: Outcome, *, is_robust: bool) -> bool:
 class LeakDetector:
     """Measures how well a single column predicts the outcome."""
 
-    def __init__(self, outcome: Outcome) -> None:
-        self._outcome = outcome
+    def __init__(self, outcome: Outcome, rows: Bools | slice = slice(None)) -> None:
+        self._outcome, self._rows, self._values = outcome, rows, outcome.values[rows]
         self._is_binary = outcome.family.has_cases or outcome.case is not None
-        self._is_case = outcome.values == 1
+        self._is_case = self._values == 1
         self._cases = np.flatnonzero(self._is_case)
-        self._centred = outcome.values - outcome.values.mean()
+        self._centred = self._values - self._values.mean()
         self._squares = self._centred @ self._centred
         # Nearly everyone may have the event in time, and then to know who is no leak.
-        n_others = len(outcome.values) - len(self._cases)
-        self._is_telling = n_others >= _FEWEST_OF_EACH or not len(outcome.follow_up.durations)
+        n_others = len(self._values) - len(self._cases)
+        self._is_telling = n_others >= _FEWEST_OF_EACH or not outcome.is_followed
 
     def evidence_against(self, column: Encoded) -> str | None:
         """Return the measure that shows a column to give the outcome away, if it does."""
@@ -56,21 +56,25 @@ class LeakDetector:
         """Return the same for a column's values, in the rows that have one."""
         is_known = ~column.is_missing
         values = column.values[is_known]
-        seen = self._outcome.only(is_known)
-        if seen.n_of_each < _FEWEST_OF_EACH or not (seen.family.has_times or np.ptp(seen.values)):
+        family, seen = self._outcome.family, self._values[is_known]
+        n_seen = n_of_each(family, seen)
+        if n_seen < _FEWEST_OF_EACH or not (family.has_times or np.ptp(seen)):
             return None
-        detector = LeakDetector(seen)
+        detector = LeakDetector(self._outcome, is_known)
         if not isinstance(values, pd.Categorical):
             numbers = values.astype(float)
             return detector.evidence_in_number(numbers) if np.ptp(numbers) else None
         # With a level for every few rows, any column would seem to know the outcome.
-        if len(levels := np.unique(values.codes)) > min(MOST_LEVELS, seen.n_of_each / 5):
+        if len(levels := np.unique(values.codes)) > min(MOST_LEVELS, n_seen / 5):
             return None
         return detector.evidence_in_levels([values.codes == level for level in levels])
 
+    def has_most_cases(self, rows: Ints) -> bool:
+        return 2 * int(self._is_case[rows].sum()) > len(self._cases)
+
     def is_known_for_one_outcome(self, column: Column) -> bool:
         """Return whether a column's gaps are the outcome, as a date of death's are."""
-        seen = self._outcome.values[~column.is_missing]
+        seen = self._values[~column.is_missing]
         is_of_one = self._is_telling and not np.ptp(seen)
         return is_of_one or self.evidence_in_levels([column.is_missing]) is not None
 
@@ -137,7 +141,7 @@ class LeakDetector:
         cases = values[self._cases]
         if len(cases) < _FEWEST_OF_EACH or not (len(self._event_times) and np.ptp(cases)):
             return None
-        exits = self._outcome.follow_up.times[1]
+        exits = self._outcome.response.times[1][self._rows]
         shuffled = np.roll(exits, len(exits) // 2)
         same, by_chance = (np.isclose(values, ends, 1e-9).mean() for ends in (exits, shuffled))
         if same > _MOST_SAME + 10 * by_chance:
@@ -151,12 +155,11 @@ class LeakDetector:
     @cached_property
     def _event_times(self) -> Floats:
         """The events' times and times at risk, and the ranks of each, centred and of length 1."""
-        follow_up = self._outcome.follow_up
+        response = self._outcome.response
         if not self._outcome.family.has_times:
             return np.empty((0, len(self._cases)))
-        both = pd.DataFrame({"exit": follow_up.times[1], "span": follow_up.durations})[
-            self._is_case
-        ]
+        both = pd.DataFrame({"exit": response.times[1], "span": time_at_risk(response)})
+        both = both.iloc[self._rows].iloc[self._cases]
         times = np.hstack([both - both.mean(), both.rank() - (len(both) + 1) / 2]).T
         return np.asarray(times / np.linalg.norm(times, axis=1, keepdims=True).clip(1e-9))
 

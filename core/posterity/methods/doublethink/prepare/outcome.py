@@ -1,21 +1,20 @@
 """Reading the outcome, and choosing its family."""
 
 import re
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
 
 import numpy as np
 import pandas as pd
 
-from posterity.arrays import Bools, Floats
+from posterity.arrays import Floats
 from posterity.cohorts.cohort import NO_OUTCOME, Cohort
 from posterity.errors import InputError, suggest
 from posterity.methods.doublethink.kernels.records import Design
-from posterity.methods.doublethink.model.families import FAMILIES, Family, default_family
+from posterity.methods.doublethink.model.families import FAMILIES, Family, default_family, family_of
 from posterity.methods.doublethink.model.regression import departures, make_response
 from posterity.methods.doublethink.prepare.encoding import refuse_extreme_scale
-from posterity.methods.doublethink.prepare.follow_up import FollowUp, read_follow_up
+from posterity.methods.doublethink.prepare.follow_up import read_follow_up
 from posterity.methods.doublethink.prepare.missing_codes import find_codes
 from posterity.methods.doublethink.prepare.options import ModelOptions
 from posterity.methods.doublethink.prepare.roles import Roles
@@ -39,31 +38,31 @@ class Outcome:
     """The outcome in the rows that have one."""
 
     name: str
-    family: Family
-    values: Floats
+    response: Design
     case: str | None = None
     control: str | None = None
-    follow_up: FollowUp = field(default_factory=FollowUp)
+    is_in_days: bool = False
+    """Whether its times are known to be."""
 
-    @cached_property
-    def response(self) -> Design:
-        parts = self.follow_up.offsets, self.follow_up.strata, self.follow_up.times
-        return make_response(self.family.code, self.values, *parts)
+    @property
+    def family(self) -> Family:
+        return family_of(self.response)
+
+    @property
+    def values(self) -> Floats:
+        return self.response.outcome[: self.response.n_rows]
+
+    @property
+    def is_followed(self) -> bool:
+        return bool(self.response.times.size or self.response.offsets.size)
 
     @cached_property
     def departures(self) -> Floats:
         return departures(self.response)
 
-    def only(self, rows: Bools) -> Self:
-        return replace(self, values=self.values[rows], follow_up=self.follow_up.only(rows))
-
-    @property
+    @cached_property
     def n_of_each(self) -> int:
-        """The events, the rows of the rarer outcome, or if it has no cases half of the rows."""
-        if self.family.has_times:
-            return int(self.values.sum())
-        n_cases = int(self.values.sum()) if self.family.has_cases else len(self.values) // 2
-        return min(n_cases, len(self.values) - n_cases)
+        return n_of_each(self.family, self.values)
 
     @cached_property
     def ranks(self) -> Floats:
@@ -83,7 +82,7 @@ class Outcome:
 
     def describe(self) -> str:
         if self.case is not None:
-            n_cases, is_followed = int(self.values.sum()), len(self.follow_up.durations)
+            n_cases, is_followed = int(self.values.sum()), self.is_followed
             cases = f"{n_cases:,} {'events' if is_followed else 'cases'} ({self.case})"
             others = f"{len(self.values) - n_cases:,} {'censored' if is_followed else 'controls'}"
             spelled = f" ({self.control})" if self.control else ""
@@ -93,6 +92,14 @@ class Outcome:
         )
 
 
+def n_of_each(family: Family, values: Floats) -> int:
+    """Return the events, the rows of the rarer outcome, or with no cases half of the rows."""
+    if family.has_times:
+        return int(values.sum())
+    n_cases = int(values.sum()) if family.has_cases else len(values) // 2
+    return min(n_cases, len(values) - n_cases)
+
+
 def read_outcome(cohort: Cohort, options: ModelOptions, roles: Roles) -> Outcome:
     """Return the outcome with its follow-up, or refuse one that no family fits."""
     outcome = _read_values(cohort, options, roles)
@@ -100,10 +107,8 @@ def read_outcome(cohort: Cohort, options: ModelOptions, roles: Roles) -> Outcome
         return outcome
     if outcome.case is not None and roles.is_followed:
         _refuse_gaps_for_no_event(cohort, outcome)
-    follow_up, is_kept = read_follow_up(cohort, roles, outcome.values > 0)
-    if not outcome.values[is_kept].any():
-        raise _refusal(f"No row with an event in {outcome.name!r} has any time at risk.")
-    return replace(outcome, values=outcome.values[is_kept], follow_up=follow_up)
+    response, is_in_days = read_follow_up(cohort, roles, outcome.response)
+    return replace(outcome, response=response, is_in_days=is_in_days)
 
 
 def _read_values(cohort: Cohort, options: ModelOptions, roles: Roles) -> Outcome:
@@ -141,8 +146,7 @@ def _read_values(cohort: Cohort, options: ModelOptions, roles: Roles) -> Outcome
         cases = _which_are_cases(levels, options.case, may_be_several=is_followed)
         return Outcome(
             name=name,
-            family=family,
-            values=np.isin(codes, cases).astype(float),
+            response=make_response(family.code, np.isin(codes, cases).astype(float)),
             case=" or ".join(levels[at] for at in cases),
             control=", ".join(level for at, level in enumerate(levels) if at not in cases),
         )
@@ -155,7 +159,7 @@ def _read_values(cohort: Cohort, options: ModelOptions, roles: Roles) -> Outcome
     refuse_extreme_scale(name, values)
     if (faults := family.is_impossible(values)).any():
         raise cohort.complaint(name, int(faults.argmax()), f"is not {family.value}")
-    return Outcome(name=name, family=family, values=values)
+    return Outcome(name=name, response=make_response(family.code, values))
 
 
 def _refuse_gaps_for_no_event(cohort: Cohort, outcome: Outcome) -> None:

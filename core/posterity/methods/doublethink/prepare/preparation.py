@@ -1,7 +1,6 @@
 """From a user's table to a design matrix."""
 
-from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
@@ -16,11 +15,8 @@ from posterity.cohorts.directory import Directory
 from posterity.cohorts.files import Files, split_keywords
 from posterity.errors import InputError
 from posterity.methods.doublethink.kernels.records import Design
-from posterity.methods.doublethink.model.design import degrees_of_freedom, observations_in
-from posterity.methods.doublethink.model.families import Binomial
-from posterity.methods.doublethink.model.strata import count_strata
-from posterity.methods.doublethink.model.terms import Shape, Terms, modelled
-from posterity.methods.doublethink.prepare import ids, leakage, missing_codes
+from posterity.methods.doublethink.model.terms import Terms, modelled
+from posterity.methods.doublethink.prepare import ids, leakage, limits, missing_codes
 from posterity.methods.doublethink.prepare.account import Account
 from posterity.methods.doublethink.prepare.candidates import Candidates
 from posterity.methods.doublethink.prepare.clusters import Clustering
@@ -28,10 +24,6 @@ from posterity.methods.doublethink.prepare.codings import Coding
 from posterity.methods.doublethink.prepare.design_builder import DesignBuilder
 from posterity.methods.doublethink.prepare.design_info import (
     DesignInfo,
-    Group,
-    Step,
-    StudyDesign,
-    find_members,
 )
 from posterity.methods.doublethink.prepare.encoding import (
     DATES,
@@ -45,10 +37,11 @@ from posterity.methods.doublethink.prepare.encoding import (
     dropped_for_gaps,
     encode,
 )
+from posterity.methods.doublethink.prepare.follow_up import study_design
+from posterity.methods.doublethink.prepare.groups import column_groups, named_group
 from posterity.methods.doublethink.prepare.holders import Holders
 from posterity.methods.doublethink.prepare.options import ModelOptions
 from posterity.methods.doublethink.prepare.outcome import read_outcome
-from posterity.methods.doublethink.prepare.pair_names import whole_names
 from posterity.methods.doublethink.prepare.rare_flags import RareFlagList
 from posterity.methods.doublethink.prepare.recipes import (
     MOST_MISSING_IN_PAPER,
@@ -57,13 +50,9 @@ from posterity.methods.doublethink.prepare.recipes import (
     terms_of,
 )
 from posterity.methods.doublethink.prepare.roles import assign_roles
-from posterity.methods.doublethink.prepare.unequal_follow_up import find_unequal_follow_up
+from posterity.methods.doublethink.prepare.unequal_follow_up import ask_about_follow_up
 
 _O = TypeVar("_O", bound=ModelOptions)
-
-MOST_VARIABLES = 10_000
-MOST_FIXED = 500
-_MOST_TERMS = 15_000  # tested or not, as the products of every two are held in memory
 
 
 def parse_call(model: type[_O], table: object, keywords: Mapping[str, Any]) -> tuple[Files, _O]:
@@ -133,12 +122,14 @@ class Preparer:
         self._codings: dict[str, Coding] = {}
         self._options = options
         self._builder = DesignBuilder(self.outcome, intercept=options.intercept)
-        self.warnings = [*self.cohort.warnings, *self._on_follow_up()]
+        unequal = ask_about_follow_up(self.cohort, options, self.roles, self.outcome)
+        self.warnings = [*self.cohort.warnings, *unequal]
         self.account = Account(self.cohort, self.roles, self.outcome, is_robust=options.is_robust)
         self._clustering = Clustering(self.cohort, self.outcome, self.roles.cluster)
         self._holders = self._clustering.holders
-        n_rows, self._n_cases = len(self.outcome.values), np.count_nonzero(self.outcome.values == 1)
-        self._rare = RareFlagList(self._holders, n_rows, is_robust=options.is_robust)
+        self._rare = RareFlagList(
+            self._holders, len(self.outcome.values), is_robust=options.is_robust
+        )
 
     @property
     def are_leaks_refused(self) -> bool:
@@ -150,8 +141,7 @@ class Preparer:
         rest = [name for name in self.cohort.columns if not (name in settled or name in forced)]
         rest = self._rare.take_codes(self.cohort, rest)
         self.account.record_rare_codes(len(self._rare.rows), self._rare.too_rare)
-        for name in self._rare.rows:
-            self._look_for_a_rare_leak(name)
+        self.leaks |= self._rare.leaks(self._rare.rows, self.detector, self.roles.allowed)
         return self.cohort.read([*forced, *rest])
 
     def add(self, column: Column) -> Encoded:
@@ -173,16 +163,11 @@ class Preparer:
             self._clustering.consider(column)
         elif encoded.reason == TOO_RARE and not is_forced and self._rare.take(column):
             encoded = Encoded(action=RARE_FLAG, detail="screened")
-            self._look_for_a_rare_leak(name)
+            self.leaks |= self._rare.leaks([name], self.detector, self.roles.allowed)
         if is_forced and not encoded.names:
             raise InputError(f"{name!r} cannot be forced: {encoded.detail}.", field="force")
-        if terms:
-            self._builder.add(name, terms, column.is_missing, is_fixed=is_forced)
-        if self._builder.n_required > MOST_VARIABLES + MOST_FIXED:
-            raise _too_many_variables()
-        self.account.record(column, encoded, terms)
+        self._enter(column, encoded, terms)
         if encoded.names:
-            self._codings[name] = Coding.of(column, encoded)
             self._look_for_faults(column, encoded)
         return encoded
 
@@ -203,13 +188,13 @@ class Preparer:
         builder, outcome, clustering = self._builder, self.outcome, self._clustering
         if self._rare.rows and not builder.n_variables:
             self._add_the_commonest_flag()
-        self._make_room()
+        self.warnings += limits.make_room(builder, is_robust=self._options.is_robust)
         self.warnings += clustering.settle(builder.copied_rows)
         built = builder.build(clusters := clustering.codes)
         self.account.record_design(built, builder.owners)
         variables = built.variables
         names, steps = [one.term.name for one in variables], self.account.steps
-        _check_shape(built.whole, names, steps)
+        limits.check_shape(built.whole, names, steps)
         self.warnings += outcome.cautions()
         if self._possible_codes:
             self.warnings.append(missing_codes.warning(self._possible_codes))
@@ -223,7 +208,7 @@ class Preparer:
             n_cases=int(outcome.values.sum()) if outcome.case or self.roles.exposure else None,
             n_rows=len(outcome.values),
             n_for_prior=outcome.family.n_for_prior(built.whole),
-            design=self._study_design(),
+            design=study_design(outcome.response, self.roles, is_in_days=outcome.is_in_days),
             recipe=self._options.recipe,
             cluster=clustering.name,
             n_clusters=None if clusters is None else clusters.max() + 1,
@@ -246,69 +231,25 @@ class Preparer:
             warnings=self.warnings,
             labels=self.cohort.labels,
         )
-        named = [self._named_group(names, info, candidates) for names in self._options.group]
-        info.groups = [*named, *_column_groups(info)]
+        directory = self.cohort.directory
+        named = [named_group(one, directory, info, candidates) for one in self._options.group]
+        info.groups = [*named, *column_groups(info)]
         return Prepared(built.whole, built.terms, info, self._holders, candidates)
-
-    def _on_follow_up(self) -> list[str]:
-        """Ask before a yes-or-no run on unequal follow-up, or under the paper's recipe say so."""
-        if self._options.family or not isinstance(self.outcome.family, Binomial):
-            return []
-        fault = find_unequal_follow_up(self.cohort, self.roles, self.outcome.values == 1)
-        if fault and self._options.is_robust:
-            raise InputError(
-                f"{fault} To run as yes or no, give the family binomial.", field="time"
-            )
-        return [fault] if fault else []
-
-    def _study_design(self) -> StudyDesign:
-        roles, follow_up = self.roles, self.outcome.follow_up
-        return StudyDesign(
-            time=roles.time,
-            entry=roles.entry,
-            exposure=roles.exposure,
-            strata=", ".join(roles.strata) or None,
-            n_strata=count_strata(self.outcome.response) if roles.strata else None,
-            person_time=follow_up.durations.sum() if roles.is_followed else None,
-            median_follow_up=float(np.median(follow_up.durations)) if roles.time else None,
-            time_unit="days" if follow_up.is_in_days else None,
-        )
 
     def _add_the_commonest_flag(self) -> None:
         """Give a table that has only rare flags the one variable that an analysis starts from."""
-        column = self._rare.column(
-            max(self._rare.rows, key=lambda name: len(self._rare.rows[name]))
-        )
-        name, holds = column.name, np.asarray(column.values)
-        del self._rare.rows[name]
-        encoded = Encoded(action="flag", names=(name,), indicators=(holds,))
-        self._builder.add(
-            name, terms := self._terms(column, encoded), column.is_missing, is_fixed=False
-        )
+        column, encoded = self._rare.give_up_the_commonest()
+        self._enter(column, encoded, self._terms(column, encoded))
+
+    def _enter(self, column: Column, encoded: Encoded, terms: list[Term]) -> None:
+        """Put a column's terms in the design, and what became of it in the account."""
+        name = column.name
+        if terms:
+            self._builder.add(name, terms, column.is_missing, is_fixed=name in self.roles.forced)
+            limits.refuse_if_hopeless(self._builder)
         self.account.record(column, encoded, terms)
-        self._codings[name] = Coding.of(column, encoded)
-
-    def _look_for_a_rare_leak(self, name: str) -> None:
-        """A rare disease may have a code of its own, which nearly all of its cases hold."""
-        if 2 * np.count_nonzero(self.outcome.values[self._rare.rows[name]] == 1) > self._n_cases:
-            holds = np.asarray(self._rare.column(name).values)
-            evidence = name not in self.roles.allowed and self.detector.evidence_in_levels([holds])
-            if evidence:
-                self.leaks[name] = evidence
-
-    def _make_room(self) -> None:
-        builder = self._builder
-        if builder.n_variables > MOST_VARIABLES:
-            builder.drop_optional_terms(even_if_modelled=True)
-            if self._options.is_robust:
-                self.warnings.append("The table is too wide for curves, so each number is a line.")
-        elif len(builder.placed) > _MOST_TERMS and builder.drop_optional_terms(
-            even_if_modelled=False
-        ):
-            self.warnings.append(
-                "The table is too wide for the confirmation test to adjust for curves and levels "
-                "that are not variables."
-            )
+        if encoded.names:
+            self._codings[name] = Coding.of(column, encoded)
 
     def _encode(self, column: Column, *, is_forced: bool) -> Encoded:
         """Encode a column, unless it is an id or its gaps are the outcome."""
@@ -360,49 +301,3 @@ class Preparer:
             self._possible_codes[name] = codes.as_shown(np.asarray(column.values), self._holders)
             if self._possible_codes[name] != codes:
                 self.account.by_column[name].note(f"may be codes for missing: {codes}")
-
-    def _named_group(self, names: Sequence[str], info: DesignInfo, candidates: Candidates) -> Group:
-        meant, known = [], self.account.by_column
-        typed = whole_names(names, [*info.term_names, *known])
-        screened = candidates.named(typed, info)
-        for name in (name for name in typed if name not in screened):
-            steps = [known[column] for column in self.cohort.directory[name] if column in known]
-            tested = [step.column for step in steps if step.n_variables]
-            if steps and not tested:
-                role = ": ".join(filter(None, (steps[0].action, steps[0].detail)))
-                fault = f"cannot be in a group, since it is not tested ({role})"
-                raise InputError(f"{steps[0].column!r} {fault}.", field="group")
-            meant += tested or [name]
-        spellings = info.variables, info.columns, info.is_gap
-        members = find_members(meant, *spellings) if meant or not screened else []
-        awaited = sorted({candidate for some in screened.values() for candidate in some})
-        return Group(name=",".join(names), origin="user", members=members, awaited=awaited)
-
-
-def _check_shape(design: Design, variables: list[str], steps: list[Step]) -> None:
-    if not variables:
-        unused = [f"{step.column!r} ({step.detail})" for step in steps if step.action == "dropped"]
-        reasons = f" Preparation dropped {', '.join(unused[:10])}." if unused else ""
-        raise InputError(f"No column is left to test.{reasons}")
-    if len(variables) > MOST_VARIABLES:
-        raise _too_many_variables()
-    name, count = Counter(variables).most_common(1)[0]
-    if count > 1:
-        raise InputError(f"Two variables would both be called {name!r}. Rename one column.")
-    if design.n_fixed > MOST_FIXED:
-        message = f"The forced covariates make more than the limit of {MOST_FIXED} columns."
-        raise InputError(message, field="force")
-    if degrees_of_freedom(design) < 2:
-        raise InputError(f"With only {observations_in(design)}, no variable can be tested.")
-
-
-def _too_many_variables() -> InputError:
-    message = f"The table gives more than the limit of {MOST_VARIABLES:,} variables."
-    return InputError(f"{message} Exclude some columns.", field="exclude")
-
-
-def _column_groups(info: DesignInfo) -> Iterator[Group]:
-    for column, members in info.variables_of.items():
-        if len(members) > 1:
-            origin = "number" if info.shapes[members[0]] == Shape.LINE else "factor"
-            yield Group(name=column, origin=origin, members=members)

@@ -1,12 +1,16 @@
 """The flags that too few people hold to be given a column each, kept as lists of rows."""
 
+from collections.abc import Container, Iterable
+
 import numpy as np
 import pandas as pd
 
 from posterity.arrays import Bools, Ints
 from posterity.cohorts.cohort import Cohort
 from posterity.cohorts.columns import Choices, Column
+from posterity.methods.doublethink.prepare.encoding import Encoded
 from posterity.methods.doublethink.prepare.holders import RAREST, Holders
+from posterity.methods.doublethink.prepare.leakage import LeakDetector
 
 _YES, _NO = {"yes", "y", "true", "t"}, {"no", "n", "false", "f"}
 
@@ -43,10 +47,28 @@ class RareFlagList:
         self.rows[column.name] = rows
         return True
 
-    def column(self, name: str) -> Column:
+    def leaks(
+        self, names: Iterable[str], detector: LeakDetector, allowed: Container[str]
+    ) -> dict[str, str]:
+        """Return the flags that give the outcome away, as a rare disease's own code does."""
+        found = {
+            name: detector.evidence_in_levels([self._holds(name)])
+            for name in names
+            if name not in allowed and detector.has_most_cases(self.rows[name])
+        }
+        return {name: evidence for name, evidence in found.items() if evidence}
+
+    def give_up_the_commonest(self) -> tuple[Column, Encoded]:
+        """Return one flag as an ordinary column, and keep it no longer."""
+        name = max(self.rows, key=lambda name: len(self.rows[name]))
+        holds = self._holds(name)
+        del self.rows[name]
+        return Column(name, holds), Encoded(action="flag", names=(name,), indicators=(holds,))
+
+    def _holds(self, name: str) -> Bools:
         holds = np.zeros(self._n_rows, bool)
         holds[self.rows[name]] = True
-        return Column(name, holds)
+        return holds
 
     def _is_many(self, rows: Ints) -> bool:
         return len(rows) > RAREST * self._n_rows

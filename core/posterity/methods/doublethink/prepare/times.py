@@ -5,6 +5,7 @@ import pandas as pd
 
 from posterity.arrays import Floats
 from posterity.cohorts.cohort import Cohort
+from posterity.cohorts.columns import Column
 from posterity.errors import InputError
 from posterity.methods.doublethink.prepare import missing_codes
 from posterity.methods.doublethink.prepare.encoding import as_days
@@ -23,19 +24,19 @@ _CALENDAR_YEARS = (1900, 2100)
 def read_times(cohort: Cohort, roles: Roles, time: str) -> tuple[Floats, bool]:
     """Return the entries and exits, and whether they are known to be in days."""
     entry = roles.entry
-    named = [name for name in (time, entry) if name]
-    kinds = [_kind_of(cohort, name) for name in named]
+    columns = [_read(cohort, name) for name in (time, entry) if name]
+    kinds = [column.values.dtype.kind for column in columns]  # M is dates, m durations, O text
     if "M" in kinds and (entry is None or not set(kinds) <= {"M", "O"}):
         raise InputError(
-            f"{named[kinds.index('M')]!r} holds dates, so time and entry must both: the day that "
-            "each row's follow-up ended, and the day that it began.",
+            f"{columns[kinds.index('M')].name!r} holds dates, so time and entry must both: the "
+            "day that each row's follow-up ended, and the day that it began.",
             field="entry",
         )
     if entry and "M" in kinds:
         times = _between_dates(cohort, roles, time, entry)
     else:
-        exits = read_spans(cohort, roles, time, "time")
-        entries = read_spans(cohort, roles, entry, "entry") if entry else -np.inf
+        exits = read_spans(cohort, roles, columns[0], "time")
+        entries = read_spans(cohort, roles, columns[1], "entry") if entry else -np.inf
         times = np.array(np.broadcast_arrays(entries, exits))
         if time not in roles.measured:
             _refuse_dates_as_numbers(time, exits[~np.isnan(exits)], has_entry=bool(entry))
@@ -47,9 +48,13 @@ def read_times(cohort: Cohort, roles: Roles, time: str) -> tuple[Floats, bool]:
     return times, kinds[0] == "m" or "M" in kinds
 
 
-def read_spans(cohort: Cohort, roles: Roles, name: str, option: str) -> Floats:
-    is_duration = _kind_of(cohort, name) == "m"
-    column = as_days(cohort.column(name)) if is_duration else cohort.column(name, "number")
+def read_spans(cohort: Cohort, roles: Roles, column: Column, option: str) -> Floats:
+    """Return a column as lengths of time, or refuse it."""
+    name, kind = column.name, column.values.dtype.kind
+    if kind == "m" and cohort.types.get(name) != "date":
+        column = as_days(column)
+    elif kind not in "iuf":
+        column = cohort.column(name, "number")  # which names the first cell that is none
     if column.values.dtype.kind not in "iuf":
         raise InputError(f"{name!r} must hold lengths of time, as numbers.", field=option)
     spans = np.asarray(column.values, float)
@@ -63,9 +68,8 @@ def read_spans(cohort: Cohort, roles: Roles, name: str, option: str) -> Floats:
     return spans
 
 
-def _kind_of(cohort: Cohort, name: str) -> str:
-    """Return NumPy's letter for a column: M for dates, m for durations, and O for text."""
-    return "M" if cohort.types.get(name) == "date" else cohort.column(name).values.dtype.kind
+def _read(cohort: Cohort, name: str) -> Column:
+    return cohort.dates(name) if cohort.types.get(name) == "date" else cohort.column(name)
 
 
 def _between_dates(cohort: Cohort, roles: Roles, time: str, entry: str) -> Floats:

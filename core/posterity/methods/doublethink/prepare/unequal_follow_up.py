@@ -11,8 +11,11 @@ import numpy as np
 from posterity.arrays import Bools, Floats
 from posterity.cohorts.cohort import Cohort
 from posterity.errors import InputError
+from posterity.methods.doublethink.model.families import Binomial
 from posterity.methods.doublethink.prepare.encoding import as_days
 from posterity.methods.doublethink.prepare.ids import words_of
+from posterity.methods.doublethink.prepare.options import ModelOptions
+from posterity.methods.doublethink.prepare.outcome import Outcome
 from posterity.methods.doublethink.prepare.roles import Roles
 
 _UNIT = "(time|days?|weeks?|months?|mos|years?|yrs?|duration|length)"
@@ -35,7 +38,19 @@ _LEAST_Z = 3.0
 _MOST_NAMED = 3
 
 
-def find_unequal_follow_up(cohort: Cohort, roles: Roles, is_case: Bools) -> str | None:
+def ask_about_follow_up(
+    cohort: Cohort, options: ModelOptions, roles: Roles, outcome: Outcome
+) -> list[str]:
+    """Refuse a yes-or-no run on unequal follow-up, or under the paper's recipe warn of it."""
+    if options.family or not isinstance(outcome.family, Binomial):
+        return []
+    fault = _find(cohort, roles, outcome.values == 1)
+    if fault and options.is_robust:
+        raise InputError(f"{fault} To run as yes or no, give the family binomial.", field="time")
+    return [fault] if fault else []
+
+
+def _find(cohort: Cohort, roles: Roles, is_case: Bools) -> str | None:
     """Return what to say of a column that shows it. Excluding that column does not mend it."""
     found = []
     for names, spans, is_sure in _spans(cohort, roles):

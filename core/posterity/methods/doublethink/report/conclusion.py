@@ -25,7 +25,6 @@ from posterity.methods.doublethink.prepare.design_info import (
     changes_table,
     steps_table,
 )
-from posterity.methods.doublethink.prepare.follow_up import FollowUp
 from posterity.methods.doublethink.prepare.outcome import Outcome
 from posterity.methods.doublethink.prepare.preparation import Prepared
 from posterity.methods.doublethink.report import evidence, model_tables, proportional_hazards
@@ -172,13 +171,7 @@ def _sampling_faults(computed: Computed, info: DesignInfo) -> list[str]:
 def _joint_leak(fitter: Fitter, info: DesignInfo, best_model: list[int]) -> list[str]:
     """Refuse columns that give the outcome away together, or under the paper's recipe say so."""
     design = fitter.design
-    values = design.outcome[: design.n_rows]
-    outcome = Outcome(
-        name=info.outcome,
-        family=family_of(design),
-        values=values,
-        follow_up=FollowUp(times=design.times),
-    )
+    outcome = Outcome(name=info.outcome, response=design)
     if not leakage.is_beyond_chance(outcome, is_robust=info.is_robust):
         return []
     fit = fitter.fit(np.array(best_model, np.int16))
