@@ -138,18 +138,6 @@ def test_columns_that_cannot_be_told_apart_are_each_estimated_without_the_other(
     assert found.loc["age", "upper"] - found.loc["age", "lower"] < 0.1
 
 
-def test_no_count_or_crude_estimate_shows_fewer_than_five_people():
-    sizes = {"a": (100, 300), "b": (40, 100), "c": (20, 60), "d": (2, 30), "secret": (1, 2)}
-    cells = [(level, int(at < n)) for level, (n, of) in sizes.items() for at in range(of)]
-    table = pd.DataFrame(cells, columns=["job", "y"])
-    table["noise"] = np.random.default_rng(0).normal(size=len(table))
-    found = effects_of(table, force=["job"]).loc["job"]
-    assert found["total"].to_dict() == {"a": 302, "b": 100, "c": 60, "d": 30}
-    assert found["cases"].dropna().to_dict() == {"a": 101, "b": 40}
-    assert found["crude_estimate"].dropna().index.tolist() == ["a", "b"]
-    assert found["estimate"].notna().all()
-
-
 def test_a_curve_ends_where_five_people_lie_beyond_it():
     rng = np.random.default_rng(0)
     table = pd.DataFrame({"dose": rng.normal(size=80)})

@@ -80,6 +80,11 @@ KIND = LongKind(
             is_answer=True,
         ),
         Listing(
+            table="withheld_effects",
+            columns=("column", "level", "cases", "total", "person_time", "adjusted", "crude"),
+            is_answer=True,
+        ),
+        Listing(
             table="proportional_hazards",
             columns=("column", "verdict", "p_value", "change"),
             is_answer=True,
@@ -105,7 +110,7 @@ KIND = LongKind(
         Listing(table="flow", columns=("unit", "step", "count")),
         *PREVIEW_LISTINGS,
     ),
-    quoting_tables=("preparation", "excluded_rows"),
+    quoting_tables=("preparation", "excluded_rows", "withheld_effects"),
     columns={
         **PREVIEW_LABELS,
         **COLUMNS,
@@ -140,9 +145,10 @@ KIND = LongKind(
         "effect_sd": "SD",
         "flow": "flow of rows and columns",
         "person_time": "person-time",
+        "withheld_effects": "withheld from effects, and not to be shared",
         "p_value": "P",
         "n_for_prior": "n in the prior",
-        "median_follow_up": "median follow-up",
+        "median_follow_up": "median follow-up, about",
         "n_strata": "number of strata",
         "tau": "posterior odds for a discovery",
     },

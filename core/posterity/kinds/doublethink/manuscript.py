@@ -7,6 +7,7 @@ from typing import Any
 from posterity.columns import format_cell
 from posterity.kinds.doublethink.outline import Entry, Row, outline
 from posterity.manuscript import JournalTable, Line, Manuscript
+from posterity.methods.doublethink.effects.small_numbers import WITHHELD
 from posterity.methods.doublethink.model.families import FAMILIES
 from posterity.methods.doublethink.prepare.design_info import candidates_in_words
 from posterity.methods.doublethink.report import proportional_hazards
@@ -45,7 +46,7 @@ def counts_heading(summary: Mapping[str, Any]) -> str:
 
 def counts_of(effect: Row, summary: Mapping[str, Any]) -> str:
     if effect.get("total") is None:
-        return ""
+        return _WITHHELD if WITHHELD in (effect.get("note") or "") else ""
     if FAMILIES[summary["family"]].is_least_squares:
         return f"{effect['total']:,}"
     return f"{format_value(effect['cases'])} / {effect['total']:,}"
@@ -97,7 +98,7 @@ def _effects_table(result: Result) -> JournalTable:
 
 
 def _general_notes(result: Result, entries: list[Entry]) -> Iterator[str]:
-    summary, effects = result.summary, [entry.effect for entry in entries if entry.effect]
+    summary = result.summary
     family = FAMILIES[summary["family"]]
     yield (
         f"CI, confidence interval. Adjusted estimates are from {family.regression} regression on "
@@ -115,12 +116,6 @@ def _general_notes(result: Result, entries: list[Entry]) -> Iterator[str]:
         )
     if (hazards := result.tables.get("proportional_hazards")) is not None:
         yield from proportional_hazards.cautions(hazards)
-    is_withheld = any(effect["total"] and effect["cases"] is None for effect in effects)
-    if is_withheld and not family.is_least_squares:
-        yield (
-            f"{_WITHHELD} in place of a count: fewer than five people had one of the outcomes, or "
-            "the count would reveal such a number. Crude estimates that rest on it go too."
-        )
 
 
 def _flow_table(result: Result) -> JournalTable:

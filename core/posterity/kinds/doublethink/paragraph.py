@@ -66,7 +66,7 @@ def _the_follow_up(summary: Mapping[str, Any]) -> Iterator[str]:
         )
         if summary.get("median_follow_up") is not None:
             median = format_value(summary["median_follow_up"])
-            yield f"The median follow-up was {median} {unit}."
+            yield f"The median follow-up was about {median} {unit}."
     if summary.get("exposure"):
         yield f"The logarithm of {summary['exposure']} was an offset."
     if summary.get("person_time"):

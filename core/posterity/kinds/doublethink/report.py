@@ -12,7 +12,7 @@ from posterity.result import Result
 _TABLES = (
     *("variables", "groups", "discoveries", "effects", "curves", "members", "flow"),
     *("models", "sizes", "chains", "traces", "changes", "preparation", "excluded_rows"),
-    "proportional_hazards",
+    *("proportional_hazards", "withheld_effects"),
 )
 _DIAGNOSTICS = (
     *(field.name for field in fields(Diagnostics)),

@@ -8,13 +8,11 @@ import numpy as np
 from posterity.arrays import Bools, Floats, Ints
 from posterity.methods.doublethink.effects import levels, measurements
 from posterity.methods.doublethink.effects.comparisons import Regressors
-from posterity.methods.doublethink.effects.counts import shows_few
+from posterity.methods.doublethink.effects.small_numbers import are_counted_apart
 from posterity.methods.doublethink.model.design import matrix_of
 from posterity.methods.doublethink.model.terms import Shape
 from posterity.methods.doublethink.prepare.codings import Coding
 from posterity.methods.doublethink.prepare.preparation import Prepared
-
-_FEW_GAPS = 0.02  # of the rows, which are too few to distort a total
 
 
 @dataclass(frozen=True)
@@ -116,10 +114,8 @@ class Subject:
 
     @cached_property
     def _is_counted(self) -> Bools:
-        """Gaps count as they were filled, if they are so few that a subtraction would show them."""
-        holders, gaps = self.prepared.holders, self._is_missing
-        are_few = gaps.mean() <= _FEW_GAPS and shows_few(self.prepared.whole, holders, gaps)
-        return ~gaps if holders.are_enough(gaps) and not are_few else np.ones(len(gaps), bool)
+        gaps = self._is_missing
+        return ~gaps if are_counted_apart(self.prepared, gaps) else np.ones(len(gaps), bool)
 
     def _read(self, terms: Ints) -> Floats:
         return matrix_of(self.prepared.whole, terms, slice(self.prepared.whole.n_rows))

@@ -6,7 +6,7 @@ import numpy as np
 
 from posterity.arrays import Bools, Floats
 from posterity.methods.doublethink.effects.comparisons import Comparison, Regressors
-from posterity.methods.doublethink.effects.counts import can_be_compared
+from posterity.methods.doublethink.effects.small_numbers import can_be_compared
 from posterity.methods.doublethink.prepare.preparation import Prepared
 
 POOLED = "(other levels)"
@@ -52,7 +52,7 @@ def of_factor(
     rows[reference] = is_known & ~np.any([rows[level] for level in others], axis=0)
     weights = np.eye(len(others) + 1)[:, 1:]
     return Regressors(
-        matrix=np.array([chances[level] for level in others]),
+        matrix=np.array([np.where(is_known, rows[level], chances[level]) for level in others]),
         is_known=is_known,
         comparisons=[
             Comparison(level=level, reference=reference, weights=weight, rows=rows[level])

@@ -8,12 +8,18 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from posterity.arrays import Floats, Ints
+from posterity.arrays import Bools, Floats, Ints
 from posterity.methods.doublethink.effects import regressions
 from posterity.methods.doublethink.effects.columns import Subject
 from posterity.methods.doublethink.effects.comparisons import Regressors
-from posterity.methods.doublethink.effects.counts import count
 from posterity.methods.doublethink.effects.pairs import conditional_effects
+from posterity.methods.doublethink.effects.small_numbers import (
+    Withheld,
+    is_telling_pair,
+    withheld_among,
+)
+from posterity.methods.doublethink.kernels.records import Design
+from posterity.methods.doublethink.model.design import time_at_risk
 from posterity.methods.doublethink.model.estimates import Estimates
 from posterity.methods.doublethink.model.families import family_of
 from posterity.methods.doublethink.options import Options
@@ -28,13 +34,16 @@ _TURNING = 0.2  # of a curve's rise, that it must also fall for one slope to mis
 _DETERMINED = "no estimate, since other columns or the strata determine it"
 _NO_INTERVAL = (math.nan,) * 3
 _TEXTS = ("column", "level", "reference", "measure")
+_COUNTS = ("cases", "total", "person_time")
+_CRUDE = ("crude_estimate", "crude_lower", "crude_upper")
+_RATIOS = ("estimate", "lower", "upper", *_CRUDE, "adjusted", "crude")
 _EFFECTS = {
     **dict.fromkeys(_TEXTS, "str"),
     **dict.fromkeys(("estimate", "lower", "upper"), "float"),
     "cases": "Int64",
     "total": "Int64",
     "person_time": "float",
-    **dict.fromkeys(("crude_estimate", "crude_lower", "crude_upper"), "float"),
+    **dict.fromkeys(_CRUDE, "float"),
     **dict.fromkeys(("adjusted", "crude", "role", "discovery", "note"), "str"),
 }
 _CURVES = {
@@ -59,6 +68,8 @@ class Discovered(NamedTuple):
 class Effects(NamedTuple):
     effects: pd.DataFrame
     curves: pd.DataFrame
+    withheld: pd.DataFrame | None
+    """The rows of `effects` that have something withheld, in full."""
 
 
 def estimate_effects(
@@ -120,11 +131,21 @@ def estimate_effects(
         cells = {"column": name, "level": "any", "measure": measure}
         rows[name] = [{**cells, "role": FORCED, "note": _DETERMINED}]
     in_order = dict.fromkeys((*discovery_of, *info.forced))
-    effects = _frame([row for name in in_order for row in rows.get(name, ())], _EFFECTS)
+    every = [row for name in in_order for row in rows.get(name, ())]
+    effects = _frame([*map(_as_shared, every)], _EFFECTS)
+    withheld = [row for row in every if any(row.get("withheld", ()))]
     curves = _frame([point for one in fitted for point in one.points()], _CURVES)
     if info.labels:
         effects.insert(1, "label", effects["column"].map(info.labels).astype("str"))
-    return Effects(effects, curves)
+    return Effects(effects, curves, _frame(withheld, _EFFECTS) if withheld else None)
+
+
+def _as_shared(row: dict[str, Any]) -> dict[str, Any]:
+    if not any(withheld := row.get("withheld", Withheld())):
+        return row
+    gone = (*(_COUNTS if withheld.counts else ()), *(_RATIOS if withheld.ratios else ()))
+    note = "; ".join(filter(None, (row["note"], withheld.note)))
+    return {name: cell for name, cell in row.items() if name not in gone} | {"note": note}
 
 
 def _of_pair(
@@ -136,6 +157,7 @@ def _of_pair(
     pairs = [info.owners.index(one) for one in discovery.columns if one not in info.codings]
     others = model[~np.isin(prepared.terms.owners[model], pairs)]
     for variable in [one for one in own if first + one in model] or own[:1]:
+        withheld = Withheld(ratios=is_telling_pair(prepared, variable))
         for level, estimates, weights in conditional_effects(prepared, variable, others, units):
             ends = _interval(prepared, estimates, weights)
             yield {
@@ -148,6 +170,7 @@ def _of_pair(
                 "role": DISCOVERY,
                 "discovery": discovery.name,
                 "note": _why_not(estimates, weights) if math.isnan(ends[0]) else None,
+                "withheld": withheld,
             }
 
 
@@ -156,6 +179,15 @@ def _interval(prepared: Prepared, estimates: Estimates, weights: Floats) -> tupl
     with np.errstate(over="ignore"):
         ends = np.exp(ends) if family_of(prepared.whole).has_log_link else ends
     return tuple(ends) if np.isfinite(ends).all() else _NO_INTERVAL
+
+
+def _count(design: Design, rows: Bools) -> dict[str, float | None]:
+    outcome, spans = design.outcome[: design.n_rows], time_at_risk(design)
+    return {
+        "cases": None if family_of(design).is_least_squares else int(outcome[rows].sum()),
+        "total": int(rows.sum()),
+        "person_time": spans[rows].sum() if len(spans) else None,
+    }
 
 
 def _why_not(estimates: Estimates, weights: Floats) -> str:
@@ -187,10 +219,9 @@ class _Fitted:
 
     def rows(self) -> Iterator[dict[str, Any]]:
         prepared, comparisons = self.subject.prepared, self.regressors.comparisons
-        counts = count(prepared.whole, prepared.holders, self.regressors)
+        withheld = withheld_among(prepared, self.regressors)
         crude = regressions.fit(prepared, self.regressors.matrix, self.regressors.is_known)
-        is_all_withheld = counts[0].is_withheld and comparisons[0].reference is not None
-        for at, (comparison, counted) in enumerate(zip(comparisons, counts, strict=True)):
+        for at, comparison in enumerate(comparisons):
             after = _interval(prepared, self.adjusted.estimates, comparison.weights)
             before = _interval(prepared, crude, comparison.weights)
             notes = [] if at else list(self._notes())
@@ -198,8 +229,6 @@ class _Fitted:
                 after = before = _NO_INTERVAL
             elif math.isnan(after[0]):
                 notes.append(_why_not(self.adjusted.estimates, comparison.weights))
-            if comparison.reference is not None and (counted.is_withheld or is_all_withheld):
-                before = _NO_INTERVAL
             if comparison.is_reference:
                 after = before = (after[0], math.nan, math.nan)
             yield {
@@ -208,13 +237,14 @@ class _Fitted:
                 "reference": comparison.reference,
                 "measure": family_of(prepared.whole).effect.lower(),
                 **dict(zip(("estimate", "lower", "upper"), after, strict=True)),
-                **counted._asdict(),
-                **dict(zip(("crude_estimate", "crude_lower", "crude_upper"), before, strict=True)),
+                **({} if comparison.rows is None else _count(prepared.whole, comparison.rows)),
+                **dict(zip(_CRUDE, before, strict=True)),
                 "adjusted": REFERENCE if comparison.is_reference else format_interval(*after),
                 "crude": REFERENCE if comparison.is_reference else format_interval(*before),
                 "role": DISCOVERY if self.discovery else FORCED,
                 "discovery": self.discovery and self.discovery.name,
                 "note": "; ".join(notes) or None,
+                "withheld": withheld[at],
             }
 
     def points(self) -> Iterator[dict[str, Any]]:

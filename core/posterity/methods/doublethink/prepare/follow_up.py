@@ -13,6 +13,7 @@ from posterity.methods.doublethink.model.design import time_at_risk
 from posterity.methods.doublethink.model.regression import make_response
 from posterity.methods.doublethink.model.strata import count_strata
 from posterity.methods.doublethink.prepare.design_info import StudyDesign
+from posterity.methods.doublethink.prepare.holders import FEWEST_HOLDERS
 from posterity.methods.doublethink.prepare.roles import Roles
 from posterity.methods.doublethink.prepare.times import read_spans, read_times
 from posterity.notation import count_of
@@ -62,7 +63,7 @@ def read_follow_up(cohort: Cohort, roles: Roles, bare: Design) -> tuple[Design, 
 
 def study_design(response: Design, roles: Roles, *, is_in_days: bool) -> StudyDesign:
     """Return what a result says of how the rows were followed or matched."""
-    spans = time_at_risk(response)
+    spans, are_periods = time_at_risk(response), roles.entry and roles.cluster
     return StudyDesign(
         time=roles.time,
         entry=roles.entry,
@@ -70,9 +71,14 @@ def study_design(response: Design, roles: Roles, *, is_in_days: bool) -> StudyDe
         strata=", ".join(roles.strata) or None,
         n_strata=count_strata(response) if roles.strata else None,
         person_time=spans.sum() if roles.is_followed else None,
-        median_follow_up=float(np.median(spans)) if roles.time else None,
+        median_follow_up=_round_median(spans) if roles.time and not are_periods else None,
         time_unit="days" if is_in_days else None,
     )
+
+
+def _round_median(spans: Floats) -> float | None:
+    """Return the median to two digits, since the exact one is some person's own time."""
+    return float(f"{np.median(spans):.2g}") if len(spans) >= 2 * FEWEST_HOLDERS else None
 
 
 def _unknown_end(name: str, ends: Floats, is_case: Bools, option: str) -> Bools:

@@ -11,6 +11,7 @@ import pandas as pd
 from posterity.arrays import Floats
 from posterity.errors import InputError
 from posterity.methods.doublethink.confirmation.procedure import Verdict, listed
+from posterity.methods.doublethink.effects.small_numbers import telling_variables
 from posterity.methods.doublethink.effects.table import estimate_effects
 from posterity.methods.doublethink.model import effects
 from posterity.methods.doublethink.model.families import family_of
@@ -69,6 +70,7 @@ def conclude(
     posterior, chains, thresholds = computed.posterior, computed.chains, info.thresholds
     tau, found = options.tau_for(thresholds), listed(verdicts)
     variables = evidence.variables_table(posterior, info, computed.moments)
+    variables.loc[telling_variables(prepared), ["effect", "effect_sd"]] = math.nan
     groups = evidence.groups_table(posterior, thresholds, variables, computed.groups)
     weigh = partial(evidence.weigh, posterior, thresholds, info.prior_odds)
     discoveries, members, discovered = discovery_tables(found, info, weigh, variables)
@@ -112,6 +114,7 @@ def conclude(
         groups=marked(groups),
         discoveries=marked(discoveries),
         effects=marked(sizes.effects),
+        withheld_effects=None if sizes.withheld is None else marked(sizes.withheld),
         curves=marked(sizes.curves),
         proportional_hazards=hazards,
         flow=flow_table(info, {column for one in discovered for column in one.columns}),
