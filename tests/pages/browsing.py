@@ -1,6 +1,7 @@
 """What a user does in a browser, and what every page is held to."""
 
 import io
+from contextlib import contextmanager
 
 import pandas as pd
 from axe_playwright_python.sync_playwright import Axe
@@ -41,14 +42,27 @@ def sign_in(page, token):
 
 def press(page, label):
     """Press a button that leads to another page."""
-    settle(page)
-    with page.expect_navigation():
-        page.get_by_role("button", name=label, exact=True).click()
+    with leaving_by(page.get_by_role("button", name=label, exact=True)) as button:
+        button.click()
 
 
-def follow(page, label):
-    with page.expect_navigation():
-        page.get_by_role("link", name=label).first.click()
+def follow(page, label, *, exact=False):
+    with leaving_by(page.get_by_role("link", name=label, exact=exact).first) as link:
+        link.click()
+
+
+@contextmanager
+def leaving_by(control):
+    """Wait for the page that a control leads to, and take no other for it.
+
+    The control's own page may be yet to come, as after a wait for a worker. And a form rewrites
+    its address, which counts as a navigation but loads nothing.
+    """
+    control.wait_for()
+    control.page.wait_for_load_state()
+    settle(control.page)
+    with control.page.expect_event("load"):
+        yield control
 
 
 def settle(page):
@@ -98,6 +112,7 @@ def answer(page):
     assert "/runs/" in page.url, page.locator("#step-check").inner_text()
     expect(page.locator("h1 + p .state")).to_be_visible()
     expect(page.locator("h1 + p .state")).to_have_text("Succeeded", timeout=1)
+    expect(page.locator("[data-task]")).to_have_count(0)
     page.wait_for_load_state()
     return page.locator(".headline").inner_text()
 

@@ -14,6 +14,7 @@ from tests.pages.browsing import (
     field,
     fill,
     follow,
+    leaving_by,
     press,
     run_id,
     settle,
@@ -116,6 +117,6 @@ def test_pubmeds_xml_is_no_table_and_can_be_erased_without_a_run(page, client):
     for label in ("Your account", "a.xml", "Erase…"):
         follow(page, label)
     fill(page, name="a.xml")
-    with page.expect_navigation():
-        field(page, "name").press("Enter")
+    with leaving_by(field(page, "name")) as name:
+        name.press("Enter")
     assert client.usage().used_bytes == 0

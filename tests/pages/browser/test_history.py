@@ -6,7 +6,17 @@ import uuid
 import pandas as pd
 from playwright.sync_api import expect
 
-from tests.pages.browsing import answer, audit, column, download, fill, finished, follow, press
+from tests.pages.browsing import (
+    answer,
+    audit,
+    column,
+    download,
+    fill,
+    finished,
+    follow,
+    leaving_by,
+    press,
+)
 from tests.support.bench import csv
 
 
@@ -19,9 +29,9 @@ def contrast(n_found, sign=1):
 
 def search(page, text):
     page.goto("/runs")
-    page.get_by_role("search", name="Findings").get_by_role("searchbox").fill(text)
-    with page.expect_navigation():
-        page.keyboard.press("Enter")
+    with leaving_by(page.get_by_role("search", name="Findings").get_by_role("searchbox")) as box:
+        box.fill(text)
+        box.press("Enter")
 
 
 def test_ticked_runs_become_a_table_that_is_filtered_drawn_and_downloaded(page, client):

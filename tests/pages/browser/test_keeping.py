@@ -123,8 +123,7 @@ def test_a_prior_keeps_its_name_and_note_and_goes_into_an_analysis(page):
     json = page.get_by_role("link", name="JSON").first.get_attribute("href")
     assert page.request.get(json).json()["name"] == name
 
-    with page.expect_navigation():
-        page.get_by_role("link", name="new analysis", exact=True).click()
+    follow(page, "new analysis", exact=True)
     choose(page, "intervals")
     expect(field(page, "prior")).to_have_value(name)
 

@@ -53,7 +53,7 @@ def test_a_table_sorts_filters_and_pages_by_its_address(page, client):
     follow(page, "Next")
     assert column(page, "ID") == list(scan.sort_values("p")["id"][50:100])
 
-    page.get_by_role("link", name=re.compile("^P$")).click()
+    follow(page, re.compile("^P$"))
     page.get_by_label("Search the names").fill("RS1")
     page.get_by_label("Value").fill("0.01")
     press(page, "Filter")

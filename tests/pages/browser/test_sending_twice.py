@@ -6,7 +6,17 @@ import uuid
 import httpx
 from playwright.sync_api import expect
 
-from tests.pages.browsing import audit, field, fill, finished, press, run_id, settle, sign_in
+from tests.pages.browsing import (
+    audit,
+    field,
+    fill,
+    finished,
+    follow,
+    press,
+    run_id,
+    settle,
+    sign_in,
+)
 from tests.pages.inputs import COHORT
 from tests.support.processes import PATIENCE
 
@@ -61,7 +71,7 @@ def test_a_second_click_or_a_reload_spoils_no_link_password_or_token(server, new
     press_twice(admin, "Make their link")
     first = field(admin, "new-link").inner_text()
     admin.goto("/people")
-    admin.get_by_role("link", name=name).click()
+    follow(admin, name)
     press(admin, "Make a new link")
     link = field(admin, "new-link").inner_text()
     admin.reload()

@@ -3,6 +3,7 @@
 import re
 import uuid
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.pages.browsing import (
@@ -17,7 +18,15 @@ from tests.pages.browsing import (
     sign_in,
 )
 from tests.pages.inputs import SCAN
-from tests.support.processes import eventually
+from tests.support.processes import PATIENCE, eventually
+
+
+def held(page, address):
+    """Hold up the next request to an address. Return a function that waits for it."""
+    routes = []
+    page.route(address, lambda route: route.continue_() if routes else routes.append(route))
+    # Any call to the browser lets the route run.
+    return lambda: eventually(lambda: page.context.cookies() and routes)[0]
 
 
 def test_an_older_tab_changes_only_what_was_changed_in_it(page, client):
@@ -92,6 +101,30 @@ def test_the_first_page_keeps_typed_text_when_a_run_ends(page, client, tmp_path)
     expect(page.get_by_role("searchbox")).to_be_focused()
 
 
+@pytest.mark.parametrize(
+    ("role", "label", "slow_address", "heading"),
+    [("link", "Studies", "**/studies", "Studies"), ("button", "Sign out", "**/sign-in", "Sign in")],
+)
+def test_a_run_that_ends_undoes_no_click(
+    page, client, tmp_path, role, label, slow_address, heading
+):
+    run = client.submit("tally", study="trial", gate=str(gate := tmp_path / "gate"))
+    page.clock.set_fixed_time(0)  # so that the server is never too slow to be waited for
+    page.goto("/")
+    poll = held(page, page.url)()
+    clicked = held(page, slow_address)
+    page.get_by_role(role, name=label, exact=True).click(no_wait_after=True)
+    request = clicked()
+    gate.touch()
+    client.wait(run.id, timeout=PATIENCE)
+    with page.expect_request_finished():
+        poll.continue_()
+
+    request.continue_()
+
+    expect(page.get_by_role("heading", level=1)).to_have_text(heading)
+
+
 def test_the_calculator_saves_what_it_shows(page, client, faults):
     def saved():
         page.get_by_role("button", name="Save as an analysis").click()
@@ -99,11 +132,10 @@ def test_the_calculator_saves_what_it_shows(page, client, faults):
         return client.run(run_id(page))
 
     page.goto("/calculator")
-    held = []
-    page.route("**/calculator/*", lambda route: held.append(route), times=1)
+    redrawing = held(page, "**/calculator/*")
     field(page, "p").fill("0.04")
     page.get_by_role("button", name="Save as an analysis").click()
-    eventually(lambda: page.title() and held)[0].continue_()  # any call lets the route run
+    redrawing().continue_()
     page.wait_for_url("**/runs/*")
     assert client.run(run_id(page)).parameters["p"] == "0.04"
 

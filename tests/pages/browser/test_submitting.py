@@ -128,7 +128,7 @@ def test_a_slow_click_straight_after_typing_still_runs(page, client):
     page.goto("/new?kind=posterior&k=5")
     field(page, "n").fill("20")
     field(page, "go").click(delay=700)
-    page.wait_for_url("**/runs/*")  # not any navigation, since the form also rewrites its address
+    page.wait_for_url("**/runs/*")
 
     answer(page)
     assert client.run(run_id(page)).parameters["n"] == [20]

@@ -1,5 +1,6 @@
 // Keeps a part of a page current, and reloads the page once there is nothing more to wait for.
 
+import { untilStaying } from "./leaving.js";
 import { hasTyping, parse, pause, replaceRegion, untilReleased } from "./regions.js";
 import { isAnothersPage } from "./sending.js";
 import { SignedOut, hideTrouble, showTrouble } from "./trouble.js";
@@ -21,13 +22,14 @@ export async function poll({ id }) {
     if (wasSignedOut) hideTrouble();
     wasSignedOut = false;
     const fresh = page.getElementById(id);
-    await untilReleased();
     if (!fresh?.hasAttribute("data-polls")) return finish(page);
+    await untilReleased();
     if (!fresh.isEqualNode(document.getElementById(id))) replaceRegion(id, page);
   }
 }
 
-function finish(page) {
+async function finish(page) {
+  await untilStaying();
   if (hasTyping(document)) replaceRegion("main", page);
   else location.reload();
 }

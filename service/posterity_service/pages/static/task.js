@@ -1,5 +1,6 @@
 // Follows what a worker is making for this page. Asking is also what keeps the work going.
 
+import { untilStaying } from "./leaving.js";
 import { pause } from "./regions.js";
 
 const [FIRST_WAIT, LONGEST_WAIT] = [200, 1500];
@@ -29,6 +30,7 @@ export async function followTask(panel) {
     standing.textContent =
       task.state === "queued" ? `Waiting for a worker${ahead}` : `${Math.floor(100 * task.progress)}%`;
   }
+  await untilStaying();
   if (isCancelled || !panel.isConnected) return;
   // A download leaves the page where it is.
   [standing.textContent, bar.value] = ["Done", 1];
