@@ -1,11 +1,14 @@
 """What every kind of analysis returns, and its forms as JSON and as a folder."""
 
+import io
 import json
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
+from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -17,7 +20,10 @@ from posterity.priors import Prior
 from posterity.progress import stop_if_asked
 
 _ROWS_PER_GROUP = 65_536  # a page of a stored table costs one group, however long the table is
+_ROWS_TRIED = 4096
 HEAD_FILE = "result.json"
+
+Create: TypeAlias = Callable[[Path], AbstractContextManager[io.IOBase]]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -43,28 +49,54 @@ class Result:
             "learned_prior": self.learned_prior and self.learned_prior.model_dump(mode="json"),
         }
 
-    def save(self, folder: Path) -> None:
-        """Write the result to a folder, exactly and without pickle."""
+    def save(self, folder: Path, *, create: Create = lambda path: path.open("wb")) -> None:
+        """Write the result to a folder, exactly and without pickle. `create` opens each file."""
         folder.mkdir(parents=True, exist_ok=True)
         for name, table in self.tables.items():
-            _write(as_arrow(table), table_path(folder, name))
-        np.savez_compressed(attachments_path(folder), allow_pickle=False, **self.attachments)
-        head = self.head() | {"tables": list(self.tables)}
-        (folder / HEAD_FILE).write_text(json.dumps(head, indent=1, allow_nan=False), "utf-8")
+            with create(table_path(folder, name)) as file:
+                write_parquet(file, _groups_of(as_arrow(table)))
+        np.savez_compressed(packed := io.BytesIO(), allow_pickle=False, **self.attachments)
+        head = json.dumps(self.head() | {"tables": list(self.tables)}, indent=1, allow_nan=False)
+        rest = {attachments_path(folder): packed.getvalue(), folder / HEAD_FILE: head.encode()}
+        for path, content in rest.items():
+            with create(path) as file:
+                file.write(content)
 
 
-def _write(table: pa.Table, path: Path) -> None:
-    with parquet_writer(path, table.schema) as writer:
-        for start in range(0, max(len(table), 1), _ROWS_PER_GROUP):
-            stop_if_asked()
-            writer.write_table(table.slice(start, _ROWS_PER_GROUP))
+def _groups_of(table: pa.Table) -> Iterator[pa.Table]:
+    for start in range(0, max(len(table), 1), _ROWS_PER_GROUP):
+        stop_if_asked()
+        yield table.slice(start, _ROWS_PER_GROUP)
 
 
-def parquet_writer(path: Path, schema: pa.Schema) -> pq.ParquetWriter:
-    """Return a writer of the Parquet files that are stored or handed out."""
-    # Trying a dictionary on numbers and names that rarely repeat would double the time.
-    factors = [column.name for column in schema if pa.types.is_dictionary(column.type)]
-    return pq.ParquetWriter(path, schema, use_dictionary=factors, write_statistics=False)
+def write_parquet(file: io.IOBase, groups: Iterator[pa.Table]) -> None:
+    """Write groups of rows, of which there is at least one, as Parquet to store or to hand out."""
+    first = next(groups)
+    # Parquet's headers come a few bytes at a time, each of which would be a call to Python.
+    with pa.output_stream(file, buffer_size=2**18) as stream, _writer(stream, first) as writer:
+        for group in chain([first], groups):
+            writer.write_table(group)
+
+
+def _writer(stream: pa.NativeFile, first: pa.Table) -> pq.ParquetWriter:
+    types = dict(zip(first.column_names, first.schema.types, strict=True))
+    whole = [name for name in types if pa.types.is_integer(types[name])]
+    return pq.ParquetWriter(
+        stream,
+        first.schema,
+        # Trying a dictionary on numbers and names that rarely repeat would double the time.
+        use_dictionary=[name for name in types if pa.types.is_dictionary(types[name])],
+        column_encoding=dict.fromkeys(whole, "DELTA_BINARY_PACKED"),
+        compression={name: "snappy" for name in types if _packs_well(first[name])},
+        write_statistics=False,
+        write_batch_size=_ROWS_PER_GROUP // 4,
+    )
+
+
+def _packs_well(column: pa.ChunkedArray) -> bool:
+    """Statistics and ids shrink little, and packing them would take most of the time."""
+    rows = pa.record_batch([column[:_ROWS_TRIED].combine_chunks()], [""]).serialize()
+    return bool(2 * len(pa.compress(rows, "snappy")) < len(rows))
 
 
 def table_path(folder: Path, table: str) -> Path:

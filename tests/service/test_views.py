@@ -72,7 +72,7 @@ def test_every_discovery_is_listed_and_a_cut_shows(bench, monkeypatch):
     monkeypatch.setattr(findings, "MOST_AT_ONCE", 400)
     cut = bench.run("fdr", scan, study="one")
     assert ask(bench, f"SELECT n_listed, is_cut FROM history_tables WHERE run = {cut.id}") == [
-        (400, None)
+        (100, None)
     ]
     index_the_rest(bench)
 

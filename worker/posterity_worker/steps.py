@@ -1,7 +1,6 @@
 """One attempt at one unit: compute, write files, and only then tell the database."""
 
 from collections.abc import Callable, Mapping
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, dataclass
 from functools import partial
 from pathlib import Path
@@ -25,7 +24,7 @@ from posterity_store.models.runs import Run
 from posterity_store.queue import transitions
 from posterity_store.queue.transitions import Held, Lease
 from posterity_store.search.findings import Strongest
-from posterity_store.storage import Storage, checksums
+from posterity_store.storage import Storage, SummedFiles
 from posterity_worker.heartbeat import Heartbeat
 
 
@@ -153,18 +152,15 @@ class Attempt:
             software=software_versions(),
         )
         with storage.creating(self.output) as folder:
-            result.save(folder)
-            with ThreadPoolExecutor(1) as beside:  # each reads through a long table
-                files = beside.submit(checksums, folder)
-                strongest = Strongest.of(SavedResult(folder), kind)
+            result.save(folder, create=(files := SummedFiles()).create)
             record = partial(
                 Held.succeed,
                 result_folder=self.output,
-                files=files.result(),
+                files=files.as_recorded(folder),
                 head=head,
                 methods=asdict(methods),
                 table_sizes={name: len(table) for name, table in result.tables.items()},
-                strongest=strongest,
+                strongest=Strongest.of(SavedResult(folder), kind),
             )
         return Outcome(record=record)
 

@@ -1,29 +1,53 @@
-"""Work on long arrays in pieces, so that memory does not grow with a quadrature's nodes."""
+"""Work on long arrays in pieces, which stay in the processor's cache and share its cores."""
 
 from collections.abc import Callable, Iterator
+from typing import Any, TypeVar
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from posterity.arrays import Floats
+from posterity.threads import in_parallel
+
+T = TypeVar("T")
 
 CELLS_AT_ONCE = 2**18
 """Statistics times a prior's components: a few megabytes for each array."""
 
 _BLOCK = 2048
-_IN_CACHE = 2**15
+_IN_CACHE = 2**16
 
 
 def spans(count: int, size: int) -> Iterator[slice]:
     """Yield slices of this size that cover `count` items."""
-    return (slice(start, start + size) for start in range(0, count, size))
+    return (slice(start, min(start + size, count)) for start in range(0, count, size))
 
 
-def in_place(function: Callable[[Floats], Floats], values: Floats) -> Floats:
-    """Overwrite values with an elementwise function of them, whose temporaries stay in cache."""
-    for span in spans(len(values), _IN_CACHE):
-        values[span] = function(values[span])
-    return values
+def in_spans(work: Callable[[slice], T], count: int) -> Iterator[T]:
+    """Yield what some work gives for each span of `count` items. Spans are done side by side."""
+    return in_parallel(work, spans(count, _IN_CACHE))
+
+
+def for_spans(work: Callable[[slice], T], count: int) -> list[T]:
+    """Do all of that at once."""
+    return list(in_spans(work, count))
+
+
+def elementwise(
+    function: Callable[..., ArrayLike], *arrays: NDArray[Any], out: NDArray[Any] | None = None
+) -> NDArray[Any]:
+    """Return an elementwise function of arrays of one shape, with no long temporaries.
+
+    On millions of rows, fresh memory costs more than the arithmetic does.
+    """
+    flat = [array.reshape(-1) for array in arrays]
+    values = np.empty(arrays[0].size) if out is None else out
+
+    def fill(span: slice) -> None:
+        values[span] = function(*(array[span] for array in flat))
+
+    for_spans(fill, len(values))
+    return values.reshape(arrays[0].shape)
 
 
 def blockwise(function: Callable[..., Floats], *arguments: ArrayLike) -> Floats:

@@ -3,13 +3,18 @@
 import numpy as np
 
 from posterity.arrays import Floats, Ints
+from posterity.numerics.blocks import elementwise
 
 LONGEST_CHROMOSOME = 2.0**34
 
 
 def coordinates(chromosome: Ints, position: Floats) -> Floats:
     """Return places on that line, or NaN where the chromosome's number is -1 for unknown."""
-    return np.where(chromosome < 0, np.nan, 2 * LONGEST_CHROMOSOME * chromosome + position)
+
+    def along(chromosome: Ints, position: Floats) -> Floats:
+        return np.where(chromosome < 0, np.nan, 2 * LONGEST_CHROMOSOME * chromosome + position)
+
+    return elementwise(along, chromosome, position)
 
 
 def positions(coordinate: Floats) -> Floats:

@@ -7,7 +7,7 @@ from scipy import special
 
 from posterity.arrays import Floats
 from posterity.errors import InputError
-from posterity.numerics.blocks import in_place
+from posterity.numerics.blocks import elementwise
 
 MOST_INFLATION = 10
 
@@ -29,4 +29,4 @@ def deflated(log_p: Floats, divisor: float, sides: int = 2) -> Floats:
         z = special.ndtri_exp(values - log_sides)
         return np.asarray(np.minimum(special.log_ndtr(scale * z) + log_sides, 0))
 
-    return in_place(deflate, log_p.flatten()).reshape(log_p.shape)
+    return elementwise(deflate, log_p)

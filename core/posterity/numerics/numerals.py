@@ -150,7 +150,8 @@ def _listed(cells: pa.Array, spellings: frozenset[str]) -> pa.Array:
         is_listed |= _endings(spellings).take(last_bytes)
     doubtful = np.flatnonzero(is_listed)
     is_listed[doubtful] = pc.is_in(cells.take(doubtful), _as_array(spellings))
-    return pa.array(is_listed)
+    bits = pa.py_buffer(np.packbits(is_listed, bitorder="little"))  # `pa.array` is far slower
+    return pa.Array.from_buffers(pa.bool_(), len(cells), [None, bits])
 
 
 @cache

@@ -46,11 +46,15 @@ def window_in_order(
     if not order:
         return _window_as_stored(groups, start, stop)
     kept, count = list[pa.Table](), 0
+    column, last = order[0].removeprefix("-"), pa.NA
+    may_precede = pc.greater_equal if order[0].startswith("-") else pc.less_equal
     for group in groups:
-        kept.append(group)
         count += len(group)
-        if sum(map(len, kept)) > 2 * stop:
+        # Once the window is full, one comparison rules out nearly every row.
+        kept.append(group.filter(may_precede(group[column], last)) if last.is_valid else group)
+        if sum(map(len, kept)) > 2 * stop > 0:
             kept = [_first(kept, order, stop)]
+            last = kept[0][column][-1]
     return _offsets(_first(kept, order, stop))[start:] if start < count else _NONE, count
 
 

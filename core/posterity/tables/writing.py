@@ -18,7 +18,7 @@ from posterity.arrays import Bools
 from posterity.errors import InputError
 from posterity.notation import format_log10
 from posterity.numerics.numerals import matches
-from posterity.result import parquet_writer
+from posterity.result import write_parquet
 from posterity.tables.excel import MOST_EXCEL_ROWS, write_workbook
 from posterity.tables.own_columns import Rows, side_by_side
 from posterity.tables.table import Table
@@ -65,9 +65,8 @@ def write_table(
         numerals = {name for name in first.column_names if name.casefold() in measured}
         write_workbook(path, first.column_names, batches, n_rows, numerals)
     elif file_format == "parquet":
-        with parquet_writer(path, first.schema) as writer:
-            for batch in batches:
-                writer.write_table(batch)
+        with path.open("wb") as file:
+            write_parquet(file, batches)
     else:
         as_text = partial(_delimited, delimiter="," if file_format == "csv" else "\t")
         with path.open("wb") as file:

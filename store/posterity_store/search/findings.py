@@ -50,7 +50,9 @@ class Instalment:
         passes = None if tests is None else table.saved.passing(tests)
         n_standing_out = None if passes is None else int(passes.sum())
         n_due = min(max(n_standing_out or 0, STRONGEST), size, MOST_INDEXED)
-        rows = table.strongest(min(n_due - n_listed, MOST_AT_ONCE), after=n_listed)
+        # A list that needs instalments anyway does not hold up its run for a long first one.
+        most = STRONGEST if n_listed == 0 and n_due > MOST_AT_ONCE else MOST_AT_ONCE
+        rows = table.strongest(min(n_due - n_listed, most), after=n_listed)
         findings = [
             _record(row, rank, None if passes is None else bool(passes[row.offset]))
             for rank, row in enumerate(rows, n_listed + 1)

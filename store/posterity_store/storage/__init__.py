@@ -2,7 +2,7 @@
 
 from posterity_store.settings import Settings
 from posterity_store.storage.base import BucketUnreachableError, Storage, StoredFile
-from posterity_store.storage.checksum import Checksum, checksums
+from posterity_store.storage.checksum import Checksum, SummedFiles, checksums
 from posterity_store.storage.disk import is_disk_full
 from posterity_store.storage.folder import FolderStorage
 from posterity_store.storage.integrity import DamagedFileError
@@ -14,6 +14,7 @@ __all__ = [
     "FolderStorage",
     "Storage",
     "StoredFile",
+    "SummedFiles",
     "checksums",
     "is_disk_full",
     "storage_for",

@@ -181,3 +181,16 @@ def test_the_bootstrap_rule_weighs_binomial_variance_against_bias(seed):
     errors = stats.binom.var(300, shares) / (300 * (1 - grid)) ** 2
     errors += (pi0 - np.quantile(pi0, 0.1)) ** 2
     assert fdr(p, pi0_method="bootstrap").pi0 == pytest.approx(pi0[errors.argmin()])
+
+
+def test_a_list_that_is_done_in_many_spans_agrees_with_scipy(monkeypatch):
+    p = np.random.default_rng(8).beta(0.6, 1, 1003)
+    p[::50] = np.nan
+    known, in_one_span = ~np.isnan(p), fdr(p)
+    monkeypatch.setattr("posterity.numerics.blocks._IN_CACHE", 64)
+
+    result = fdr(p)
+
+    assert result.p_bh[known] == pytest.approx(stats.false_discovery_control(p[known]))
+    assert np.isnan([result.q[~known], result.lfdr[~known]]).all()
+    assert result.lfdr == pytest.approx(in_one_span.lfdr, rel=1e-12, nan_ok=True)

@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 from posterity.kind import Job
 from posterity.kinds._scans.loci import Locator
 from posterity.methods.fdr.diagnosis import total_of
+from posterity.numerics.blocks import for_spans
 from posterity.options import TestsParameters
 from posterity.scans import PValues, assign_roles, read_p_values
 from posterity.scans.clumps import read_loci
@@ -25,10 +26,14 @@ def read_tests(table: Table, options: TestsParameters) -> PValues:
 
 def pooling(tests: PValues) -> Iterator[str]:
     """Yield a note if a table looks like several contrasts, one below the other."""
-    used = pa.array(tests.left_out.isna())
-    ids = pa.chunked_array(pa.array(tests.ids))
+    used, ids = tests.left_out.isna(), pa.chunked_array(pa.array(tests.ids))
     first = ids[:_IDS_COMPARED].filter(used[:_IDS_COMPARED]).unique()
-    counts = ids.filter(pc.and_(pc.is_in(ids, first), used)).value_counts().field("counts")
+
+    def again(span: slice) -> pa.Array:
+        rows = np.flatnonzero(np.asarray(pc.is_in(ids[span], first)) & used[span])
+        return ids[span].take(rows).combine_chunks()
+
+    counts = pa.chunked_array(for_spans(again, len(ids))).value_counts().field("counts")
     if len(first) >= _FEWEST_IDS and np.median(counts) > 1:
         yield (
             f"The ids repeat, such as {first[np.argmax(counts)].as_py()!r}, and all rows were "

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from posterity.arrays import Floats, Ints
+from posterity.arrays import Bools, Floats, Ints
 from posterity.drawing.strength_axis import height_of, strength_at
 from posterity.kinds._scans.findings import Findings
 from posterity.kinds._scans.options import DiscoveryParameters
@@ -22,7 +22,7 @@ from posterity.methods.fdr.null_share import LAMBDAS
 from posterity.methods.fdr.ranking import ROUNDING
 from posterity.notation import count_of, format_log10
 from posterity.numerics import LN10
-from posterity.numerics.blocks import spans
+from posterity.numerics.blocks import for_spans, in_spans
 from posterity.numerics.tails import beta_quantile
 from posterity.references import Paragraph
 from posterity.scans import PValues
@@ -30,7 +30,6 @@ from posterity.scans import PValues
 _STRONGEST_KEPT = 1000
 _COLUMNS, _ROWS = 1000, 200
 _MOST_CHROMOSOMES = 5000  # with their scaffolds; more could not be told apart
-_TESTS_AT_ONCE = 2**16
 _LEVELS = np.arange(1, 251) / 1000
 
 
@@ -190,9 +189,7 @@ def _along_the_genome(tests: PValues, result: FdrResult) -> pd.DataFrame | None:
     if not is_shown.any():
         return None
     strongest = result.ranking.places[:_STRONGEST_KEPT]
-    sample = _one_for_each_cell(
-        chromosome, tests.position, result.log10_p, np.flatnonzero(is_shown)
-    )
+    sample = _one_for_each_cell(chromosome, tests.position, result.log10_p, is_shown)
     rows = np.union1d(strongest[is_shown[strongest]], sample)
     rows = rows[np.lexsort((tests.position[rows], chromosome[rows]))]
     return pd.DataFrame(
@@ -205,20 +202,33 @@ def _along_the_genome(tests: PValues, result: FdrResult) -> pd.DataFrame | None:
     )
 
 
-def _one_for_each_cell(chromosome: Ints, position: Floats, log10_p: Floats, rows: Ints) -> Ints:
-    blocks = [rows[span] for span in spans(len(rows), _TESTS_AT_ONCE)]
-    first, last = np.full((2, chromosome.max() + 1), [[np.inf], [-np.inf]])
-    for block in blocks:
-        np.minimum.at(first, chromosome[block], position[block])
-        np.maximum.at(last, chromosome[block], position[block])
-    lengths = np.maximum(last - first, 0)
+def _one_for_each_cell(chromosome: Ints, position: Floats, log10_p: Floats, shown: Bools) -> Ints:
+    def rows_in(span: slice) -> tuple[Ints, Ints]:
+        rows = span.start + np.flatnonzero(shown[span])
+        return rows, chromosome[rows].astype(np.int64)
+
+    def ends(span: slice) -> Floats:
+        (rows, own), found = rows_in(span), np.full((2, n_chromosomes), [[np.inf], [-np.inf]])
+        np.minimum.at(found[0], own, position[rows])
+        np.maximum.at(found[1], own, position[rows])
+        return found
+
+    n_chromosomes = int(chromosome.max()) + 1
+    firsts, lasts = np.stack(for_spans(ends, len(shown)), axis=1)
+    first = firsts.min(axis=0)
+    lengths = np.maximum(lasts.max(axis=0) - first, 0)
     # Each chromosome begins a new column, so that none shares a cell with its neighbour.
     per_base = _COLUMNS / max(lengths.sum(), 1)
     starts = np.cumsum([0, *(lengths * per_base).astype(np.int64) + 1])
     per_height = _ROWS / height_of(np.maximum(-np.nanmin(log10_p), 1))
-    chosen = np.full((starts[-1], _ROWS + 1), -1)
-    for block in blocks:
-        own = chromosome[block]
-        column = starts[own] + ((position[block] - first[own]) * per_base).astype(np.int64)
-        chosen[column, (height_of(-log10_p[block]) * per_height).astype(np.int64)] = block
+
+    def cells(span: slice) -> tuple[Ints, Ints]:
+        rows, own = rows_in(span)
+        column = starts[own] + ((position[rows] - first[own]) * per_base).astype(np.int64)
+        height = (height_of(-log10_p[rows]) * per_height).astype(np.int64)
+        return rows, column * (_ROWS + 1) + height
+
+    chosen = np.full(starts[-1] * (_ROWS + 1), -1)
+    for rows, cell in in_spans(cells, len(shown)):
+        chosen[cell] = rows
     return chosen[chosen >= 0]

@@ -23,7 +23,7 @@ from posterity.methods.fdr.null_share import (
 from posterity.methods.fdr.ranking import ROUNDING, Ranking
 from posterity.methods.fdr.uncertainty import pi0_interval
 from posterity.numerics import LN10, as_log_p
-from posterity.numerics.blocks import in_place
+from posterity.numerics.blocks import elementwise, for_spans
 from posterity.numerics.inflation import deflated, divisor_of
 
 _LOG_TINY_P = -600.0  # below this, the chance of any of m tests is m times that of one
@@ -184,7 +184,10 @@ def fdr_of_log_p(
 
     complete = total == len(ranking)
     has_density = complete and total >= FEWEST_TESTS
-    lfdr = local_fdr(ranking.log_p, share.pi0) if has_density else np.array(np.nan)
+    if has_density:
+        lfdr = ranking.in_input_order(local_fdr(ranking.log_p, share.pi0))
+    else:
+        lfdr = np.full(log_p.shape, np.nan)
     warnings = list(shape_warnings(ranking)) if complete else []
     if share.fallback:
         notice = f"pi0 is set to 1, which is cautious, because {share.fallback}."
@@ -199,10 +202,10 @@ def fdr_of_log_p(
         pi0_method=pi0_method,
         pi0_lambda=pi0_lambda,
         null_share=share,
-        log10_p=log_p / LN10,
-        log10_q=log10_adjusted + math.log10(share.pi0),
+        log10_p=elementwise(lambda some: some / LN10, log_p),
+        log10_q=elementwise(lambda some: some + math.log10(share.pi0), log10_adjusted),
         log10_p_bh=log10_p_bh,
-        lfdr=ranking.in_input_order(lfdr),
+        lfdr=lfdr,
         histogram=histogram(ranking),
         warnings=tuple(warnings),
         ranking=ranking,
@@ -223,16 +226,20 @@ def _unlogged(log10_values: Floats) -> Floats:
         short = np.round(values, 6)
         return np.where(np.abs(values - short) <= LN10 * ROUNDING * short, short, values)
 
-    return in_place(unlog, log10_values.flatten()).reshape(log10_values.shape)
+    return elementwise(unlog, log10_values)
 
 
 def _step_up(ranked_log_p: Floats, ranking: Ranking, total: int) -> Floats:
     """Return, as log10 and in input order, the least rate of any threshold that takes a test."""
-    rates = in_place(lambda rank: np.log(total / rank), np.arange(1.0, len(ranking) + 1))
-    rates += ranked_log_p
+    rates = np.empty(len(ranking))
+
+    def fill(span: slice) -> None:
+        ranks = np.arange(span.start + 1.0, span.stop + 1)
+        rates[span] = (np.log(total / ranks) + ranked_log_p[span]) / LN10
+
+    for_spans(fill, len(rates))
     rates[-1] = min(rates[-1], 0)
     np.minimum.accumulate(rates[::-1], out=rates[::-1])
-    rates /= LN10
     return ranking.in_input_order(rates)
 
 

@@ -11,7 +11,7 @@ from posterity.arrays import Floats
 from posterity.methods.fdr.inflation import Deflated
 from posterity.methods.fdr.ranking import Ranking
 from posterity.notation import count_of
-from posterity.numerics.blocks import in_place
+from posterity.numerics.blocks import elementwise, for_spans
 
 Pi0Method: TypeAlias = Literal["smoother", "bootstrap", "fixed"]
 
@@ -97,7 +97,7 @@ def _smooth(values: Floats) -> Floats:
 
 def local_fdr(ascending_log_p: Floats, pi0: float) -> Floats:
     """Return the null's share of a kernel density of the probits, made to rise with P."""
-    probits = in_place(_probit, ascending_log_p.copy())
+    probits = elementwise(_probit, ascending_log_p)
     bandwidth = _bandwidth(probits)
     # Left in a pile at the clip, these would share one rate, and lower their neighbours' too.
     strongest = ascending_log_p[: np.searchsorted(ascending_log_p, math.log(_CLIP))]
@@ -107,8 +107,11 @@ def local_fdr(ascending_log_p: Floats, pi0: float) -> Floats:
     reach = _KERNEL_REACH * _BINS_PER_BANDWIDTH
     kernel = _normal_density(np.arange(-reach, reach + 1) / _BINS_PER_BANDWIDTH) / bandwidth
     density = np.convolve(_shares(probits, grid), kernel)[reach:-reach]
-    rate = in_place(lambda x: pi0 * _normal_density(x) / np.interp(x, grid, density), probits)
-    return np.minimum(np.maximum.accumulate(rate, out=rate), 1, out=rate)
+
+    def rates(x: Floats) -> Floats:
+        return np.minimum(pi0 * _normal_density(x) / np.interp(x, grid, density), 1)
+
+    return np.maximum.accumulate(elementwise(rates, probits, out=probits), out=probits)
 
 
 def _probit(log_p: Floats) -> Floats:
@@ -118,7 +121,9 @@ def _probit(log_p: Floats) -> Floats:
 def _bandwidth(ascending: Floats) -> float:
     count = len(ascending)
     first, third = (_quantile(ascending, q) for q in (0.25, 0.75))
-    sd = float(np.std(ascending, ddof=1))
+    mean = ascending.mean()
+    squares = for_spans(lambda span: np.sum((ascending[span] - mean) ** 2), count)
+    sd = math.sqrt(sum(squares) / (count - 1))
     spread = min(sd, (third - first) / 1.34) or sd
     return max(_BANDWIDTH_FACTOR * spread * math.pow(count, -0.2), _NARROWEST_BANDWIDTH)
 

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from posterity.arrays import Floats, Ints
+from posterity.numerics.blocks import elementwise, for_spans
 
 ROUNDING = 1e-13
 """Logarithms this close are equal, so that a P-value typed as 0.15 is on the grid point 0.15."""
@@ -17,19 +18,21 @@ class Ranking:
 
     log_p: Floats
     places: Ints
+    missing: Ints
+    """The places that have no P-value."""
     shape: tuple[int, ...]
 
     @classmethod
     def of(cls, log_p: Floats) -> "Ranking":
         """Sort P-values, leaving out those that are NaN."""
-        flat = log_p.ravel()
-        places = _roughly_in_order(flat)[: flat.size - np.count_nonzero(np.isnan(flat))]
-        ranked = flat.take(places)
+        flat, n_known = log_p.ravel(), log_p.size - np.count_nonzero(np.isnan(log_p))
+        places, missing = np.split(_roughly_in_order(flat), [n_known])
+        ranked = elementwise(flat.take, places)
         if (ranked[1:] < ranked[:-1]).any():
             mended = np.argsort(ranked, kind="stable")  # which is quick on what is nearly sorted
             places = places.take(mended)
             ranked = ranked.take(mended)
-        return cls(ranked, places, log_p.shape)
+        return cls(ranked, places, missing, log_p.shape)
 
     def __len__(self) -> int:
         return len(self.log_p)
@@ -45,9 +48,14 @@ class Ranking:
 
     def in_input_order(self, ranked: Floats) -> Floats:
         """Return one value for each rank where its P-value was, and NaN where there was none."""
-        values = np.full(self.shape, np.nan)
-        values.ravel()[self.places] = ranked
-        return values
+        values = np.empty(len(self) + len(self.missing))
+
+        def fill(span: slice) -> None:
+            values[self.places[span]] = ranked[span]
+
+        for_spans(fill, len(self))
+        values[self.missing] = np.nan
+        return values.reshape(self.shape)
 
 
 def _roughly_in_order(log_p: Floats) -> Ints:
@@ -57,11 +65,13 @@ def _roughly_in_order(log_p: Floats) -> Ints:
     last bits. A float's bits, less its sign, are in the order of its size.
     """
     mask = (1 << log_p.size.bit_length()) - 1
-    keys = np.abs(log_p).view(np.int64)
-    np.negative(keys, out=keys)
-    keys[np.isnan(log_p)] = mask + 1
-    keys &= ~mask
-    keys |= np.arange(log_p.size)
+    keys = np.empty(log_p.size, np.int64)
+
+    def fill(span: slice) -> None:
+        sizes = np.where(np.isnan(log_p[span]), mask + 1, -np.abs(log_p[span]).view(np.int64))
+        keys[span] = sizes & ~mask | np.arange(span.start, span.stop)
+
+    for_spans(fill, log_p.size)
     keys.sort()
     keys &= mask
     return keys

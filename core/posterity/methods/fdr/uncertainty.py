@@ -13,6 +13,7 @@ from scipy import special
 from posterity.arrays import Floats, Ints
 from posterity.methods.fdr.null_share import DEFAULT_LAMBDA, LAMBDAS, NullShare
 from posterity.methods.fdr.ranking import Ranking
+from posterity.numerics.blocks import elementwise
 
 _STRETCHES, _PIECES_OF_EACH = 30, 4
 _PIECES = _STRETCHES * _PIECES_OF_EACH
@@ -62,9 +63,9 @@ def _counts(ranking: Ranking, edges: Floats, coordinate: Floats | None) -> Ints:
     else:
         sample = np.sort(coordinate[:: size // _PLACES_SAMPLED + 1])
         cuts = sample[np.arange(1, _PIECES) * len(sample) // _PIECES]
-        piece = np.searchsorted(cuts, coordinate).astype(np.uint8)
+        piece = elementwise(cuts.searchsorted, coordinate, out=np.empty(size, np.uint8))
     ranks = [0, *(len(ranking) - ranking.count_from(edges)), len(ranking)]
-    bins = (piece[ranking.places[first:stop]] for first, stop in pairwise(ranks))
+    bins = (piece.take(ranking.places[first:stop]) for first, stop in pairwise(ranks))
     return np.column_stack([np.bincount(pieces, minlength=_PIECES) for pieces in bins])
 
 

@@ -134,12 +134,12 @@ def _read_block(text: str, dialect: Dialect, wanted: list[str]) -> _Block:
     offsets = np.delete(np.arange(n_lines, dtype=np.int32), blank_lines)
     if len(rows) and has_open_quote(text):
         ends_in_quotes = parse(everything[-1:])[0][0][-1].as_py().endswith("\n")
+    if _may_have_padding(text, dialect.separator):
+        rows = pa.table(list(map(pc.utf8_trim_whitespace, rows.columns)), wanted)
     # The other columns are converted only if they must show whether a row is blank.
     if len(rows) and not ends_in_quotes and not any(map(_is_all_filled, rows.columns)):
         is_filled = reduce(pc.or_, map(_is_filled, parse(everything)[0].columns))
         rows, offsets = rows.filter(is_filled), offsets[is_filled.to_numpy()]
-    if _may_have_padding(text, dialect.separator):
-        rows = pa.table(list(map(pc.utf8_trim_whitespace, rows.columns)), wanted)
     return _Block(
         rows=rows, offsets=offsets, n_lines=n_lines, length=len(text), ends_in_quotes=ends_in_quotes
     )
@@ -161,8 +161,8 @@ def _is_filled(column: pa.ChunkedArray) -> pa.ChunkedArray:
     return pc.not_equal(pc.utf8_trim_whitespace(column), "")
 
 
-def _is_all_filled(column: pa.ChunkedArray) -> bool:
-    return bool(pc.all(_is_filled(column)).as_py())
+def _is_all_filled(trimmed: pa.ChunkedArray) -> bool:
+    return bool(pc.min(pc.binary_length(trimmed)).as_py())
 
 
 def _parse(
@@ -190,7 +190,7 @@ def _parse(
             ),
             pyarrow.csv.ParseOptions(
                 delimiter=dialect.separator,
-                quote_char='"' if dialect.has_quoting else False,
+                quote_char='"' if dialect.has_quoting and '"' in block else False,
                 newlines_in_values=True,
                 ignore_empty_lines=False,
                 invalid_row_handler=on_odd_row,
