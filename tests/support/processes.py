@@ -46,9 +46,9 @@ def is_listening(port):
 
 
 def _processes():
-    table = subprocess.check_output(["ps", "-Aww", "-o", "pid=,ppid=,stat=,args="], text=True)
-    rows = (line.split(maxsplit=3) for line in table.splitlines())
-    return [(int(pid), int(parent), rest[-1]) for pid, parent, *rest in rows if rest[0][0] != "Z"]
+    command = ["ps", "-Aww", "-o", "pid=,ppid=,stat=,comm=,args="]
+    rows = map(str.split, subprocess.check_output(command, text=True).splitlines())
+    return [(int(pid), int(up), " ".join(rest)) for pid, up, *rest in rows if rest[0][0] != "Z"]
 
 
 def still_alive(pids):
@@ -56,7 +56,7 @@ def still_alive(pids):
 
 
 def descendants(pid, matching=""):
-    """Return the ids of the processes under one whose command lines hold some text."""
+    """Return the ids of the processes under one whose names or command lines hold some text."""
     processes, family = _processes(), {pid}
     while born := {one for one, parent, _ in processes if parent in family} - family:
         family |= born

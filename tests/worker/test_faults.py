@@ -37,7 +37,7 @@ def test_a_frozen_worker_loses_its_unit_and_cannot_write_when_it_thaws(start_ser
     server = start_server(lease_seconds=2)
     client = server.client()
     run = start_tally(client)
-    (frozen,) = server.children(matching=":1 long")
+    (frozen,) = server.children(matching=" worker 1 ")
 
     def freeze_outside_a_transaction():
         os.kill(frozen, signal.SIGSTOP)

@@ -4,6 +4,7 @@ import os
 import sys
 from pathlib import Path
 
+import psutil
 import pytest
 
 from posterity.errors import InputError
@@ -117,8 +118,23 @@ def test_workers_for_long_runs_give_way_to_the_web_server_and_the_short_worker(s
         own = os.getpriority(os.PRIO_PROCESS, server.process.pid)
         return {os.getpriority(os.PRIO_PROCESS, pid) - own for pid in server.children(matching)}
 
-    eventually(lambda: min(niceness(" long ")) > 0)
+    eventually(lambda: min(niceness(" worker 1 ") | niceness(" worker 2 ")) > 0)
 
-    assert niceness(" web ") == niceness(":short ") == {0}
+    assert niceness(" web ") == niceness(" worker short ") == {0}
     # Between sessions, Linux's autogroups take no notice of niceness.
     assert {os.getsid(pid) for pid in server.children()} == {os.getsid(server.process.pid)}
+
+
+def test_children_inherit_no_lock_or_connection_and_only_the_web_server_has_the_port(server):
+    def files(pids):
+        return {Path(it.path).name for pid in pids for it in psutil.Process(pid).open_files()}
+
+    def states(pids):
+        return {it.status for pid in pids for it in psutil.Process(pid).net_connections()}
+
+    launcher, locks = [server.process.pid], {"server.lock", "address.lock"}
+
+    assert {name for name in files(launcher) if not name.endswith(".log")} == locks
+    assert states(launcher) == {psutil.CONN_LISTEN}
+    assert not files(server.children()) & locks
+    assert psutil.CONN_LISTEN not in states(server.children(" worker "))

@@ -154,6 +154,10 @@ def _create_embedded(file: Path, queues: Iterable[str]) -> None:
     with Connection(_url_of(file), transport=Transport) as connection:
         for queue in queues:
             connection.default_channel.queue_declare(queue)
+        session = connection.default_channel.session
+    # Kombu would keep its connection for ever, and SQLite's must not be inherited by a fork.
+    session.close()
+    session.bind.dispose()
     with closing(sqlite3.connect(file)) as database:
         database.execute(_FORGET_DELIVERED)
         database.execute("PRAGMA journal_mode = WAL")  # in any release, as damage loses nothing

@@ -5,7 +5,8 @@ import secrets
 import click
 
 from posterity.errors import InputError
-from posterity_cli.launch.supervisor import Supervisor, until_told_to_stop, worker_programs
+from posterity_cli.launch.programs import worker_programs
+from posterity_cli.launch.supervisor import Supervisor, until_told_to_stop
 from posterity_cli.opening import open_database, open_storage
 from posterity_migrations import require_current_schema
 from posterity_store import logs

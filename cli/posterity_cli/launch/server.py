@@ -11,7 +11,8 @@ from contextlib import contextmanager
 import httpx
 
 from posterity.errors import InputError
-from posterity_cli.launch.supervisor import Program, Supervisor, worker_programs
+from posterity_cli.launch.programs import Program, worker_programs
+from posterity_cli.launch.supervisor import Supervisor
 from posterity_cli.opening import open_database, open_storage
 from posterity_client import ServerError
 from posterity_client.home import ServerInfo

@@ -1,43 +1,33 @@
 """Child processes that are restarted when they die, and never outlive this one."""
 
 import logging
+import math
 import os
 import signal
-import socket
 import subprocess
 import sys
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from functools import partial
 from typing import Self
 
-from posterity.threads import count_cores
+from posterity_cli.launch import child
+from posterity_cli.launch.forking import Fork, can_fork
+from posterity_cli.launch.programs import LAST_STATUS, Program, ending
 from posterity_store.settings import Settings
 
 _WATCH_SECONDS = 0.5
 _STOP_SECONDS = 20
 
-LAST_STATUS = "POSTERITY_LAST_STATUS"
-"""The variable that tells a restarted process how the one before it ended."""
-
-# A worker is one core's worth. These are read when a library loads, so only a parent can set them.
+# A worker is one core's worth. These are read when a library loads, so they must be set before.
 _ONE_THREAD = dict.fromkeys(
     ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS", "NUMBA_NUM_THREADS"), "1"
 )
 
 
 log = logging.getLogger(__name__)
-
-
-@dataclass(frozen=True, kw_only=True)
-class Program:
-    """What `posterity_cli.launch.child` is to run."""
-
-    label: str
-    arguments: Sequence[str]
-    descriptors: Sequence[int] = ()
 
 
 class Supervisor:
@@ -47,7 +37,7 @@ class Supervisor:
         self._programs = programs
         self._environment = os.environ | _ONE_THREAD | settings.as_environment()
         self._log_level = "ERROR" if quiet else "INFO"
-        self._processes: list[subprocess.Popen[bytes]] = []
+        self._processes: list[Fork | subprocess.Popen[bytes]] = []
         self._stopping = threading.Event()
         self._watcher = threading.Thread(target=self._restart_the_dead, daemon=True)
         self.restarts = 0
@@ -57,7 +47,7 @@ class Supervisor:
     def __enter__(self) -> Self:
         # Each child reads this pipe, which closes however this process ends, and then exits.
         self._lifeline = os.pipe()
-        self._processes = [self._start(program) for program in self._programs]
+        self._processes += self._fork_all() if can_fork() else map(self._start, self._programs)
         self._watcher.start()
         return self
 
@@ -65,22 +55,33 @@ class Supervisor:
         self._stopping.set()
         self._watcher.join()
         try:
-            for process in self._processes:
-                process.terminate()
-            deadline = time.monotonic() + _STOP_SECONDS
-            for process in self._processes:
-                with suppress(subprocess.TimeoutExpired):
-                    process.wait(max(deadline - time.monotonic(), 0))
+            self._stop_all(signal.SIGTERM, _STOP_SECONDS)
         finally:
             for end in self._lifeline:
                 os.close(end)
-            for process in self._processes:
-                process.kill()
-                process.wait()
+            self._stop_all(signal.SIGKILL, math.inf)
+
+    def _stop_all(self, number: signal.Signals, seconds: float) -> None:
+        deadline = time.monotonic() + seconds
+        for process in self._processes:
+            process.send_signal(number)
+        for process in self._processes:
+            while process.poll() is None and time.monotonic() < deadline:
+                time.sleep(0.01)
+
+    def _fork_all(self) -> Iterator[Fork]:
+        """Import once for all, which takes most of a start's time and an idle child's memory."""
+        os.environ.update(self._environment)
+        for program in self._programs:
+            child.load(*program.arguments)
+        for program in self._programs:
+            main = partial(child.main, self._log_level, *program.arguments)
+            yield Fork(main, stdin=self._lifeline[0], pass_fds=program.descriptors)
 
     def _start(self, program: Program, last_status: int | str = "") -> subprocess.Popen[bytes]:
+        """Start afresh, with the software that is on disk now."""
         # -P keeps files in the user's working folder from standing in for our imports.
-        python = [sys.executable, "-P", "-m", "posterity_cli.launch.child"]
+        python = [sys.executable, "-P", "-m", child.__name__]
         return subprocess.Popen(
             [*python, self._log_level, *program.arguments],
             stdin=self._lifeline[0],
@@ -110,14 +111,6 @@ class Supervisor:
         self.restarts += 1
 
 
-def ending(status: int) -> str:
-    """Return how a process ended, as the predicate of a sentence."""
-    if status >= 0:
-        return f"exited with status {status}"
-    names = {number.value: number.name for number in signal.Signals}
-    return f"was killed by {names.get(-status, f'signal {-status}')}"
-
-
 @contextmanager
 def until_told_to_stop() -> Iterator[Callable[[], None]]:
     """Yield a function that waits for Ctrl-C, SIGTERM or a hang-up. Each ends the block quietly."""
@@ -132,21 +125,3 @@ def until_told_to_stop() -> Iterator[Callable[[], None]]:
         signal.signal(signal.SIGHUP, signal.default_int_handler)
     with suppress(KeyboardInterrupt):
         yield wait
-
-
-def worker_programs(count: int | None, *, launcher: str) -> list[Program]:
-    """Return workers for any job, one for each core by default, and one more for short jobs only.
-
-    They take the seats of those that last went by this `launcher` on this machine.
-    """
-    count = count_cores() if count is None else count
-    slots = {str(number + 1): ["long", "short"] for number in range(count)}
-    if slots:
-        slots["short"] = ["short"]
-    return [
-        Program(
-            label=f"worker ({slot})",
-            arguments=["worker", f"{socket.gethostname()}:{launcher}:{slot}", *queues],
-        )
-        for slot, queues in slots.items()
-    ]

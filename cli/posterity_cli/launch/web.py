@@ -16,15 +16,9 @@ from gunicorn.workers.gthread import ThreadWorker
 
 from posterity.threads import count_cores
 from posterity_cli.loading import loading
+from posterity_service.app import create_app
+from posterity_service.transfers import MOST_TRANSFERS, note_silence
 from posterity_store.settings import Settings
-
-with loading():  # before the fork, so that the processes share it
-    from posterity.kinds import get_kind, kind_names
-    from posterity_service.app import create_app
-    from posterity_service.transfers import MOST_TRANSFERS, note_silence
-
-    for name in kind_names():
-        get_kind(name)
 
 if TYPE_CHECKING:
     from flask import Flask

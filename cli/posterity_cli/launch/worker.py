@@ -2,11 +2,12 @@
 
 import os
 import signal
+import socket
 from contextlib import suppress
 from pathlib import Path
 from typing import NoReturn
 
-from posterity_cli.launch.supervisor import LAST_STATUS, ending
+from posterity_cli.launch.programs import LAST_STATUS, SHORT_SLOT, ending
 from posterity_service.operations.tasks.performing import perform
 from posterity_store.settings import Settings
 from posterity_worker import process
@@ -18,11 +19,12 @@ _OOM_HANDICAP, _MOST_OOM_HANDICAP = 500, 1000
 _NICENESS = 5
 
 
-def work(seat: str, *queues: str) -> NoReturn:
+def work(slot: str, launcher: str) -> NoReturn:
     """Be a worker for the rest of this process's life."""
     _offer_to_the_oom_killer()
-    if takes_long := "long" in queues:
+    if takes_long := slot != SHORT_SLOT:
         os.nice(_NICENESS)  # before any thread starts, as on Linux each has its own
+    seat = f"{socket.gethostname()}:{launcher}:{slot}"
     context = WorkerContext.open(Settings(), seat, takes_long=takes_long, perform=perform)
     signal.signal(signal.SIGTERM, lambda number, frame: context.stopping.set())
     last_status = os.environ.get(LAST_STATUS)
