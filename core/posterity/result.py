@@ -54,7 +54,7 @@ class Result:
         folder.mkdir(parents=True, exist_ok=True)
         for name, table in self.tables.items():
             with create(table_path(folder, name)) as file:
-                write_parquet(file, _groups_of(as_arrow(table)))
+                write_parquet(file, _row_groups(as_arrow(table)))
         np.savez_compressed(packed := io.BytesIO(), allow_pickle=False, **self.attachments)
         head = json.dumps(self.head() | {"tables": list(self.tables)}, indent=1, allow_nan=False)
         rest = {attachments_path(folder): packed.getvalue(), folder / HEAD_FILE: head.encode()}
@@ -63,7 +63,7 @@ class Result:
                 file.write(content)
 
 
-def _groups_of(table: pa.Table) -> Iterator[pa.Table]:
+def _row_groups(table: pa.Table) -> Iterator[pa.Table]:
     for start in range(0, max(len(table), 1), _ROWS_PER_GROUP):
         stop_if_asked()
         yield table.slice(start, _ROWS_PER_GROUP)

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,10 +11,13 @@ from scipy import special
 from posterity.arrays import Bools, Floats, Ints
 from posterity.errors import InputError
 from posterity.methods.intervals import IntervalsResult
+from posterity.methods.replication.interpolation import columns_of
 from posterity.methods.replication.model import LOG_P_NEAREST_1, ReplicationModel
-from posterity.methods.replication.posterior import update
+from posterity.methods.replication.posterior import posterior_width, update
+from posterity.methods.replication.predictive import Predictive
 from posterity.methods.replication.sizes import Sizes, Studies
 from posterity.numerics import LN10
+from posterity.numerics.chebyshev import FINE, ROUGH
 from posterity.numerics.distributions import Z
 from posterity.priors import FlatPrior
 
@@ -161,12 +163,13 @@ def score_studies(
     log_p = np.where(np.isnan(z_rep), np.nan, log_p)
     shape, known = model.check(log_p, sizes), ~np.isnan(log_p.ravel())
     studies, folded = model.studies(sizes, shape), model.distribution.signed and not signed
-    z_rep = np.abs(z_rep) if folded else z_rep
+    z_rep = (np.abs(z_rep) if folded else z_rep).ravel()
+    significant = np.where(Z.log_sf(z_rep) <= math.log(model.alpha), 1.0, 0.0)
 
     def under(judged: ReplicationModel) -> Scores:
-        compute = partial(_columns, judged, level, folded=folded)
-        columns = model.in_blocks(compute, log_p.ravel(), studies, z_rep.ravel())
-        return Scores(level=level, **columns)[known]
+        forecast = _Forecast(judged, level, folded)
+        columns = forecast.columns(log_p.ravel(), studies, z_rep)
+        return Scores(level=level, z_rep=z_rep, significant=significant, **columns)[known]
 
     flat = replace(model, prior=FlatPrior(), family="z")
     return ScoreResult(
@@ -174,31 +177,62 @@ def score_studies(
     )
 
 
-def _columns(
-    model: ReplicationModel,
-    level: float,
-    log_p: Floats,
-    studies: Studies,
-    z_rep: Floats,
-    folded: bool,
-) -> dict[str, Floats]:
-    distribution, df, is_z = model.distribution, studies.df_rep, model.distribution is Z
-    posterior = update(model.prior, distribution, model.statistic(log_p, studies), studies)
-    expected = posterior.replication
+@dataclass(frozen=True)
+class _Forecast:
+    """What a model expects of each replication, on the scale of z, or if folded of |z|."""
 
-    def beyond(x: Floats) -> Floats:
-        return expected.sf(x) + 1 - expected.sf(-x) if folded else expected.sf(x)
+    model: ReplicationModel
+    level: float
+    is_folded: bool
 
-    def end(q: float) -> Floats:
-        x = expected.size_quantile(q) if folded else expected.quantile(q)
-        return x if is_z else Z.isf(np.minimum(distribution.log_sf(x, *df), LOG_P_NEAREST_1))
+    def columns(self, log_p: Floats, studies: Studies, z_rep: Floats) -> dict[str, Floats]:
+        """In a long table, what is dear to solve for is interpolated, as the forecast's own was."""
+        model = self.model
+        if posterior_width(model.prior, model.distribution) == 1:
+            columns = model.in_blocks(self._expected, log_p, studies)
+        else:
+            is_rough = model.family == "t" and model.prior.scale == "raw"
+            columns = columns_of(
+                model,
+                self._expected,
+                log_p,
+                studies,
+                by_logarithm={"prob_significant"},
+                at_most_0={"prob_significant"},
+                accuracy=ROUGH if is_rough else FINE,
+            )
+        if model.distribution is Z:
+            found = model.in_blocks(self._percentile, log_p, studies, z_rep)
+        else:
+            found = columns_of(model, self._percentile, log_p, studies, z_rep, accuracy=ROUGH)
+        return columns | {"percentile": np.clip(found["percentile"], 0, 1)}
 
-    outcome = z_rep if is_z else distribution.isf(np.minimum(Z.log_sf(z_rep), LOG_P_NEAREST_1), *df)
-    return {
-        "z_rep": z_rep,
-        "z_lower": end((1 - level) / 2),
-        "z_upper": end((1 + level) / 2),
-        "percentile": np.clip(1 - beyond(outcome), 0, 1),
-        "prob_significant": np.minimum(beyond(model.critical(studies)), 1),
-        "significant": np.where(Z.log_sf(z_rep) <= math.log(model.alpha), 1.0, 0.0),
-    }
+    def _expected(self, log_p: Floats, studies: Studies) -> dict[str, Floats]:
+        distribution, expected = self.model.distribution, self._replication(log_p, studies)
+
+        def end(q: float) -> Floats:
+            x = expected.size_quantile(q) if self.is_folded else expected.quantile(q)
+            if distribution is Z:
+                return x
+            return Z.isf(np.minimum(distribution.log_sf(x, *studies.df_rep), LOG_P_NEAREST_1))
+
+        return {
+            "z_lower": end((1 - self.level) / 2),
+            "z_upper": end((1 + self.level) / 2),
+            "prob_significant": np.minimum(self._beyond(expected, self.model.critical(studies)), 1),
+        }
+
+    def _percentile(self, log_p: Floats, studies: Studies, z_rep: Floats) -> dict[str, Floats]:
+        distribution, outcome = self.model.distribution, z_rep
+        if distribution is not Z:
+            log_tail = np.minimum(Z.log_sf(z_rep), LOG_P_NEAREST_1)
+            outcome = distribution.isf(log_tail, *studies.df_rep)
+        return {"percentile": 1 - self._beyond(self._replication(log_p, studies), outcome)}
+
+    def _replication(self, log_p: Floats, studies: Studies) -> Predictive:
+        model = self.model
+        x = model.statistic(log_p, studies)
+        return update(model.prior, model.distribution, x, studies).replication
+
+    def _beyond(self, expected: Predictive, x: Floats) -> Floats:
+        return expected.sf(x) + 1 - expected.sf(-x) if self.is_folded else expected.sf(x)

@@ -37,6 +37,12 @@ def size_columns(sizes: Sizes) -> dict[str, Any]:
     return columns if sizes.direction is None else columns | {"direction": sizes.direction}
 
 
+def size_names() -> list[str]:
+    """Return every name that `size_columns` may give."""
+    dfs = [column for name in DFS for count in (1, 2) for column in _df_columns(name, count)]
+    return [*SIZES, *ERRORS, *dfs, "direction"]
+
+
 def sizes_in(table: pd.DataFrame) -> Sizes:
     """Undo `size_columns`."""
 

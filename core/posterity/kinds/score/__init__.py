@@ -9,7 +9,6 @@ from posterity.kinds.score import figures, report
 from posterity.kinds.score.reading import Forecast, Outcomes, join
 from posterity.kinds.score.track_record import track_record
 from posterity.methods.scoring import score_studies
-from posterity.numerics import LN10
 from posterity.options import RARE, Sides, TestsParameters
 from posterity.previews import COLUMNS_LISTING, preview_columns
 from posterity.result import Result
@@ -71,7 +70,7 @@ def _compute(job: Job[ScoreParameters]) -> Result:
     model, level = forecast.model, forecast.level
     scores = score_studies(
         model,
-        found.forecasts["log10_p"].to_numpy() * LN10,
+        found.log_p,
         found.at_actual_sizes() if options.actual_sizes else found.sizes,
         found.z_rep,
         level=level,

@@ -3,10 +3,12 @@
 from typing import TYPE_CHECKING
 
 import numpy as np
+import pyarrow as pa
 from scipy import special
 
 from posterity.drawing import BLUE, GREY, ORANGE, new_figure
-from posterity.result import Result
+from posterity.result import Result, as_frame
+from posterity.saved.result import groups_of
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -47,7 +49,8 @@ def reliability(result: Result) -> "Figure":
 
 def outcomes(result: Result) -> "Figure":
     """Draw each interval with its replication, or an even spread of them, weakest first."""
-    rows = result.tables["scores"].dropna(subset="z_rep").sort_values("z_upper")
+    groups = groups_of(result, "scores", ["z_rep", "z_lower", "z_upper", "covered"])
+    rows = as_frame(pa.concat_tables(groups)).dropna(subset="z_rep").sort_values("z_upper")
     title = f"{100 * result.summary['level']:g}% intervals and the replications"
     if len(rows) > _MOST_INTERVALS:
         title += f" ({_MOST_INTERVALS} of {len(rows):,})"

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 from scipy import special
 
 from posterity.arrays import Bools, Floats, Ints
@@ -17,10 +18,15 @@ from posterity.methods.replication.model import ReplicationModel
 from posterity.methods.replication.sizes import SIZE_RANGE, Sizes
 from posterity.notation import count_of
 from posterity.numerics import LN10
-from posterity.result import Result
+from posterity.result import Result, as_frame
+from posterity.saved.result import groups_of
 from posterity.scans import PValues
 from posterity.scans.matching import NO_DIRECTION, Matches, match
 
+_READ = (
+    *("id", "chromosome", "position", "log10_p"),
+    *("effect_allele", "other_allele", "allele_frequency"),
+)
 _LEVEL_OF_A_PLAN = 0.95
 _DF_OF_A_STEADY_SE = 100  # with fewer, two SEs differ by luck as if the sizes did
 _FEWEST_TO_COMPARE, _MOST_LIKENESS = 10, 0.6
@@ -48,7 +54,8 @@ class Forecast:
         model = stored.model_in(result)
         has_names = bool(summary["columns"].keys() & {"id", "position"})
         if "intervals" in tables:
-            table, level = tables["intervals"], summary["level"]
+            groups = groups_of(result, "intervals", [*_READ, *stored.size_names()])
+            table, level = as_frame(pa.concat_tables(groups)), summary["level"]
         else:
             table = tables["shortlist"]
             table = table.assign(log10_p=table["log10_p"].where(table["take"]))
@@ -61,7 +68,7 @@ class Outcomes:
     """The forecasts that have a replication, in the forecast's order."""
 
     model: ReplicationModel
-    forecasts: pd.DataFrame
+    log_p: Floats
     sizes: Sizes
     z: Floats
     z_rep: Floats
@@ -116,9 +123,10 @@ def join(forecast: Forecast, replications: PValues, *, sides: int, aligned: bool
         why = "; ".join(f"{count_of(n, 'row')}: {reason}" for reason, n in counts.items() if n)
         raise InputError(f"No forecast can be scored with {replications.cells.name} ({why}).")
 
-    table, row, z_rep = table[kept], matches.row[kept], z_rep[kept]
-    sizes = stored.sizes_in(table)
-    z = z_of(table["log10_p"].to_numpy() * LN10, model.sides)
+    row, z_rep = matches.row[kept], z_rep[kept]
+    sizes = stored.sizes_in(table.filter(stored.size_names())[kept])
+    log_p = table["log10_p"].to_numpy()[kept] * LN10
+    z = z_of(log_p, model.sides)
     if len(z) > 1 and np.allclose(np.abs(z), np.abs(z_rep), rtol=0, atol=1e-9):
         message = f"{replications.cells.name} holds the very P-values that the forecast was made"
         raise InputError(f"{message} from. Give the replication's.", field="data")
@@ -128,7 +136,7 @@ def join(forecast: Forecast, replications: PValues, *, sides: int, aligned: bool
     pairs = Pairs.of(z, z_rep, size_ratio=actual, is_signed=is_signed, source="")
     return Outcomes(
         model=model,
-        forecasts=table,
+        log_p=log_p,
         sizes=sizes,
         z=z,
         z_rep=z_rep,

@@ -29,10 +29,15 @@ def each_row(ids: "pd.Series[str]", found: Outcomes, scores: ScoreResult) -> pd.
     columns |= {"was_training": found.was_training, "size_ratio": found.actual_ratio}
     columns |= found.sizes.of_originals().named
     truths = {"significant", "covered", "flat_covered", "was_training"} & columns.keys()
-    table = pd.DataFrame(columns, index=found.forecasts.index)
-    table = table.astype(dict.fromkeys(truths, "boolean")).reindex(ids.index)
-    table.insert(0, "id", ids)
-    return table if found.left_out.isna().all() else table.assign(left_out=found.left_out)
+    is_scored = found.left_out.isna()
+
+    def in_every_row(name: str) -> Any:
+        values = np.full(len(ids), False if name in truths else np.nan)
+        values[is_scored] = columns[name]
+        return pd.arrays.BooleanArray(values, ~is_scored) if name in truths else values
+
+    table = pd.DataFrame({"id": ids} | {name: in_every_row(name) for name in columns}, copy=False)
+    return table if is_scored.all() else table.assign(left_out=found.left_out)
 
 
 def headline(scores: ScoreResult, model: ReplicationModel, *, is_new: bool) -> str:
@@ -144,9 +149,9 @@ def reliability(scores: ScoreResult) -> pd.DataFrame:
     rows = []
     for name, one in _by_name(scores).items():
         band = np.digitize(one.prob_significant, _CHANCE_EDGES[1:-1])
-        for alike in (one[band == number] for number in np.unique(band)):
-            chance, share = alike.prob_significant.mean(), alike.significant.mean()
-            rows.append((name, len(alike.z_rep), chance, share))
+        for alike in (band == number for number in np.flatnonzero(np.bincount(band))):
+            chance, share = one.prob_significant[alike].mean(), one.significant[alike].mean()
+            rows.append((name, np.count_nonzero(alike), chance, share))
     return pd.DataFrame(rows, columns=["forecast", "n", "mean_chance", "share_significant"])
 
 

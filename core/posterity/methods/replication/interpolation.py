@@ -1,21 +1,21 @@
 """The intervals of a long table, interpolated between those of a few studies."""
 
 import math
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import TypeAlias
 
 import numpy as np
 
-from posterity.arrays import Floats
+from posterity.arrays import Floats, Ints
 from posterity.methods.replication.model import ReplicationModel
 from posterity.methods.replication.sizes import Studies
 from posterity.numerics.chebyshev import FINE, Accuracy, interpolate
 from posterity.numerics.distributions import Z
 
-Exact: TypeAlias = Callable[[Floats, Studies], dict[str, Floats]]
-"""Gives the columns of studies that have these logarithms of P."""
+Exact: TypeAlias = Callable[..., dict[str, Floats]]
+"""Gives the columns of studies, from their logarithms of P, the studies and any outcomes."""
 
 _FEWEST_ROWS = 1000
 
@@ -30,7 +30,7 @@ def columns_of(
     compute: Exact,
     log_p: Floats,
     studies: Studies,
-    *,
+    *outcomes: Floats,
     by_logarithm: Collection[str] = (),
     at_most_0: Collection[str] = (),
     signed_as_z: Collection[str] = (),
@@ -42,6 +42,7 @@ def columns_of(
     It is NaN where the P-value is. Under a flat prior, `compute` must not depend on the size.
 
     Args:
+        outcomes: Further numbers of each study, on the scale of z, that `compute` depends on.
         by_logarithm: The columns that are never negative, so that 1e-50 keeps its digits.
         at_most_0: Those that, as they are interpolated, are logarithms of a probability.
         signed_as_z: Those that are exactly 0 where z is.
@@ -50,7 +51,7 @@ def columns_of(
     exact, sides = partial(model.in_blocks, compute), model.sides
     known = np.flatnonzero(~np.isnan(log_p))
     if len(known) < _FEWEST_ROWS:
-        return exact(log_p, studies)
+        return exact(log_p, studies, *outcomes)
     # What the columns do not depend on must not become a dimension.
     one = np.broadcast_to(1.0, studies.n.shape)
     studies = replace(
@@ -60,24 +61,24 @@ def columns_of(
     )
     if accuracy is not FINE and model.prior.has_own_signs and model.prior.is_symmetric:
         studies = replace(studies, direction=None)  # stored runs have FINE's boxes as they were
-    names = list(exact(log_p[known[:1]], studies[known[:1]]))
-    logged = [at for at, name in enumerate(names) if name in by_logarithm]
 
-    def values_of(log_p: Floats, studies: Studies) -> Floats:
-        columns = exact(log_p, studies)
-        return np.array([columns[name] for name in names])
+    def exact_at(rows: Ints) -> dict[str, Floats]:
+        return exact(log_p[rows], studies[rows], *(each[rows] for each in outcomes))
+
+    names = list(exact_at(known[:1]))
+    logged = [at for at, name in enumerate(names) if name in by_logarithm]
 
     def smooth_values(points: Floats) -> Floats:
         log_p = np.minimum(Z.log_sf(points[0]) + math.log(sides), 0)
-        values = values_of(log_p, coordinates.studies_at(points))
+        columns = exact(log_p, coordinates.studies_at(points), *coordinates.outcomes_at(points))
+        values = np.array([columns[name] for name in names])
         values[logged] = np.log(np.maximum(values[logged], math.exp(_LOG_NOTHING)))
         return np.arcsinh(values) if is_relative else values
 
     # A one-sided P of 1 is an infinite z. Any z at which P rounds to 1 stands for it.
     z = np.maximum(Z.isf(log_p - math.log(sides)), -40)
-    coordinates = (
-        Coordinates(z, studies) if len(known) == len(z) else Coordinates(z[known], studies[known])
-    )
+    rows = slice(None) if len(known) == len(z) else known
+    coordinates = Coordinates(z[rows], studies[rows], [each[rows] for each in outcomes])
     values = np.full((len(names), len(log_p)), np.nan)
     points, widest = coordinates.points, coordinates.widest
     left = interpolate(smooth_values, points, widest, values, known, accuracy)
@@ -89,9 +90,9 @@ def columns_of(
         if at in logged:
             column[column < _LOG_NOTHING + 1e-6] = -np.inf
             np.exp(column, out=column)
-    if len(left):
-        values[:, left] = values_of(log_p[left], studies[left])
     columns = dict(zip(names, values, strict=True))
+    for name, column in exact_at(left).items():
+        columns[name][left] = column
     for name in signed_as_z:
         columns[name][z == 0] = 0
     return columns
@@ -113,12 +114,13 @@ class _Relation:
 
 
 class Coordinates:
-    """The axes are the z of each P-value, the signs, and the logarithms of the sizes that vary.
+    """The axes are the z of each P-value, the signs, the log sizes that vary, and any outcomes.
 
     A size that is a power of another, or follows it as df = n − 1 does, has no axis of its own.
     """
 
-    def __init__(self, z: Floats, studies: Studies) -> None:
+    def __init__(self, z: Floats, studies: Studies, outcomes: Sequence[Floats] = ()) -> None:
+        self._n_outcomes = len(outcomes)
         self._n_df, self._has_direction = len(studies.df), studies.direction is not None
         # What is asked changes at z = 0, and a prior is turned round by the direction.
         signs: Floats = (z < 0).astype(np.float64)
@@ -130,7 +132,10 @@ class Coordinates:
         self._relations = [
             self._relation(each[:, 0]) for each in (*numbers, *studies.df, *studies.df_rep)
         ]
-        self.points = np.vstack([z, signs, *map(np.log, self._sizes.values())])
+        self.points = np.vstack([z, signs, *map(np.log, self._sizes.values()), *outcomes])
+
+    def outcomes_at(self, points: Floats) -> Floats:
+        return points[len(points) - self._n_outcomes :]
 
     def studies_at(self, points: Floats) -> Studies:
         n, n_rep, case_fraction, *df = (relation.at(points) for relation in self._relations)
@@ -151,7 +156,8 @@ class Coordinates:
         No mode is narrower than z's own spread of 1, and z grows as the root of a size.
         """
         largest_z = max(-low[0], high[0], 1)
-        return np.array([_WIDEST_Z, 0, *[2 * _WIDEST_Z / largest_z] * len(self._sizes)])
+        sizes = [2 * _WIDEST_Z / largest_z] * len(self._sizes)
+        return np.array([_WIDEST_Z, 0, *sizes, *[_WIDEST_Z] * self._n_outcomes])
 
     def _relation(self, values: Floats) -> _Relation:
         if np.ptp(values) <= _SAME * values[0]:

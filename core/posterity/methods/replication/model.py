@@ -16,6 +16,7 @@ from posterity.numerics import DISTRIBUTIONS, LN10, Distribution, DistributionNa
 from posterity.numerics.blocks import CELLS_AT_ONCE, spans
 from posterity.priors import EffectPrior, StudyPrior, as_effect_prior
 from posterity.progress import stop_if_asked
+from posterity.threads import in_parallel
 
 Columns: TypeAlias = Callable[..., dict[str, Floats]]
 
@@ -122,16 +123,19 @@ class ReplicationModel:
         known = ~np.isnan(log_p)
         columns: dict[str, Floats] = {}
         at_once = CELLS_AT_ONCE // posterior_width(self.prior, self.distribution) + 1
-        for span in spans(len(log_p), at_once):
-            stop_if_asked()
+
+        def block_of(span: slice) -> tuple[slice, dict[str, Floats]]:
             rows = known[span]
-            if rows.any():
-                others = (values[span][rows, None] for values in more)
-                block = compute(log_p[span][rows, None], studies[span][rows], *others)
-                for name, values in block.items():
-                    if name not in columns:
-                        columns[name] = np.full(len(log_p), np.nan)
-                    columns[name][span][rows] = values[:, 0]
+            others = (values[span][rows, None] for values in more)
+            return span, compute(log_p[span][rows, None], studies[span][rows], *others)
+
+        wanted = (span for span in spans(len(log_p), at_once) if known[span].any())
+        for span, block in in_parallel(block_of, wanted):
+            stop_if_asked()
+            for name, values in block.items():
+                if name not in columns:
+                    columns[name] = np.full(len(log_p), np.nan)
+                columns[name][span][known[span]] = values[:, 0]
         return columns
 
     def studies(self, sizes: Sizes, shape: tuple[int, ...]) -> Studies:
