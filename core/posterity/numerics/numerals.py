@@ -8,6 +8,7 @@ from typing import Literal, TypeAlias
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 from posterity.arrays import Bools
 
@@ -125,6 +126,21 @@ def matches(cells: pa.ChunkedArray, pattern: str) -> pa.ChunkedArray:
     return pc.match_substring_regex(cells, pattern)
 
 
+def bytes_at(cells: pa.Array | pa.ChunkedArray, place: int) -> NDArray[np.uint8]:
+    """Return one byte of each string, or 0 if it is too short. That of a null means nothing.
+
+    Sifting by this is many times quicker than any of Arrow's tests of text.
+    """
+    found = [np.empty(0, np.uint8)]
+    for chunk in filter(len, getattr(cells, "chunks", [cells])):
+        _, offsets, data = chunk.buffers()
+        ends = np.frombuffer(offsets, np.int32, len(chunk) + 1, 4 * chunk.offset)
+        places = place + (ends[1:] if place < 0 else ends[:-1])
+        text = np.frombuffer(data or b"\0", np.uint8)
+        found.append(text.take(places, mode="clip") * (np.diff(ends) > max(place, ~place)))
+    return np.concatenate(found)
+
+
 def without(cells: pa.ChunkedArray, spellings: frozenset[str]) -> pa.ChunkedArray:
     """Return the cells with null for any of these spellings."""
     return pa.chunked_array([_masked(chunk, spellings) for chunk in cells.chunks], cells.type)
@@ -142,12 +158,7 @@ def _listed(cells: pa.Array, spellings: frozenset[str]) -> pa.Array:
     if cells.type != pa.string() or len(cells) < _WORTH_SIFTING:
         return pc.is_in(cells, _as_array(spellings))
     # A cell's last byte rules out nearly every number, and far more quickly than a lookup does.
-    _, offsets, data = cells.buffers()
-    ends = np.frombuffer(offsets, np.int32, len(cells) + 1, 4 * cells.offset)
-    is_listed = ends[1:] == ends[:-1]
-    if not is_listed.all():
-        last_bytes = np.frombuffer(data, np.uint8).take(ends[1:] - 1, mode="clip")
-        is_listed |= _endings(spellings).take(last_bytes)
+    is_listed = _endings(spellings).take(bytes_at(cells, -1))
     doubtful = np.flatnonzero(is_listed)
     is_listed[doubtful] = pc.is_in(cells.take(doubtful), _as_array(spellings))
     bits = pa.py_buffer(np.packbits(is_listed, bitorder="little"))  # `pa.array` is far slower
@@ -156,7 +167,7 @@ def _listed(cells: pa.Array, spellings: frozenset[str]) -> pa.Array:
 
 @cache
 def _endings(spellings: frozenset[str]) -> Bools:
-    return np.isin(np.arange(256), [spelling.encode()[-1] for spelling in spellings if spelling])
+    return np.isin(np.arange(256), [f"\0{spelling}".encode()[-1] for spelling in spellings])
 
 
 @cache

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import reduce
 from typing import Protocol
 
 import numpy as np
@@ -10,7 +9,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from posterity.errors import InputError
-from posterity.numerics.numerals import MISSING_NUMBERS, is_number, matches, respell, without
+from posterity.numerics.numerals import (
+    MISSING_NUMBERS,
+    bytes_at,
+    is_number,
+    matches,
+    respell,
+    without,
+)
 from posterity.tables.cells import Cells
 from posterity.tables.subsets import INPUT_ROW, Picked
 from posterity.tables.table import Table
@@ -98,12 +104,12 @@ def _as_floats(cells: Cells, column: str) -> pa.Array | None:
     except InputError:
         return None
     # The pattern is slow, and few cells need it.
-    is_padded = (
-        pc.and_not(pc.starts_with(texts, zero), pc.starts_with(texts, f"{zero}."))
-        for zero in ("0", "-0", "+0")
-    )
-    is_extreme = pa.array((np.abs(numbers) < 1e-290) | (np.abs(numbers) > 1e14))
-    doubtful = respell(texts.filter(reduce(pc.or_, is_padded, is_extreme)), cells.decimal_mark)
+    one, two, three = (bytes_at(texts, place) for place in range(3))
+    is_signed = (one == ord("-")) | (one == ord("+"))
+    lead, after = np.where(is_signed, two, one), np.where(is_signed, three, two)
+    is_padded = (lead == ord("0")) & (after != ord("."))
+    is_extreme = (np.abs(numbers) < 1e-290) | (np.abs(numbers) > 1e14)
+    doubtful = respell(texts.take(np.flatnonzero(is_padded | is_extreme)), cells.decimal_mark)
     if pc.any(matches(doubtful, _NOT_FOR_A_FLOAT)).as_py():
         return None
     return pa.array(numbers, from_pandas=True)

@@ -3,6 +3,7 @@
 import math
 import sys
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from functools import partial
 from itertools import chain
 from pathlib import Path
@@ -17,7 +18,8 @@ from posterity import progress
 from posterity.arrays import Bools
 from posterity.errors import InputError
 from posterity.notation import format_log10
-from posterity.numerics.numerals import matches
+from posterity.numerics import LN10
+from posterity.numerics.numerals import bytes_at, matches
 from posterity.result import write_parquet
 from posterity.tables.excel import MOST_EXCEL_ROWS, write_workbook
 from posterity.tables.own_columns import Rows, side_by_side
@@ -27,8 +29,9 @@ from posterity.threads import in_parallel
 TableFormat: TypeAlias = Literal["csv", "tsv", "parquet", "xlsx"]
 
 _ROWS_PER_BATCH = 65_536
-_EXACT_POWERS = 22  # of ten, that a float holds
+_EXACT_POWERS = np.array([float(10**power) for power in range(23)])  # that a float holds
 _SIGNS = "-=+@\t\r"
+_IS_SIGN = np.isin(np.arange(256), list(_SIGNS.encode()))
 _FORMULA = f"^[{_SIGNS}]"
 
 
@@ -128,13 +131,15 @@ def _as_text(logarithms: pa.ChunkedArray) -> pa.Array:
     is_extreme = np.isfinite(logs) & (np.abs(logs) > -math.log10(sys.float_info.min) - 6)
     ordinary = np.where(is_extreme | ~np.isfinite(logs), np.nan, logs)
     powers = np.floor(ordinary) - 5
-    digits = np.round(10 ** (ordinary - powers))
+    digits = np.round(np.exp(LN10 * (ordinary - powers)))
     # Dividing by an exact power of ten gives the float nearest to the digits, as reading them does.
-    numbers = digits / 10 ** np.clip(-powers, 0, _EXACT_POWERS)
-    if (rest := np.flatnonzero((powers > 0) | (powers < -_EXACT_POWERS))).size:
+    numbers = digits / _EXACT_POWERS.take(np.nan_to_num(-powers).astype(np.int64), mode="clip")
+    if (rest := np.flatnonzero((powers > 0) | (powers <= -len(_EXACT_POWERS)))).size:
         parts = (pa.array(part[rest]).cast(pa.string()) for part in (digits, powers))
         numbers[rest] = pc.binary_join_element_wise(*parts, "e").cast(pa.float64())
     texts = pa.array(numbers, from_pandas=True).cast(pa.string())
+    if not is_extreme.any():
+        return texts
     extremes = pa.array([format_log10(log, 6) for log in logs[is_extreme]], pa.string())
     return pc.replace_with_mask(texts, pa.array(is_extreme), extremes)
 
@@ -160,7 +165,7 @@ def _inert(batch: pa.Table) -> pa.Table:
     """Return a table with an apostrophe before any text that a spreadsheet would run."""
 
     def guard(texts: pa.ChunkedArray) -> pa.ChunkedArray:
-        if not pc.any(pc.is_in(pc.utf8_slice_codeunits(texts, 0, 1), pa.array(_SIGNS))).as_py():
+        if not _IS_SIGN.take(bytes_at(texts, 0)).any():
             return texts
         is_harmless = matches(texts, r"^([-+?.,0-9eE]*|=)$")  # a number, METAL's +-?, a relation
         return pc.if_else(is_harmless, texts, pc.replace_substring_regex(texts, _FORMULA, r"'\0"))
@@ -174,5 +179,14 @@ def _delimited(batch: pa.Table, *, delimiter: str, with_header: bool = False) ->
     options = pyarrow.csv.WriteOptions(
         include_header=with_header, delimiter=delimiter, batch_size=8192
     )
+    batch = pa.table(list(map(_whole_if_it_is, batch.columns)), batch.column_names)
     pyarrow.csv.write_csv(_inert(batch), text, options)
     return text.getvalue()
+
+
+def _whole_if_it_is(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Integers are spelled alike, in a third of the time that floats take."""
+    if column.type == pa.float64():
+        with suppress(pa.ArrowInvalid):
+            return column.cast(pa.int32())
+    return column
