@@ -9,7 +9,7 @@ from functools import cache, lru_cache
 from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 
-_PACKAGES = ("posterity", "numpy", "scipy", "numba", "pandas", "pyarrow", "scikit-learn")
+_PACKAGES = ("posterity", "numpy", "scipy", "numba", "pandas", "pyarrow")
 _SOURCE_SUFFIXES = (".py", ".json", ".toml")
 
 

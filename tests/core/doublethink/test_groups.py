@@ -48,6 +48,16 @@ def test_the_clusters_are_scikit_learns(seed):
     assert groups.optics(distances) == optics(distances) != []
 
 
+@pytest.mark.parametrize("seed", range(30))
+def test_so_are_those_of_nested_clusters_with_ties_and_copies(seed):
+    rng = np.random.default_rng(seed)
+    points = np.cumsum(rng.exponential(size=(40, 2)) ** rng.uniform(0.3, 3), axis=0)
+    points = rng.permutation(points.round(rng.integers(3)))
+    distances = np.abs(points[:, None] - points).sum(axis=2) / np.ptp(points) / 2
+    with np.errstate(divide="ignore"):
+        assert groups.optics(distances) == optics(distances)
+
+
 def test_unrelated_variables_are_no_group():
     assert groups.optics(1 - np.eye(5)) == []
 

@@ -12,9 +12,9 @@ from posterity.methods.doublethink.kernels.records import (
 )
 from posterity.methods.doublethink.model.design import column_means
 from posterity.methods.doublethink.posterior.odds import Posterior, Sets
+from posterity.methods.doublethink.posterior.optics import optics
 from posterity.methods.doublethink.prepare.design_info import Group
 
-_STEEPNESS = 0.05  # scikit-learn's default xi
 _LEAST_DOUBT = 0.01  # the correlations of rarer events are mostly Monte Carlo error
 _MODELS_AT_ONCE = 2**14
 _MOST_NAMED = 4
@@ -42,38 +42,6 @@ def competing(posterior: Posterior) -> list[list[int]]:
         together += holds.T * probabilities[some] @ holds
     distances = 1 + _correlations(together, pips[doubtful])
     return [doubtful[members].tolist() for members in optics(distances)]
-
-
-def optics(distances: Floats) -> list[list[int]]:
-    """Return what scikit-learn's OPTICS finds with `min_samples=2`, where 1 means unrelated.
-
-    OPTICS calls everything one cluster if it sees no structure. That is left out.
-    """
-    if len(distances) < 2:
-        return []
-    from sklearn.cluster import cluster_optics_xi  # which takes a second
-
-    # With two samples to a core, OPTICS visits the points as Prim's algorithm does. Done here,
-    # that is thirty times faster than with a search for the neighbours of each point.
-    reach, sources = np.full(len(distances), np.inf), np.full(len(distances), -1)
-    order, is_waiting = [0], np.ones(len(distances), bool)
-    while len(order) < len(distances):
-        point = order[-1]
-        is_waiting[point] = False
-        offered = distances[point].clip(0).round(15)
-        is_nearer = is_waiting & (offered < reach)
-        reach[is_nearer], sources[is_nearer] = offered[is_nearer], point
-        order.append(int(np.where(is_waiting, reach, np.inf).argmin()))
-    with np.errstate(divide="ignore", invalid="ignore"):  # copies are at a distance of 0
-        labels, _ = cluster_optics_xi(
-            reachability=reach,
-            predecessor=sources,
-            ordering=np.array(order),
-            min_samples=2,
-            xi=_STEEPNESS,
-        )
-    found = (np.flatnonzero(labels == label) for label in range(labels.max() + 1))
-    return sorted(members.tolist() for members in found if reach[members].min() < 1 - _STEEPNESS)
 
 
 def with_found(
