@@ -250,6 +250,7 @@ class LongKind(Kind[P]):
     """A kind that is cut into units, which checkpoint and spread over the workers."""
 
     plan: Callable[[Job[P]], Computation[Result]]
+    """It refuses all that `check` does, before any long work."""
 
     def stages(self, job: Job[P]) -> Computation[Result]:
         return self.plan(job)

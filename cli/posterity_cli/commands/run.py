@@ -90,8 +90,9 @@ def run(
         _run_batch(runner, _batch(kind, request, each), out, as_json=as_json)
         return
     jobs = [make(request.parameters) for make in _job_makers(kind, request)]
-    for job in jobs:
-        runner.vet(job)
+    if len(jobs) > 1 or not isinstance(kind, LongKind):  # whose start would do it all again
+        for job in jobs:
+            runner.vet(job)
     if len(jobs) > 1:
         labelled = enumerate(zip(distinct(request.priors), jobs, strict=True), 1)
         results = {

@@ -68,8 +68,7 @@ _NEEDED_LATER = ("centre_model", "centre_coefficients")
 
 def check(files: Files, options: Options, earlier: Arrays | None = None) -> None:
     """Refuse what the header shows to be wrong and, in a small table, all that preparing would."""
-    if earlier is not None:
-        attachments.chains_in(earlier)
+    plan_analysis(files, options, earlier)
     if prepared := prepare_if_small(files, options):
         _check_prepared(_dispersed(prepared)[0], options, earlier)
 
@@ -78,6 +77,8 @@ def plan_analysis(
     files: Files, options: Options, earlier: Arrays | None = None
 ) -> Computation[DoublethinkResult]:
     """Return the computation. `earlier` is the attachments of a run whose chains it carries on."""
+    if earlier is not None:
+        attachments.chains_in(earlier)
     steps = _Steps(files, options, earlier)
     stages: dict[str, Stage[DoublethinkResult]] = {
         "screen": Stage(steps.screen, steps.after_screening),
