@@ -35,8 +35,8 @@ class Misled(Computation):
             return outcome
         keep = dict(outcome.keep)
         for name, values in keep.items():
-            if name == "surrogate_gram":
-                keep[name] = values + 0.2 * np.diag(values.diagonal())
+            if name == "surrogate_squares":
+                keep[name] = 1.2 * values
             if name.endswith("_corrections"):
                 keep[name] = values + np.resize([2.5, -2.5, 1.0], len(values))
         return replace(outcome, keep=keep)

@@ -6,23 +6,20 @@ all, however few its events.
 """
 
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse, special
+from scipy import special
 
 from posterity.arrays import Bools, Floats, Ints
 from posterity.methods.doublethink import kernels
 from posterity.methods.doublethink.confirmation.gaps import GapBias
 from posterity.methods.doublethink.kernels.records import Design
 from posterity.methods.doublethink.model.design import Vector, matrix_of, vectors_of
-from posterity.methods.doublethink.model.regression import solve_collinear
-from posterity.methods.doublethink.model.strata import averaging, within
+from posterity.methods.doublethink.model.splines import Spline, fit_with_splines
 from posterity.methods.doublethink.model.terms import Shape, Terms
 
 _FEW_KNOTS, _MOST_KNOTS, _ROWS_PER_KNOT = 12, 100, 20
 _MOST_LEVELS, _ROWS_PER_LEVEL = 50, 10
-_ROWS_AT_ONCE = 1000  # which stay in the cache, and do not all fall on one line of it
 _STEP_WINDOW = 0.02  # of the rows, on either side
 _ROWS_BEYOND_THE_KNOTS = 10
 _MOST_ROWS_TO_SHARPEN, _MOST_STEPS = 20_000, 25
@@ -55,14 +52,17 @@ class Adjustment:
             is_missing |= terms.is_missing(column, n_rows)
         return np.flatnonzero(~is_missing)
 
+    def model_in(self, whole: Design, rows: Ints) -> list[Vector]:
+        """Return the columns of the outcome's own fit, with a constant."""
+        return [np.ones(len(rows)), *vectors_of(whole, np.array(self.model, np.int64), rows)]
+
 
 def predictable_part(
     whole: Design,
     terms: Terms,
     adjustment: Adjustment,
     rows: Ints,
-    strata: Ints,
-    model: Floats,
+    response: Design,
     lead: Floats,
     weights: Floats,
 ) -> Floats:
@@ -70,7 +70,8 @@ def predictable_part(
     shaped = {column: terms.values_of(column) for column in adjustment.shapes}
     numbers = [column for column, own in shaped.items() if terms.shapes[own[0]] == Shape.LINE]
     room = len(rows) // (_ROWS_PER_KNOT * max(len(numbers), 2))
-    linear, parts, splines = list(adjustment.neighbours), list[Vector](model), list[_Spline]()
+    linear, splines = list(adjustment.neighbours), list[Spline]()
+    parts = adjustment.model_in(whole, rows)
 
     def add_shape(values: Floats, is_known: Bools, n_knots: int) -> Bools:
         order = np.flatnonzero(is_known)[np.argsort(values[is_known])]
@@ -78,7 +79,7 @@ def predictable_part(
         cuts = np.flatnonzero(np.diff(ordered)) + 1
         if not len(cuts):
             return np.zeros(len(values), bool)
-        splines.append(_Spline(values, _knots(ordered, cuts, min(n_knots, room))))
+        splines.append(Spline(values, _knots(ordered, cuts, min(n_knots, room))))
         parts.append(values >= ordered[_steepest(cuts, lead[order])])
         return parts[-1]
 
@@ -89,7 +90,8 @@ def predictable_part(
             parts.append(is_missing)
         if column in numbers:
             n_knots = _MOST_KNOTS if column in adjustment.bends else _FEW_KNOTS
-            steps[column] = add_shape(matrix_of(whole, own[:1], rows)[0], ~is_missing, n_knots)
+            line = vectors_of(whole, own[:1], rows)[0].astype(float, copy=False)
+            steps[column] = add_shape(line, ~is_missing, n_knots)
             own = own[terms.shapes[own] != Shape.LEVEL]  # which its knots hold
         linear += own.tolist()
     if adjustment.score is not None:
@@ -104,7 +106,7 @@ def predictable_part(
                 parts.append(steps[column] * other)
     if adjustment.blend is not None:
         parts.append(kernels.combine(whole, *adjustment.blend)[rows])
-    return _least_squares(lead, parts, splines, weights, strata)
+    return fit_with_splines(response, lead, parts, splines, weights)
 
 
 def sharpened(whole: Design, lead: Floats, terms: Ints, slopes: Floats) -> Floats:
@@ -128,56 +130,6 @@ def sharpened(whole: Design, lead: Floats, terms: Ints, slopes: Floats) -> Float
     middle = np.quantile(score, np.mean(lead < lead.mean()))
     start = np.array([lead.min(), np.ptp(lead), *np.append(-middle, slopes) / (score.std() or 1)])
     return np.asarray(optimize.least_squares(misses, start, gradient, max_nfev=_MOST_STEPS).x[3:])
-
-
-class _Spline(NamedTuple):
-    """A linear spline's basis, which has a hat function at each knot."""
-
-    values: Floats
-    knots: Floats
-
-
-def _least_squares(
-    lead: Floats, dense: list[Vector], splines: list[_Spline], weights: Floats, strata: Ints
-) -> Floats:
-    """Return the weighted fit to some columns, which may be collinear."""
-    lead_within, roots = within(strata, lead, weights), np.sqrt(weights)
-    columns, hats = [*dense, lead_within], _hats(splines, len(lead))
-    squares = np.zeros((len(columns), len(columns)))
-    crosses = np.zeros((hats.shape[1], len(columns) + hats.shape[1]))
-    places, heights = hats.indices.reshape(len(lead), -1), hats.data.reshape(len(lead), -1)
-    for first in range(0, len(lead), _ROWS_AT_ONCE):
-        some = slice(first, first + _ROWS_AT_ONCE)
-        block = np.array([column[some] for column in columns], float)
-        block *= roots[some]
-        squares += block @ block.T
-        kernels.add_sparse_rows(places[some], heights[some] * roots[some, None], block, crosses)
-
-    n_dense = len(dense)
-    cross, among_hats = crosses[:, :n_dense], crosses[:, len(columns) :]
-    products = np.block([[squares[:-1, :-1], cross.T], [cross, among_hats]])
-    sizes = products.diagonal().copy()
-    if len(strata):
-        shares = averaging(strata, weights).sqrt()
-        of_hats = (shares @ sparse.diags_array(roots) @ hats).toarray()
-        sums = np.column_stack([*(shares @ (column * roots) for column in dense), of_hats])
-        products -= sums.T @ sums
-    slopes = solve_collinear(products, np.append(squares[-1, :-1], crosses[:, n_dense]), sizes)
-    fitted = np.asarray(hats @ slopes[n_dense:])
-    for slope, column in zip(slopes, dense, strict=False):
-        fitted += slope * column
-    return np.asarray(within(strata, fitted, weights) + (lead - lead_within))
-
-
-def _hats(splines: list[_Spline], n_rows: int) -> "sparse.csr_array[np.float64]":
-    """Return the splines' bases side by side. Each has two entries in every row."""
-    places = np.empty((n_rows, len(splines), 2), np.int32)
-    heights, n_knots = np.empty(places.shape), 0
-    for at, (values, knots) in enumerate(splines):
-        kernels.place_among(knots, values, n_knots, places[:, at], heights[:, at])
-        n_knots += len(knots)
-    starts = np.arange(n_rows + 1, dtype=np.int32) * (2 * len(splines))
-    return sparse.csr_array((heights.ravel(), places.ravel(), starts), (n_rows, n_knots))
 
 
 def _steepest(cuts: Ints, lead: Floats) -> int:

@@ -11,24 +11,29 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
-from posterity.arrays import Floats, Ints
+from posterity.arrays import Floats, Ints, read_only
+from posterity.methods.doublethink import kernels
 from posterity.methods.doublethink.kernels.records import (
     COLLINEAR,
     PERFECT_FIT,
     Design,
 )
+from posterity.methods.doublethink.model import gram
+from posterity.methods.doublethink.model.design import Vector
 from posterity.methods.doublethink.model.families import family_of
 from posterity.methods.doublethink.model.forward_selection import pearson_statistic
 from posterity.methods.doublethink.model.regression import (
+    Columns,
     Regression,
-    basis_for,
     by_cluster,
     departures,
+    independent,
     intraclass_correlation,
     regress,
     whitening,
+    with_columns,
 )
-from posterity.methods.doublethink.model.strata import lent_to_others, within
+from posterity.methods.doublethink.model.strata import lent_to_others, products_between, within
 
 _MOST_SKEW = 4.0  # more comes from outliers so rare that no group is expected to hold one
 _MOST_NEWTON_STEPS = 100
@@ -50,19 +55,38 @@ NO_EVIDENCE = Evidence(0.0, 0.0)
 
 
 class Baseline(NamedTuple):
-    """The fit of the model that a lead must add to, on orthonormal columns."""
+    """The fit of the model that a lead must add to."""
 
-    response: Design
-    basis: Floats
+    design: Design
+    columns: list[Vector]
+    """None of them is collinear with the others, or with the strata."""
+    products: Floats
+    """Theirs, within the strata."""
     fit: Regression
 
+    def left_of(self, values: Floats) -> Floats:
+        """Return what the strata and the columns leave of some values, by least squares."""
+        design, cross = self.design, np.zeros(len(self.columns))
+        padded = np.pad(within(design.strata, values), (0, len(design.outcome) - design.n_rows))
+        kernels.products_with(design, padded, cross)
+        slopes = np.linalg.solve(self.products, cross).astype(float)
+        fitted = kernels.combine(design, np.arange(len(slopes)), slopes)[: design.n_rows]
+        return within(design.strata, values - fitted)
 
-def fit_baseline(response: Design, model: Floats) -> Baseline | None:
-    """Fit a model, which has a row for each of its columns, if there is anything to explain."""
+
+def fit_baseline(response: Design, model: Columns) -> Baseline | None:
+    """Fit a model's columns, if there is anything to explain."""
     if response.n_rows < 4 or not np.ptp(departures(response)):
         return None
-    basis = basis_for(response, model)
-    return Baseline(response, basis, regress(response, basis))
+    design, ones = with_columns(response, model), np.ones(response.n_rows)
+    products = gram.products(design, ones)
+    squares = products.diagonal().copy()
+    if len(design.strata):
+        products -= products_between(design, ones)
+    kept = independent(products, squares)
+    columns, slots = [model[at] for at in kept], read_only(design.slots[kept])
+    design = design._replace(slots=slots)
+    return Baseline(design, columns, products[np.ix_(kept, kept)], regress(response, columns))
 
 
 def weigh_lead(
@@ -72,7 +96,7 @@ def weigh_lead(
 
     `predict` gives that part, from the rows' weights.
     """
-    response, basis, base = baseline
+    response, basis, _, base = baseline
     family, n_rows, strata = family_of(response), response.n_rows, response.strata
     expected = predict(base.weights)
     own = lead - expected
@@ -80,12 +104,11 @@ def weigh_lead(
         return NO_EVIDENCE
 
     null = base
-    expected = within(strata, expected)
-    expected -= basis @ expected / n_rows @ basis
+    expected = baseline.left_of(expected)
     if expected @ expected > 100 * COLLINEAR * (lead @ lead):
-        basis = np.vstack([basis, _scaled(expected)])
+        basis = [*basis, _scaled(expected)]
         null = regress(response, basis, np.append(base.coefficients, 0.0))
-    basis = np.vstack([basis, _scaled(own)])
+    basis = [*basis, _scaled(own)]
     full = regress(response, basis, np.append(null.coefficients, 0.0))
     if (df := n_rows - len(basis)) < 1 or full.coefficients[-1] <= 0:
         return NO_EVIDENCE
@@ -102,7 +125,8 @@ def weigh_lead(
         likelihood = math.sqrt(gain / (1 + _BARTLETT * len(basis) / n_informative))
     if clusters is None and not family.has_free_dispersion:
         return Evidence(likelihood, math.inf)
-    centred, growth = within(strata, basis, null.weights), lent_to_others(strata, clusters)
+    centred = within(strata, np.array(basis, float), null.weights)
+    growth = lent_to_others(strata, clusters)
     return Evidence(likelihood, _sandwich(centred, null, clusters, growth))
 
 

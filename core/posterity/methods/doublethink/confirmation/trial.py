@@ -26,7 +26,6 @@ from posterity.methods.doublethink.confirmation.evidence import (
 )
 from posterity.methods.doublethink.confirmation.gaps import GapBias, gap_bias
 from posterity.methods.doublethink.kernels.records import Design
-from posterity.methods.doublethink.model.design import matrix_of
 from posterity.methods.doublethink.model.neighbours import (
     NONE,
     Neighbours,
@@ -160,14 +159,14 @@ class Trial:
     def weigh(self, adjustment: Adjustment) -> Evidence:
         progress.stop_if_asked()
         whole, terms = self.whole, self.terms
-        rows, held = adjustment.rows(terms, whole.n_rows), np.array(adjustment.model, np.int64)
-        model = np.vstack([np.ones(len(rows)), matrix_of(whole, held, rows)])
+        rows = adjustment.rows(terms, whole.n_rows)
         lead, clusters = self._lead[rows], terms.clusters[rows] if len(terms.clusters) else None
         if (key := (adjustment.model, adjustment.complete)) not in self._baseline:
+            model = adjustment.model_in(whole, rows)
             self._baseline = {key: fit_baseline(response_in(whole, rows), model)}
         if (baseline := self._baseline[key]) is None:
             return NO_EVIDENCE
-        problem = whole, terms, adjustment, rows, baseline.response.strata, model, lead
+        problem = whole, terms, adjustment, rows, baseline.design, lead
         found = weigh_lead(baseline, lead, clusters, partial(predictable_part, *problem))
         bias = math.hypot(*(sum(bias) for _, bias in adjustment.gap_biases))
         return Evidence(*(max(score - bias, 0.0) for score in found))
@@ -176,8 +175,7 @@ class Trial:
         """Return its fit, in every row, to all that may be adjusted for."""
         whole, adjustment = self.whole, self.adjustment(self.among_all(self.in_model()))
         rows, ones = np.arange(whole.n_rows), np.ones(whole.n_rows)
-        model = np.vstack([ones, matrix_of(whole, np.array(adjustment.model, np.int64), rows)])
-        problem = whole, self.terms, adjustment, rows, whole.strata, model, self._lead[rows]
+        problem = whole, self.terms, adjustment, rows, whole, self._lead[rows]
         return predictable_part(*problem, ones)
 
     def p_value(self, evidence: Evidence) -> float:

@@ -8,7 +8,7 @@ from .rows import combine as combine
 from .rows import evaluate as evaluate
 from .rows import products_with as products_with
 from .rows import sums_by_stratum as sums_by_stratum
-from .splines import add_sparse_rows as add_sparse_rows
 from .splines import place_among as place_among
+from .splines import products_of_hats as products_of_hats
 from .walks import walk as walk
 from .walks import weigh_on_surrogate as weigh_on_surrogate

@@ -6,6 +6,7 @@ import numpy as np
 
 from posterity.arrays import Floats
 from posterity.methods.doublethink.kernels.compiler import helper, kernel
+from posterity.methods.doublethink.kernels.factor import hold, room_for
 from posterity.methods.doublethink.kernels.fitting import fit_model
 from posterity.methods.doublethink.kernels.records import (
     Design,
@@ -16,7 +17,7 @@ from posterity.methods.doublethink.kernels.records import (
     Weighting,
     Words,
 )
-from posterity.methods.doublethink.kernels.walks import hold
+from posterity.methods.doublethink.kernels.walks import deal
 
 _SHARE_OF_SWAPS = 0.6
 _SLACK = 2.0  # of log weight: a move that the surrogate likes no less than this is always tried
@@ -33,12 +34,12 @@ def move_exactly(
     least_chance: float,
     model: Model,
     log_weight: float,
-    pairs: Model,
-    uniforms: Floats,
+    deck: Model,
+    moves: Words,
     known_keys: Words,
     known_log_weights: Floats,
 ) -> tuple[Model, int]:
-    """For each pair, propose to flip its first variable or to swap the two.
+    """For each two random words, propose to flip a pair's first variable or to swap the two.
 
     A move that the surrogate dislikes is seldom tried, though never with less than some chance,
     and its acceptance makes up for that. The known weights are a cache with one place for each
@@ -46,14 +47,14 @@ def move_exactly(
     """
     room = weighting.largest + 2
     current, proposal = np.empty(room, np.int16), np.empty(room, np.int16)
-    held = np.empty(room, np.int16), np.empty((room, room)), np.empty(room)
+    held = room_for(room)
     size, n_passes = len(model), 0
     for i in range(size):
         current[i] = model[i]
     rough = hold(surrogate, weighting, corrections, current[:size], held)
-    for move in range(len(pairs)):
-        first, uniform = pairs[move, 0], uniforms[move, 1]
-        second = pairs[move, 1] if uniforms[move, 0] < _SHARE_OF_SWAPS else first
+    for move in range(0, len(moves), 2):
+        (first, second, sort), uniform = deal(deck, moves[move]), deal(deck, moves[move + 1])[2]
+        second = second if sort < _SHARE_OF_SWAPS else first
         new_size = _flip(current, size, min(first, second), max(first, second), proposal)
         if first != second and new_size != size:
             continue

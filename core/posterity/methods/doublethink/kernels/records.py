@@ -22,6 +22,8 @@ NOTHING = -1
 WORD = 64
 LANES = 32
 """The numbers that a kernel works on at once."""
+FEW = 8
+"""The same, where there is one for each variable of a model."""
 BLOCK = 256
 """Rows are padded to a multiple of this, and read this many at a time."""
 COLLINEAR = 1e-9
@@ -111,6 +113,8 @@ class Surrogate(NamedTuple):
     """The expansion with the fixed columns profiled out, so that it speaks of variables alone."""
 
     gram: Floats
+    squares: Floats
+    """Its diagonal, which within it is spread over too many pages to read quickly."""
     score: Floats
     floors: Floats
     """For each variable, the sum of squares at which it counts as collinear with a model."""
@@ -132,6 +136,16 @@ class Tuning(NamedTuple):
     """The mean number of moves in a draw that use no surrogate."""
     has_shadow: bool
     """Whether a chain on the surrogate alone runs beside the exact one, as a control variate."""
+
+
+class Hats(NamedTuple):
+    """Some splines' bases, each with a hat function at every knot. A matrix has a row for each."""
+
+    places: NDArray[np.uint32]
+    """The knot below each value, counted among those of all the splines."""
+    onward: Floats
+    """The height there of the next knot's hat. That of its own is one less this."""
+    n_hats: int
 
 
 class Draws(NamedTuple):

@@ -1,4 +1,4 @@
-"""A vector of `LANES` doubles that kernels handle as one value, with `+ - * /` and these functions.
+"""A vector of doubles that kernels handle as one value, with `+ - * /` and these functions.
 
 LLVM maps it to whatever vector registers the processor has. Each lane is computed as written, so
 sums keep their order and need no `fastmath`. Nothing here checks an index.
@@ -6,7 +6,6 @@ sums keep their order and need no `fastmath`. Nothing here checks an index.
 
 import operator
 from collections.abc import Callable
-from functools import partial
 from typing import Any, TypeAlias
 
 from llvmlite import ir
@@ -15,30 +14,39 @@ from numba.core import cgutils
 from numba.extending import models, overload, register_model
 
 from posterity.methods.doublethink.kernels.compiler import instruction
-from posterity.methods.doublethink.kernels.records import LANES
+from posterity.methods.doublethink.kernels.records import FEW, LANES
 
 Lanes: TypeAlias = Any
 
-_DOUBLES = ir.VectorType(ir.DoubleType(), LANES)
-_WORDS = ir.VectorType(ir.IntType(64), LANES)
 _INDEX = ir.IntType(32)
 
 
 class _LanesType(types.Type):
-    pass
+    def __init__(self, width: int) -> None:
+        super().__init__(f"Lanes{width}")
+        self.width = width
 
 
-_LANES_TYPE = _LanesType("Lanes")
-register_model(_LanesType)(partial(models.PrimitiveModel, be_type=_DOUBLES))
+def _doubles(width: int) -> Any:
+    return ir.VectorType(ir.DoubleType(), width)
 
 
-def _spread(builder: Any, value: Any) -> Any:
+register_model(_LanesType)(
+    lambda manager, lanes: models.PrimitiveModel(manager, lanes, _doubles(lanes.width))  # type: ignore[no-untyped-call]
+)
+
+
+def _spread(builder: Any, value: Any, width: int) -> Any:
     """Return a vector as it is, and a single number in every lane."""
     if isinstance(value.type, ir.VectorType):
         return value
-    empty = ir.VectorType(value.type, LANES)(None)
+    empty = _doubles(width)(None)
     first = builder.insert_element(empty, value, _INDEX(0))
-    return builder.shuffle_vector(first, empty, ir.VectorType(_INDEX, LANES)(None))
+    return builder.shuffle_vector(first, empty, ir.VectorType(_INDEX, width)(None))
+
+
+def _lanes_from(first: int, width: int) -> Any:
+    return ir.VectorType(_INDEX, width)(list(range(first, first + width)))
 
 
 def _call(builder: Any, name: str, *arguments: Any) -> Any:
@@ -51,11 +59,13 @@ def _address(context: Any, builder: Any, signature: Any, arguments: Any, vector:
     return builder.bitcast(builder.gep(data, [arguments[1]]), vector.as_pointer())
 
 
-def _lanewise(build: Callable[..., Any], *argument_types: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return build(builder, *(_spread(builder, argument) for argument in arguments))
+def _lanewise(build: Callable[..., Any], *argument_types: Any, width: int = LANES) -> Any:
+    width = next((one.width for one in argument_types if isinstance(one, _LanesType)), width)
 
-    return _LANES_TYPE(*argument_types), emit
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return build(builder, *(_spread(builder, argument, width) for argument in arguments))
+
+    return _LanesType(width)(*argument_types), emit
 
 
 def _define_operator(operation: Any, build: Callable[..., Any]) -> None:
@@ -65,7 +75,7 @@ def _define_operator(operation: Any, build: Callable[..., Any]) -> None:
 
     @overload(operation)
     def _(left: Any, right: Any) -> Any:
-        if _LANES_TYPE not in (left, right):
+        if not (isinstance(left, _LanesType) or isinstance(right, _LanesType)):
             return None
 
         def implementation(left: Any, right: Any) -> Any:
@@ -80,20 +90,27 @@ _define_operator(operator.mul, ir.IRBuilder.fmul)
 _define_operator(operator.truediv, ir.IRBuilder.fdiv)
 
 
-@instruction
-def filled(typing_context: Any, number: Any) -> Any:
-    """Return a float in every lane."""
-    return _lanewise(lambda builder, lanes: lanes, number)
+def _sources(width: int) -> tuple[Callable[..., Any], Callable[..., Any]]:
+    @instruction
+    def filled(typing_context: Any, number: Any) -> Any:
+        """Return a float in every lane."""
+        return _lanewise(lambda builder, lanes: lanes, number, width=width)
+
+    @instruction
+    def load(typing_context: Any, array: Any, first: Any) -> Any:
+        """Return consecutive elements of a contiguous array, counted as if it were flat."""
+
+        def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+            address = _address(context, builder, signature, arguments, _doubles(width))
+            return builder.load(address, align=8)
+
+        return _LanesType(width)(array, types.int64), emit
+
+    return filled, load
 
 
-@instruction
-def load(typing_context: Any, array: Any, first: Any) -> Any:
-    """Return consecutive elements of a contiguous array, counted as if it were flat."""
-
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.load(_address(context, builder, signature, arguments, _DOUBLES), align=8)
-
-    return _LANES_TYPE(array, types.int64), emit
+filled, load = _sources(LANES)
+few_filled, load_few = _sources(FEW)
 
 
 @instruction
@@ -101,7 +118,7 @@ def store(typing_context: Any, array: Any, first: Any, lanes: Any) -> Any:
     """Undo `load`."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        address = _address(context, builder, signature, arguments, _DOUBLES)
+        address = _address(context, builder, signature, arguments, _doubles(lanes.width))
         builder.store(arguments[2], address, align=8)
 
     return types.void(array, types.int64, lanes), emit
@@ -110,8 +127,11 @@ def store(typing_context: Any, array: Any, first: Any, lanes: Any) -> Any:
 @instruction
 def multiply_add(typing_context: Any, left: Any, right: Any, addend: Any) -> Any:
     """Return `left * right + addend`, in one instruction where the processor has it."""
-    name = f"fmuladd.v{LANES}f64"
-    return _lanewise(lambda builder, *terms: _call(builder, name, *terms), left, right, addend)
+
+    def build(builder: Any, *terms: Any) -> Any:
+        return _call(builder, f"fmuladd.v{terms[0].type.count}f64", *terms)
+
+    return _lanewise(build, left, right, addend)
 
 
 @instruction
@@ -131,9 +151,9 @@ def if_set(typing_context: Any, word: Any, then: Any, otherwise: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         bits = builder.trunc(arguments[0], ir.IntType(LANES))
         mask = builder.bitcast(bits, ir.VectorType(ir.IntType(1), LANES))
-        return builder.select(mask, *(_spread(builder, lanes) for lanes in arguments[1:]))
+        return builder.select(mask, *(_spread(builder, lanes, LANES) for lanes in arguments[1:]))
 
-    return _LANES_TYPE(types.uint64, then, otherwise), emit
+    return _LanesType(LANES)(types.uint64, then, otherwise), emit
 
 
 @instruction
@@ -141,34 +161,34 @@ def as_exponent(typing_context: Any, lanes: Any) -> Any:
     """Return the floats whose exponent fields are the lowest bits of these floats."""
 
     def build(builder: Any, lanes: Any) -> Any:
-        shifted = builder.shl(builder.bitcast(lanes, _WORDS), _WORDS([52] * LANES))
-        return builder.bitcast(shifted, _DOUBLES)
+        words = ir.VectorType(ir.IntType(64), lanes.type.count)
+        shifted = builder.shl(builder.bitcast(lanes, words), words([52] * words.count))
+        return builder.bitcast(shifted, lanes.type)
 
     return _lanewise(build, lanes)
 
 
-def _folding(combine: Callable[..., Any]) -> Any:
+def _folding(combine: Callable[..., Any], lanes: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        parts, width = arguments[0], LANES
+        parts, width = arguments[0], lanes.width
         while width := width // 2:
-            places = ir.VectorType(_INDEX, width)
-            halves = [places(list(range(first, first + width))) for first in (0, width)]
+            halves = _lanes_from(0, width), _lanes_from(width, width)
             parts = combine(builder, *(builder.shuffle_vector(parts, parts, at) for at in halves))
         return builder.extract_element(parts, _INDEX(0))
 
-    return types.float64(_LANES_TYPE), emit
+    return types.float64(lanes), emit
 
 
 @instruction
 def total(typing_context: Any, lanes: Any) -> Any:
     """Return the sum of the lanes."""
-    return _folding(ir.IRBuilder.fadd)
+    return _folding(ir.IRBuilder.fadd, lanes)
 
 
 @instruction
 def total_product(typing_context: Any, lanes: Any) -> Any:
     """Return the product of the lanes."""
-    return _folding(ir.IRBuilder.fmul)
+    return _folding(ir.IRBuilder.fmul, lanes)
 
 
 @instruction

@@ -1,29 +1,33 @@
-"""Walks on the surrogate, whose cost does not depend on the number of rows.
-
-A walk holds its model as `members`, in order of arrival, with the Cholesky factor of their Gram
-matrix and their score solved against it. A variable joins or leaves in time quadratic in the size.
-"""
+"""Walks on the surrogate, whose cost does not depend on the number of rows."""
 
 import math
-from typing import TypeAlias
 
 import numpy as np
 
 from posterity.arrays import Floats
 from posterity.methods.doublethink.kernels.compiler import helper, kernel
+from posterity.methods.doublethink.kernels.factor import (
+    Pair,
+    admit,
+    beside_the_rest,
+    dismiss,
+    gain,
+    hold,
+    room_for,
+)
 from posterity.methods.doublethink.kernels.records import (
     NOTHING,
-    PERFECT_FIT,
     Model,
     Surrogate,
     Weighting,
+    Words,
 )
 from posterity.methods.doublethink.kernels.simd import prefetch
 
-_Held: TypeAlias = tuple[Model, Floats, Floats]
-
 _HEEDED = 0.2  # the share of the moves on two outsiders that are made
 _AHEAD = 8  # moves, whose products are on their way from memory
+_HALF, _LOW_HALF = np.uint64(32), np.uint64(2**32 - 1)
+_NIL = -30.0  # a log chance that half a word cannot draw
 
 
 @kernel
@@ -32,26 +36,47 @@ def walk(
     weighting: Weighting,
     corrections: Floats,
     model: Model,
-    pairs: Model,
-    uniforms: Floats,
+    deck: Model,
+    moves: Words,
     path: Model,
 ) -> float:
-    """Redraw each pair of variables in turn from its distribution given the rest of the model.
+    """Redraw one pair of variables after another, given the rest of the model.
 
     That one move adds, removes and swaps. It is reversible, and two walks that share their random
-    numbers soon meet. `path` gets the model at even intervals, ending with the last. Returns the
+    `moves` soon meet. `path` gets the model at even intervals, ending with the last. Returns the
     rise in the surrogate's log weight.
+
+    Most pairs are outside the model and would stay there, so only a share of those are looked at.
+    Holding neither then gets the same share of its weight, which keeps the move reversible.
     """
-    room = weighting.largest + 2
-    held = np.empty(room, np.int16), np.empty((room, room)), np.empty(room)
+    held, is_held = room_for(weighting.largest), np.zeros(len(corrections), np.bool_)
+    for variable in model:
+        is_held[variable] = True
     rise = -hold(surrogate, weighting, corrections, model, held)
-    size, stride = len(model), len(pairs) // len(path)
+    size, stride = len(model), len(moves) // len(path)
     for stop in range(len(path)):
         for move in range(stop * stride, (stop + 1) * stride):
-            _prefetch_pair(surrogate.gram, pairs[min(move + _AHEAD, len(pairs) - 1)])
-            pair = pairs[move, 0], pairs[move, 1]
-            size = _redraw(surrogate, weighting, corrections, pair, uniforms[move], held, size)
-        _write_sorted(held[0], size, path[stop])
+            first, second, uniform = deal(deck, moves[min(move + _AHEAD, len(moves) - 1)])
+            prefetch(surrogate.gram, (uniform < _HEEDED) * (first * len(is_held) + second))
+            first, second, uniform = deal(deck, moves[move])
+            had_first, had_second = is_held[first], is_held[second]
+            if not (had_first | had_second | (uniform < _HEEDED)):
+                continue
+            uniform *= 1.0 if had_first | had_second else 1 / _HEEDED
+            pair = beside_the_rest(surrogate, first, second, had_first, had_second, held, size)
+            room = weighting.largest - size + had_first + (had_second and first != second)
+            problem = surrogate, weighting, corrections, first, second
+            has_first, has_second = _redraw(*problem, pair, room, uniform)
+            wanted = (first, has_first), (second, has_second if first != second else has_first)
+            for variable, is_wanted in wanted:
+                if is_held[variable] and not is_wanted:
+                    dismiss(variable, held, size)
+                    is_held[variable], size = False, size - 1
+            for variable, is_wanted in wanted:
+                if is_wanted and not is_held[variable]:
+                    admit(surrogate, variable, held, size)
+                    is_held[variable], size = True, size + 1
+        _write_sorted(held.members, size, path[stop])
     return rise + hold(surrogate, weighting, corrections, path[-1], held)
 
 
@@ -60,37 +85,18 @@ def weigh_on_surrogate(
     surrogate: Surrogate, weighting: Weighting, corrections: Floats, stack: Model
 ) -> Floats:
     """Return each model's log weight by the surrogate, or minus infinity if it is collinear."""
-    room = stack.shape[1] + 2
-    held = np.empty(room, np.int16), np.empty((room, room)), np.empty(room)
-    log_weights = np.empty(len(stack))
+    held, log_weights = room_for(stack.shape[1]), np.empty(len(stack))
     for row in range(len(stack)):
         log_weights[row] = hold(surrogate, weighting, corrections, stack[row], held)
     return log_weights
 
 
 @helper
-def _prefetch_pair(gram: Floats, pair: Model) -> None:
-    for row, column in ((pair[0], pair[0]), (pair[0], pair[1]), (pair[1], pair[1])):
-        prefetch(gram, row * len(gram) + column)
-
-
-@helper
-def hold(
-    surrogate: Surrogate, weighting: Weighting, corrections: Floats, model: Model, held: _Held
-) -> float:
-    """Factorize a model, which may be padded, and return its log weight."""
-    solved = held[2]
-    log_weight = explained = 0.0
-    for size, variable in enumerate(model):
-        if variable == NOTHING:
-            break
-        pivot, score = _eliminate(surrogate, variable, variable, held, size)[:2]
-        if pivot <= surrogate.floors[variable]:
-            log_weight, pivot = -math.inf, surrogate.floors[variable]
-        _admit(variable, pivot, score, held, size)
-        log_weight += weighting.per_variable[variable] + corrections[variable]
-        explained += solved[size] ** 2
-    return log_weight + _gain(surrogate, weighting, 0.0, explained)
+def deal(deck: Model, word: np.uint64) -> tuple[int, int, float]:
+    """Return what a random word stands for: a pair of variables, and a number between 0 and 1."""
+    card = (word >> _HALF) * np.uint64(len(deck)) >> _HALF
+    uniform = (np.int64(word & _LOW_HALF) + 0.5) / 2**32
+    return int(np.uint16(deck[card, 0])), int(np.uint16(deck[card, 1])), float(uniform)
 
 
 @helper
@@ -98,130 +104,40 @@ def _redraw(
     surrogate: Surrogate,
     weighting: Weighting,
     corrections: Floats,
-    pair: tuple[int, int],
+    first: int,
+    second: int,
+    pair: Pair,
+    room: int,
     uniform: float,
-    held: _Held,
-    size: int,
-) -> int:
-    """Make one move, and return the model's new size.
-
-    Most pairs are outside the model and would stay there, so only a share of those are looked at.
-    Holding neither then gets the same share of its weight, which keeps the move reversible.
-    """
-    (first, second), (members, factor, solved) = pair, held
-    size_before = size
-    for position in range(size - 1, -1, -1):
-        if members[position] == first or members[position] == second:
-            _remove(position, members, size, factor, solved)
-            size -= 1
-    if size == size_before:
-        if uniform >= _HEEDED:
-            return size
-        uniform /= _HEEDED
-    pivot, score, pivot2, score2, cross, explained = _eliminate(
-        surrogate, first, second, held, size
-    )
-
+) -> tuple[bool, bool]:
+    """Return whether a model holds each of two variables, if it has room for so many."""
+    pivot, score, pivot2, score2, cross, explained = pair
+    price = weighting.per_variable[first] + corrections[first]
+    price2 = weighting.per_variable[second] + corrections[second]
     # The log odds of each outcome against the one that holds neither.
     if_first = if_second = if_both = -math.inf
-    price, price2 = (
-        weighting.per_variable[first] + corrections[first],
-        weighting.per_variable[second] + corrections[second],
-    )
     more = pivot_after = score_after = 0.0
-    if size < weighting.largest and pivot > surrogate.floors[first]:
+    if room > 0 and pivot > surrogate.floors[first]:
         more = score * score / pivot
-        if_first = price + _gain(surrogate, weighting, explained, more)
+        if_first = price + gain(surrogate, weighting, explained, more)
         pivot_after, score_after = pivot2 - cross * cross / pivot, score2 - cross * score / pivot
-    if size < weighting.largest and pivot2 > surrogate.floors[second] and first != second:
-        if_second = price2 + _gain(surrogate, weighting, explained, score2 * score2 / pivot2)
-        if size + 1 < weighting.largest and pivot_after > surrogate.floors[second]:
+    if room > 0 and pivot2 > surrogate.floors[second] and first != second:
+        if_second = price2 + gain(surrogate, weighting, explained, score2 * score2 / pivot2)
+        if room > 1 and pivot_after > surrogate.floors[second]:
             more += score_after * score_after / pivot_after
-            if_both = price + price2 + _gain(surrogate, weighting, explained, more)
+            if_both = price + price2 + gain(surrogate, weighting, explained, more)
 
     top = max(max(0.0, if_first), max(if_second, if_both))
-    up_to_neither = _HEEDED * math.exp(-top)
-    up_to_first = up_to_neither + math.exp(if_first - top)
-    up_to_both = up_to_first + math.exp(if_both - top)
-    point = uniform * (up_to_both + math.exp(if_second - top))
-    if point < up_to_neither:
-        return size
-    if point >= up_to_both:
-        for i in range(size):
-            factor[size, i] = factor[size + 1, i]
-        _admit(second, pivot2, score2, held, size)
-        return size + 1
-    _admit(first, pivot, score, held, size)
-    if point < up_to_first:
-        return size + 1
-    factor[size + 1, size] = cross / factor[size, size]
-    _admit(second, pivot_after, score_after, held, size + 1)
-    return size + 2
+    up_to_neither = _HEEDED * _chance(-top)
+    up_to_first = up_to_neither + _chance(if_first - top)
+    up_to_both = up_to_first + _chance(if_both - top)
+    point = uniform * (up_to_both + _chance(if_second - top))
+    return up_to_neither <= point < up_to_both, up_to_first <= point
 
 
 @helper
-def _gain(surrogate: Surrogate, weighting: Weighting, explained: float, more: float) -> float:
-    """Return what explaining more of the sum of squares adds to the log weight."""
-    if surrogate.residual_squares == 0:
-        return weighting.shrinkage * more / 2
-    least = PERFECT_FIT * surrogate.residual_squares
-    left = surrogate.residual_squares - explained
-    ratio = max(left, least) / max(left - more, least)
-    return weighting.shrinkage * surrogate.n_rows / 2 * math.log(ratio)
-
-
-@helper
-def _eliminate(
-    surrogate: Surrogate, first: int, second: int, held: _Held, size: int
-) -> tuple[float, float, float, float, float, float]:
-    """Regress two variables on the model, in the factor's next two rows.
-
-    Returns what is left of each one's sum of squares and score, then of their product, and last
-    what the model explains. Two at once take hardly longer than one, whose sums wait on each other.
-    """
-    members, factor, solved = held
-    row, row2 = factor[size], factor[size + 1]
-    gram = surrogate.gram
-    pivot, pivot2, cross = gram[first, first], gram[second, second], gram[first, second]
-    score, score2, explained = surrogate.score[first], surrogate.score[second], 0.0
-    for i in range(size):
-        known, inverse = factor[i], 1 / factor[i, i]
-        products = gram[np.uint16(members[i])]  # a member's row stays in the cache
-        rest, rest2 = products[np.uint16(first)], products[np.uint16(second)]
-        for j in range(i):
-            rest -= known[j] * row[j]
-            rest2 -= known[j] * row2[j]
-        rest, rest2 = rest * inverse, rest2 * inverse
-        row[i], row2[i] = rest, rest2
-        pivot, pivot2, cross = pivot - rest * rest, pivot2 - rest2 * rest2, cross - rest * rest2
-        score, score2 = score - rest * solved[i], score2 - rest2 * solved[i]
-        explained += solved[i] * solved[i]
-    return pivot, score, pivot2, score2, cross, explained
-
-
-@helper
-def _admit(variable: int, pivot: float, score: float, held: _Held, row: int) -> None:
-    members, factor, solved = held
-    members[row], factor[row, row] = variable, math.sqrt(pivot)
-    solved[row] = score / factor[row, row]
-
-
-@helper
-def _remove(position: int, members: Model, size: int, factor: Floats, solved: Floats) -> None:
-    """Delete a row, and make the factor triangular again by Givens rotations."""
-    for i in range(position, size - 1):
-        members[i] = members[i + 1]
-        for j in range(i + 2):
-            factor[i, j] = factor[i + 1, j]
-    for i in range(position, size - 1):
-        length = math.sqrt(factor[i, i] * factor[i, i] + factor[i, i + 1] * factor[i, i + 1])
-        cosine, sine = factor[i, i] / length, factor[i, i + 1] / length
-        for row in range(i, size - 1):
-            left, right = factor[row, i], factor[row, i + 1]
-            factor[row, i] = cosine * left + sine * right
-            factor[row, i + 1] = cosine * right - sine * left
-        left, right = solved[i], solved[i + 1]
-        solved[i], solved[i + 1] = cosine * left + sine * right, cosine * right - sine * left
+def _chance(log_chance: float) -> float:
+    return math.exp(log_chance) if log_chance > _NIL else 0.0
 
 
 @helper

@@ -95,19 +95,23 @@ def unpack_rows(words: Words) -> Bools:
     return np.unpackbits(words.astype("<u8").view(np.uint8), bitorder="little").view(bool)
 
 
+def count_marks(bits: Words) -> Ints:
+    """Return the number of rows that each of some indicators marks."""
+    return np.asarray(np.bitwise_count(bits).sum(axis=1, dtype=np.int64))
+
+
 def column_means(design: Design) -> Floats:
     """Return each column's mean. That of a standardized number is 0 only with an intercept."""
-    sums = [
-        design.numbers[slot].sum() if slot >= 0 else np.bitwise_count(design.bits[~slot]).sum()
-        for slot in design.slots
-    ]
-    return np.array([total / design.n_rows for total in sums])
+    sums = np.append(design.numbers.sum(axis=1), count_marks(design.bits)[::-1])
+    return np.asarray(sums[design.slots] / design.n_rows)
 
 
 def column_variances(design: Design) -> Floats:
     """Return each column's variance, taking that of a standardized number as 1."""
-    means = column_means(design)
-    return np.where(design.slots >= 0, 1.0, means * (1 - means))
+    variances, is_indicator = np.ones(len(design.slots)), design.slots < 0
+    shares = count_marks(design.bits[~design.slots[is_indicator]]) / design.n_rows
+    variances[is_indicator] = shares * (1 - shares)
+    return variances
 
 
 def fit_seconds(design: Design, model_size: float) -> float:

@@ -129,14 +129,18 @@ def _allow_for_few(parts: Floats, shares: Floats, *, is_clustered: bool) -> tupl
 
 def _orthogonalized(response: Design, columns: Floats) -> tuple[Ints, Floats, Floats]:
     """Return the columns that add to those before, a centred basis of them, and their QR's R."""
-    centred = within(response.strata, columns - columns.mean(axis=1, keepdims=True))
+    means = columns.mean(axis=1)
+    centred = columns - means[:, None]
+    variances = np.vecdot(centred, centred) / response.n_rows
+    floors = 100 * COLLINEAR * variances + 1e-24 * (variances + means**2)
+    centred = within(response.strata, centred)
     products = centred @ centred.T / response.n_rows
-    floors = 100 * COLLINEAR * columns.var(axis=1) + 1e-24 * (columns**2).mean(axis=1)
     kept, triangle = [], np.zeros_like(products)
     for at in range(len(columns)):
         rest = products[at] - triangle[:at, at] @ triangle[:at]
         if rest[at] > floors[at]:
             kept.append(at)
             triangle[at, at:] = rest[at:] / np.sqrt(rest[at])
-    triangle = triangle[np.ix_(kept, kept)]
-    return np.array(kept, np.int64), np.linalg.inv(triangle).T @ centred[kept], triangle
+    triangle, to_basis = triangle[np.ix_(kept, kept)], np.zeros((len(kept), len(columns)))
+    to_basis[:, kept] = np.linalg.inv(triangle).T
+    return np.array(kept, np.int64), to_basis @ centred, triangle

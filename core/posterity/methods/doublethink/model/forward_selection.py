@@ -128,12 +128,13 @@ def _gains(design: Design, fit: FittedColumns, candidates: Ints) -> Floats:
     return gradient[size:] ** 2 / np.where(left > 100 * COLLINEAR * squares, 2 * left, np.inf)
 
 
-def refit(design: Design, columns: Ints, start: Floats) -> FittedColumns:
+def refit(
+    design: Design, columns: Ints, start: Floats, precision: Precision = _PRECISION
+) -> FittedColumns:
     """Fit some columns, which must not be collinear, from a guess at their coefficients."""
     coefficients, variances = start.copy(), np.empty(len(columns))
-    # An enormous guess at the information makes the first step nil, and the rest exact.
-    guess = 1e100 * np.eye(len(columns))
+    information = derivatives(design, columns, coefficients)[1]
     log_likelihood, _ = kernels.fit_from(
-        design, columns, coefficients, guess, start.copy(), -np.inf, _PRECISION, variances
+        design, columns, coefficients, information, start.copy(), -np.inf, precision, variances
     )
     return FittedColumns(columns, coefficients, log_likelihood, int(np.isinf(variances).sum()))

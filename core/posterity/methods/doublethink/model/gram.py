@@ -5,14 +5,14 @@ import numpy as np
 from posterity import progress
 from posterity.arrays import Arrays, Floats, Ints, read_only
 from posterity.methods.doublethink import kernels
-from posterity.methods.doublethink.kernels.records import BLOCK, LANES, Design, Words, aligned_zeros
-from posterity.methods.doublethink.model.design import pack_rows
+from posterity.methods.doublethink.kernels.records import BLOCK, LANES, Design, aligned_zeros
+from posterity.methods.doublethink.model.design import count_marks, pack_rows
 from posterity.methods.doublethink.model.strata import products_between
 from posterity.stages import Checkpoint
 
 _CHUNK = 8 * BLOCK  # rows between two chances to checkpoint
 _TILE = 512  # rows: more would not fit the cache, and fewer would pass the sums through it oftener
-_LEAST_WEIGHT = 1e-3  # of the mean: no row may vanish, or independent columns would seem collinear
+_LEAST_WEIGHT = 1e-3  # of the mean
 
 
 def first_state() -> Arrays:
@@ -26,13 +26,13 @@ def advance(design: Design, weights: Floats, state: Arrays) -> Checkpoint:
     sums = _zeros(design)
     for name, values in sums.items():
         values += state.get(name, 0.0)
-    weights = _floored(weights)
-    order = np.argsort(-_counts(design.bits), kind="stable")
+    order = np.argsort(-count_marks(design.bits), kind="stable")
     tile = aligned_zeros(_TILE, LANES)
     for first in range(int(state["n_chunks"]) * _CHUNK, design.n_rows, _CHUNK):
         some = weights[first : first + _CHUNK]
         kernels.add_marked_rows(design, order, first, some, tile, sums["crosses"])
-        numbers = design.numbers[:, first : first + len(some)] * np.sqrt(some)
+        numbers = design.numbers[:, first : first + len(some)]
+        numbers = numbers if (some == 1).all() else numbers * np.sqrt(some)
         sums["squares"] += numbers @ numbers.T
         progress.report(min((first + _CHUNK) / design.n_rows, 1))
         if progress.checkpoint_is_due() and first + _CHUNK < design.n_rows:
@@ -45,12 +45,19 @@ def advance(design: Design, weights: Floats, state: Arrays) -> Checkpoint:
     return Checkpoint(state={"products": products[:-1, :-1].copy()}, finished=True)
 
 
+def products(design: Design, weights: Floats) -> Floats:
+    """Return that matrix in one go."""
+    with progress.in_one_piece():
+        return advance(design, weights, first_state()).state["products"]
+
+
 def advance_information(design: Design, weights: Floats, state: Arrays) -> Checkpoint:
     """Do as `advance`, and at the end take out what the strata's baselines would explain."""
+    weights = floored(weights)
     checkpoint = advance(design, weights, state)
     if not (checkpoint.finished and len(design.strata)):
         return checkpoint
-    products = checkpoint.state["products"] - products_between(design, _floored(weights))
+    products = checkpoint.state["products"] - products_between(design, weights)
     return Checkpoint(state={"products": products}, finished=True)
 
 
@@ -60,7 +67,8 @@ def information(design: Design, weights: Floats) -> Floats:
         return advance_information(design, weights, first_state()).state["products"]
 
 
-def _floored(weights: Floats) -> Floats:
+def floored(weights: Floats) -> Floats:
+    """Return weights under which no row vanishes, or independent columns would seem collinear."""
     return weights.clip(_LEAST_WEIGHT * weights.mean())
 
 
@@ -73,7 +81,7 @@ def _sparser(design: Design) -> tuple[Design, list[Ints]]:
     """
     ones = pack_rows(np.ones(design.n_rows, bool))
     bits, columns = np.vstack([design.bits, ones]), np.flatnonzero(design.slots < 0)
-    counts, runs, first, union = _counts(bits), [], 0, np.zeros_like(ones)
+    counts, runs, first, union = count_marks(bits), [], 0, np.zeros_like(ones)
     for slot in range(len(bits)):
         if slot > first and (slot == len(columns) or (union & bits[slot]).any()):
             run = first + np.argsort(-counts[first:slot], kind="stable")
@@ -84,10 +92,6 @@ def _sparser(design: Design) -> tuple[Design, list[Ints]]:
         union |= bits[slot]
     slots = np.append(design.slots, ~len(columns))
     return design._replace(bits=read_only(bits), slots=read_only(slots)), runs
-
-
-def _counts(bits: Words) -> Ints:
-    return np.asarray(np.bitwise_count(bits).sum(axis=1, dtype=np.int64))
 
 
 def _zeros(design: Design) -> dict[str, Floats]:

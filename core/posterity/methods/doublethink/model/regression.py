@@ -1,7 +1,8 @@
 """A regression on columns that are made for the occasion. A matrix has a row for each column."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,14 +15,19 @@ from posterity.methods.doublethink.kernels.records import (
     COLLINEAR,
     WORD,
     Design,
+    Precision,
     aligned_zeros,
     frozen,
 )
+from posterity.methods.doublethink.model.design import Vector, pack_rows, slots_of
 from posterity.methods.doublethink.model.families import family_of
 from posterity.methods.doublethink.model.forward_selection import refit
 from posterity.methods.doublethink.model.strata import risk_sets_of, within
 
+Columns: TypeAlias = Sequence[Vector] | Floats
+
 _LEAST_WEIGHT = 1e-9  # of the mean
+_PRECISION = Precision(1e-9, has_variances=False)
 
 
 @dataclass(frozen=True)
@@ -74,13 +80,17 @@ def with_response(design: Design, response: Design) -> Design:
     )
 
 
-def with_columns(response: Design, columns: Floats) -> Design:
-    numbers = aligned_zeros(len(columns), len(response.outcome))
-    numbers[:, : response.n_rows] = columns
-    slots = np.arange(len(columns))
-    return frozen(
-        response._replace(numbers=numbers, bits=response.bits[:0], slots=slots, n_fixed=len(slots))
-    )
+def with_columns(response: Design, columns: Columns) -> Design:
+    """Return a design of some columns, all of them fixed. Truth values become indicators."""
+    slots = slots_of(np.array([column.dtype != bool for column in columns], bool))
+    numbers = aligned_zeros(int(np.count_nonzero(slots >= 0)), len(response.outcome))
+    bits = np.empty((len(slots) - len(numbers), len(response.outcome) // WORD), np.uint64)
+    for slot, column in zip(slots, columns, strict=True):
+        if slot >= 0:
+            numbers[slot, : response.n_rows] = column
+        else:
+            bits[~slot] = pack_rows(column)
+    return frozen(response._replace(numbers=numbers, bits=bits, slots=slots, n_fixed=len(slots)))
 
 
 def basis_for(response: Design, columns: Floats) -> Floats:
@@ -98,16 +108,21 @@ def departures(design: Design) -> Floats:
     return regress(design, basis_for(design, np.ones((1, design.n_rows)))).residuals
 
 
-def regress(response: Design, columns: Floats, start: Floats | None = None) -> Regression:
+def regress(response: Design, columns: Columns, start: Floats | None = None) -> Regression:
     """Fit some columns that are not collinear."""
     n_rows = response.n_rows
     if family_of(response).is_least_squares:
-        outcome = response.outcome[:n_rows]
-        coefficients = np.linalg.solve(columns @ columns.T, columns @ outcome).astype(float)
-        residuals = outcome - coefficients @ columns
+        outcome, matrix = response.outcome[:n_rows], np.asarray(columns, float)
+        coefficients = np.linalg.solve(matrix @ matrix.T, matrix @ outcome).astype(float)
+        residuals = outcome - coefficients @ matrix
         return Regression(float(residuals @ residuals), coefficients, residuals, np.ones(n_rows))
     design = with_columns(response, columns)
-    fit = refit(design, np.arange(len(columns)), np.zeros(len(columns)) if start is None else start)
+    if start is None:
+        # Most steps from nothing go on reaching the outcome's mean, and those need no other column.
+        start = np.zeros(len(columns))
+        constant = np.flatnonzero([one[0] == one[-1] == 1 == one.mean() for one in columns])
+        start[constant] = refit(design, constant, start[constant]).coefficients
+    fit = refit(design, np.arange(len(columns)), start, _PRECISION)
     residuals, weights = fit.residuals_and_weights(design)
     weights = np.maximum(weights, _LEAST_WEIGHT * weights.mean() + 1e-200)
     return Regression(-2 * fit.log_likelihood, fit.coefficients, residuals[:n_rows], weights)
@@ -123,20 +138,33 @@ def whitening(products: Floats, squares: Floats | None = None) -> Floats:
 
     `squares` are the columns' own before any centring, beside which rounding error is judged.
     """
-    squares = products.diagonal() if squares is None else squares
-    scales = 1 / np.sqrt(np.where(squares > 0, squares, np.inf))
+    scales = _scales(products.diagonal() if squares is None else squares)
     sizes, directions = np.linalg.eigh(products * np.outer(scales, scales))
     is_real = sizes > COLLINEAR / 100
     return np.asarray((directions[:, is_real] / np.sqrt(sizes[is_real])).T * scales)
 
 
+def independent(products: Floats, squares: Floats) -> Ints:
+    """Return in order some columns that are not collinear, and span what all of them do."""
+    scales = _scales(squares)
+    scaled = products * np.outer(scales, scales)
+    if scaled.diagonal().max(initial=0.0) <= COLLINEAR:  # LAPACK takes its first pivot on trust
+        return np.empty(0, np.int64)
+    _, pivots, rank, _ = lapack.dpstrf(scaled, COLLINEAR)
+    return np.sort(pivots[:rank] - 1).astype(np.int64)
+
+
 def solve_collinear(products: Floats, target: Floats, squares: Floats) -> Floats:
     """Return least-squares slopes, which are 0 for columns that `whitening` would find needless."""
-    scales = 1 / np.sqrt(np.where(squares > 0, squares, np.inf))
+    scales = _scales(squares)
     factor, pivots, rank, _ = lapack.dpstrf(products * np.outer(scales, scales), COLLINEAR / 100)
     slopes, kept = np.zeros(len(target)), pivots[:rank] - 1
     slopes[kept] = linalg.cho_solve((factor[:rank, :rank], False), (target * scales)[kept])
     return np.asarray(slopes * scales)
+
+
+def _scales(squares: Floats) -> Floats:
+    return 1 / np.sqrt(np.where(squares > 0, squares, np.inf))
 
 
 def by_cluster(values: Floats, clusters: Ints | None) -> Floats:

@@ -86,8 +86,11 @@ def profile_out_fixed(design: Design, expansion: Expansion) -> Surrogate:
     factor = np.linalg.cholesky(information[fixed, fixed])
     cross = np.linalg.solve(factor, information[fixed, free])
     is_exact = family_of(design).is_least_squares
+    gram = np.dot(-cross.T, cross)
+    gram += information[free, free]
     surrogate = Surrogate(
-        gram=information[free, free] - cross.T @ cross,
+        gram=gram,
+        squares=gram.diagonal().copy(),
         score=target[free] - cross.T @ np.linalg.solve(factor, target[fixed]),
         floors=COLLINEAR * information.diagonal()[free],
         residual_squares=null_residual_squares(design, expansion) if is_exact else 0.0,
@@ -107,7 +110,7 @@ def explained_with_each(surrogate: Surrogate, model: Model) -> Floats:
     factor = np.linalg.cholesky(surrogate.gram[np.ix_(model, model)])
     cross = np.linalg.solve(factor, surrogate.gram[model])
     solved = np.linalg.solve(factor, surrogate.score[model])
-    pivots = surrogate.gram.diagonal() - (cross**2).sum(axis=0)
+    pivots = surrogate.squares - (cross**2).sum(axis=0)
     gains = (surrogate.score - solved @ cross) ** 2 / np.maximum(pivots, surrogate.floors)
     return np.where(pivots > surrogate.floors, solved @ solved + gains, -np.inf)
 

@@ -11,7 +11,7 @@ import math
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -42,8 +42,12 @@ PATH_LENGTH = 16
 BATCH = 8
 """The draws that share a random generator. A chain checkpoints only between batches."""
 
+_Weighted: TypeAlias = tuple[Fit, Floats, float]
+"""A fit, its variances, and how much it counts."""
+
 _STACKS = ("models", "proposals")
 _MOST_MET = 2**15
+_DRAWS_PER_VARIANCE = 16  # where variances are dear
 _LEAST_CHANCE = 0.03  # that an exact move is tried, whatever the surrogate says of it
 
 
@@ -81,6 +85,11 @@ def first_state(seed: Sequence[int], model: Model, n_variables: int) -> dict[str
         "tally_visits": np.empty(0),
         "tally_controls": np.empty(0),
     }
+
+
+def random_moves(rng: np.random.Generator, count: int) -> Words:
+    """Return random words, from each of which a kernel deals a move."""
+    return rng.bit_generator.random_raw(count)
 
 
 def asked_for(state: Arrays, n_draws: int) -> Arrays:
@@ -138,22 +147,23 @@ class Sampler:
         done = len(state["chances"])
         while done < goal:
             rng = np.random.default_rng([*state["seed"], done])
-            for position in range(BATCH):
+            for _ in range(BATCH):
                 chain.draw(rng, is_greedy=done < int(state["n_greedy"]))
                 if not state["n_greedy"]:
-                    chain.add_variances(is_due=position == BATCH - 1)
+                    chain.take_variances(is_due=not (done + 1) % _DRAWS_PER_VARIANCE)
                 done += 1
-                progress.report((done - before) / (goal - before))
+            chain.add_moments()
+            progress.report((done - before) / (goal - before))
             if progress.checkpoint_is_due():
                 break
         return Checkpoint(state=chain.state(), finished=done >= goal)
 
-    def walk(self, model: Model, pairs: Model, uniforms: Floats) -> tuple[Model, float]:
+    def walk(self, model: Model, moves: Words) -> tuple[Model, float]:
         """Return a walk's path, and how far the surrogate's log weight rose along it."""
-        weighting = self.fitter.weighting
+        weighting, tuning = self.fitter.weighting, self.tuning
         path = np.empty((PATH_LENGTH, weighting.largest), np.int16)
         rise = kernels.walk(
-            self.surrogate, weighting, self.tuning.corrections, model, pairs, uniforms, path
+            self.surrogate, weighting, tuning.corrections, model, tuning.deck, moves, path
         )
         return path, rise
 
@@ -169,17 +179,13 @@ class Sampler:
         fitter = self.fitter
         exact = fitter.design, fitter.expansion, fitter.weighting, fitter.precision
         rough = self.surrogate, self.tuning.corrections, least_chance
-        moves = self.deal(rng, n_moves), rng.random((n_moves, 2))
+        moves = self.tuning.deck, random_moves(rng, 2 * n_moves)
         end, n_passes = kernels.move_exactly(
             *exact, *rough, start.model, start.log_weight, *moves, *met
         )
         size = (len(start.model) + len(end)) / 2
         work = budget.seconds_of_exact_moves(fitter.design, size, n_moves, n_passes)
         return fitter.fit(end), work
-
-    def deal(self, rng: np.random.Generator, count: int) -> Model:
-        """Return pairs of variables from the deck."""
-        return self.tuning.deck.take(rng.integers(len(self.tuning.deck), size=count), axis=0)
 
 
 class _Chain:
@@ -190,6 +196,9 @@ class _Chain:
         self._current = sampler.fitter.fit(state["model"])
         self._shadow = np.array(state["shadow"])
         self._moments = np.array(state["moments"])
+        self._has_variance = effects.has_variance(self._moments)
+        self._estimated: list[_Weighted] = []
+        self._varied: list[_Weighted] = []
         self._work = np.array(state["work"])
         self._met = Met(np.array(state["met_keys"]), np.array(state["met_log_weights"]))
         self._rows: dict[str, list[Any]] = defaultdict(list)
@@ -204,13 +213,12 @@ class _Chain:
             self._work[1] += work
 
         start = self._current
-        pairs = sampler.deal(rng, PATH_LENGTH * tuning.stride)
-        uniforms = rng.random(len(pairs))
-        path, surrogate_rise = sampler.walk(start.model, pairs, uniforms)
+        moves = random_moves(rng, PATH_LENGTH * tuning.stride)
+        path, surrogate_rise = sampler.walk(start.model, moves)
         proposal = self._fitter.fit(unpadded(path[-1]))
         size = len(proposal.model)
         self._work[0] += budget.seconds_of_draw(
-            self._fitter.design, size, len(pairs), proposal.n_passes
+            self._fitter.design, size, len(moves), proposal.n_passes
         )
         rise = proposal.log_weight - start.log_weight
         error = rise - surrogate_rise  # not finite only on the very edge of collinearity
@@ -223,8 +231,8 @@ class _Chain:
         self._visit(proposal, chance)
         if tuning.has_shadow:
             if self._shadow.tobytes() != start.model.tobytes():
-                path, _ = sampler.walk(self._shadow, pairs, uniforms)
-                self._work[0] += budget.seconds_of_walking(size, len(pairs))
+                path, _ = sampler.walk(self._shadow, moves)
+                self._work[0] += budget.seconds_of_walking(size, len(moves))
             self._shadow = unpadded(path[-1])
             for key in model_keys(path):
                 self._tally[key][1] += 1 / PATH_LENGTH
@@ -237,12 +245,26 @@ class _Chain:
             self._rows["proposals"].append(proposal.model)
             self._rows["proposal_log_weights"].append(proposal.log_weight)
 
-    def add_variances(self, *, is_due: bool) -> None:
+    def take_variances(self, *, is_due: bool) -> None:
         """Where variances are dear, take them now and then, and when a variable has had none."""
         fit, fitter = self._current, self._fitter
-        is_due |= fitter.precision.has_variances
-        if is_due or not effects.has_variance(self._moments)[fit.model].all():
-            self._add_moments(effects.OF_VARIANCES, fit, fitter.variances(fit), 1.0)
+        if is_due or fitter.precision.has_variances or not self._has_variance[fit.model].all():
+            self._varied.append((fit, variances := fitter.variances(fit), 1.0))
+            self._has_variance[fit.model] |= np.isfinite(variances)
+
+    def add_moments(self) -> None:
+        """Add those of the fits that have been met since it last did."""
+        parts = (effects.OF_ESTIMATES, self._estimated), (effects.OF_VARIANCES, self._varied)
+        for part, met in parts:
+            if met:
+                fits, variances, weights = zip(*met, strict=True)
+                estimates = np.concatenate([fit.estimates for fit in fits])
+                shrinkage = self._fitter.weighting.shrinkage
+                terms = effects.moments(estimates, np.concatenate(variances), shrinkage)[part]
+                terms *= np.repeat(weights, [len(fit.model) for fit in fits])
+                variables = np.concatenate([fit.model for fit in fits])
+                np.add.at(self._moments[part].T, variables, terms.T)
+                met.clear()
 
     def state(self) -> Arrays:
         state = dict(self._before)
@@ -266,11 +288,7 @@ class _Chain:
     def _visit(self, fit: Fit, weight: float) -> None:
         if weight > 0:
             self._tally[fit.model.tobytes()][0] += weight
-            self._add_moments(effects.OF_ESTIMATES, fit, fit.variances, weight)
-
-    def _add_moments(self, part: slice, fit: Fit, variances: Floats, weight: float) -> None:
-        terms = effects.moments(fit.estimates, variances, self._fitter.weighting.shrinkage)
-        self._moments[part, fit.model] += weight * terms[part]
+            self._estimated.append((fit, fit.variances, weight))
 
 
 def _stack_of(keys: list[bytes]) -> Model:

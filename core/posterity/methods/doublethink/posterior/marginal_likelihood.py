@@ -30,7 +30,7 @@ from posterity.methods.doublethink.model.design import fit_seconds
 from posterity.methods.doublethink.model.families import family_of
 from posterity.methods.doublethink.model.fits import Fitter
 from posterity.methods.doublethink.posterior import budget, proposals
-from posterity.methods.doublethink.posterior.chains import Met, Sampler
+from posterity.methods.doublethink.posterior.chains import Met, Sampler, random_moves
 
 _WALKERS = 8
 _LENGTH = 256  # the models that a walker records to choose by, and then as many to count with
@@ -92,7 +92,8 @@ def _log_total_weight(rough: "_OnSurrogate") -> Estimate:
         # Its own draws cannot show what the surrogate overlooks. Exact moves away from them can.
         strays = rough.strays(drawn[:: 1 if affordable > n_each else 4], affordable / n_each)
         log_ratios = rough.errors(drawn)
-        is_blind = np.mean(rough.errors(strays) > np.median(log_ratios) + _BLIND) > _MOST_UNSEEN
+        unseen = float(np.mean(rough.errors(strays) > np.median(log_ratios) + _BLIND))
+        is_blind = unseen > _MOST_UNSEEN
         if (_spread(log_ratios) < _GOOD_SPREAD and not is_blind) or not retunings_left:
             break
         rough = rough.corrected_by(stack_models(drawn, strays))
@@ -105,7 +106,10 @@ def _log_total_weight(rough: "_OnSurrogate") -> Estimate:
             break
         log_ratios = np.append(log_ratios, rough.errors(rough.draws(starts, n_each)))
     mean = special.logsumexp(log_ratios) - math.log(len(log_ratios))
-    mean_ratio = Estimate(float(mean), _spread(log_ratios) / math.sqrt(len(log_ratios)))
+    # The ratios' spread leaves out the models that were overlooked, or too rare to be drawn.
+    unseen += 0.0 if is_exact else 1 / len(log_ratios)
+    error = math.hypot(_spread(log_ratios) / math.sqrt(len(log_ratios)), unseen)
+    mean_ratio = Estimate(float(mean), error)
     return _precise_total(rough, starts).times(mean_ratio)
 
 
@@ -149,8 +153,7 @@ class _OnSurrogate:
         path = np.empty((length, weighting.largest), np.int16)
         for part in np.array_split(path, math.ceil(length * stride / _MOVES_PER_REPORT)):
             self.meter.spend(budget.seconds_of_walking(len(start), len(part) * stride))
-            pairs = deck.take(self.rng.integers(len(deck), size=len(part) * stride), axis=0)
-            moves = pairs, self.rng.random(len(pairs))
+            moves = read_only(deck), random_moves(self.rng, len(part) * stride)
             kernels.walk(self.surrogate, weighting, self.tuned.corrections, start, *moves, part)
             start = unpadded(part[-1])
         return stack_models(path)

@@ -205,7 +205,7 @@ def _deck(surrogate: Surrogate, attention: Floats, rng: np.random.Generator) -> 
     firsts = np.append(np.arange(n_variables), rng.choice(n_variables, n_cards, p=attention))
     seconds = rng.choice(n_variables, len(firsts), p=attention)
 
-    scales = np.sqrt(attention) / np.maximum(surrogate.gram.diagonal(), surrogate.floors)
+    scales = np.sqrt(attention) / np.maximum(surrogate.squares, surrogate.floors)
     n_neighbours = min(_NEIGHBOURS, n_variables)
     neighbours = np.empty((n_variables, n_neighbours), np.int64)
     affinities = np.empty(neighbours.shape)

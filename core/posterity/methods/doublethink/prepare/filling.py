@@ -53,9 +53,8 @@ def fill_gaps(design: Design, terms: Terms) -> dict[int, Filling]:
 class _Filler:
     def __init__(self, design: Design, terms: Terms) -> None:
         self._design, self._terms = design, terms
-        with progress.in_one_piece():
-            state = gram.advance(design, np.ones(design.n_rows), gram.first_state()).state
-        self._covariance, self._means = centred(design, state["products"]), column_means(design)
+        self._covariance = centred(design, gram.products(design, np.ones(design.n_rows)))
+        self._means = column_means(design)
 
     def plan(self, owner: int) -> tuple[Filling, Floats]:
         """Return how to fill a column, and each of its terms' expected values in the gaps."""

@@ -43,9 +43,9 @@ class Pairs:
 
     def gains(self, misfit: Misfit) -> Floats:
         """Return what each pair would add to the log-likelihood, beside its two factors."""
-        weighted = _products(self._with_squares, misfit.variances)
+        weighted = gram.products(self._with_squares, gram.floored(misfit.variances))
         residuals = self._signed_products(misfit.residuals)
-        squares = _products(self._with_squares, misfit.residuals**2)
+        squares = gram.products(self._with_squares, gram.floored(misfit.residuals**2))
         return self._for_each(
             weighted,
             lambda some: scores.gains(some.sums(residuals), some.left, some.squares(squares)),
@@ -128,14 +128,14 @@ class Pairs:
 
     @cached_property
     def _counts(self) -> Floats:
-        return _products(self._with_squares, np.ones(self._whole.n_rows))
+        return gram.products(self._with_squares, np.ones(self._whole.n_rows))
 
     def _signed_products(self, values: Floats) -> Floats:
         """Return the factors' Gram matrix under weights of both signs."""
         design, size = self._with_squares, 1 + len(self._lines)
         numbers = design.numbers[: 1 + np.count_nonzero(self._is_number)]
         plain, shift = design._replace(numbers=numbers, slots=design.slots[:size]), np.ptp(values)
-        return _products(plain, values + 2 * shift) - 2 * shift * self._counts[:size, :size]
+        return gram.products(plain, values + 2 * shift) - 2 * shift * self._counts[:size, :size]
 
 
 @dataclass(frozen=True)
@@ -189,8 +189,3 @@ def _groups(values: Floats, is_known: Bools) -> list[Bools]:
         medians = np.quantile(values, 0.5, axis=1, method="lower", keepdims=True)
         groups[is_known] = 2 ** np.arange(len(values)) @ (values != medians)
     return [groups == group for group in range(2 ** len(values))]
-
-
-def _products(design: Design, weights: Floats) -> Floats:
-    with progress.in_one_piece():
-        return np.asarray(gram.advance(design, weights, gram.first_state()).state["products"])

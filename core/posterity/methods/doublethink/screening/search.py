@@ -189,8 +189,7 @@ def _good_model(design: Design, weighting: Weighting) -> tuple[Model, Floats]:
     model = centre["centre_model"]
     if not family_of(design).is_least_squares:
         return model, centre["centre_coefficients"][columns_of(design, model)]
-    products = gram.advance(design, centre["centre_weights"], gram.first_state()).state["products"]
-    expansion = expand(design, centre, products)
+    expansion = expand(design, centre, gram.products(design, centre["centre_weights"]))
     surrogate = profile_out_fixed(design, expansion)
     largest = min(weighting.largest, design.n_rows // 4)
     model = np.sort(select_forwards(surrogate, -weighting.per_variable, model, largest)[0])
