@@ -70,7 +70,7 @@ class ParquetTable(Table):
     def _read(self, columns: Sequence[str]) -> Cells:
         stored = self._stored(columns)
         self._room_for(stored)
-        with self._file() as file:
+        with self._file(metadata=self._facts) as file:
             values = file.read(stored, use_threads=False)
         return self._cells(values, columns, 0)
 
@@ -101,21 +101,28 @@ class ParquetTable(Table):
     def _room_for(self, stored: Sequence[str]) -> _Room:
         """Return what some columns take in memory, or refuse them if that is too much."""
         total = widest = 0
-        for name in filter(self._leaves.__contains__, stored):
-            if name not in self._room:
-                self._room[name] = self._measure(name)
-            total, widest = total + self._room[name].total, widest + self._room[name].widest
+        for room in self._rooms([name for name in stored if name in self._leaves]):
+            total, widest = total + room.total, widest + room.widest
             if total > MOST_UNPACKED_BYTES:
                 raise too_much_unpacked(self._source)
         return _Room(total, widest)
 
-    def _measure(self, name: str) -> _Room:
+    def _rooms(self, names: Sequence[str]) -> Iterator[_Room]:
+        yield from (self._room[name] for name in names if name in self._room)
+        if new := [name for name in names if name not in self._room]:
+            packed = [name for name in new if self._can_pack(name)]
+            with self._file(metadata=self._facts, read_dictionary=packed) as file:
+                for name in new:
+                    self._room[name] = self._measure(file, name)
+                    yield self._room[name]
+
+    def _measure(self, file: pq.ParquetFile, name: str) -> _Room:
         column = self._facts.schema.column(self._leaves[name])
         if column.physical_type != _TEXT:
             width = column.length or _WIDTHS.get(column.physical_type, 8)
             return _Room(self._facts.num_rows * width, width)
         total = widest = 0
-        for lengths in self._text_lengths(name):
+        for lengths in self._text_lengths(file, name):
             stop_if_asked()
             total += pc.sum(lengths, min_count=0).as_py()
             widest = max(widest, pc.max(lengths).as_py() or 0)
@@ -126,18 +133,22 @@ class ParquetTable(Table):
                 break
         return _Room(total, widest)
 
-    def _text_lengths(self, name: str) -> Iterator[pa.Array]:
+    def _text_lengths(self, file: pq.ParquetFile, name: str) -> Iterator[pa.Array]:
         """Yield the lengths of a column's cells, without laying out many copies of a long one."""
-        groups = map(self._facts.row_group, range(self._facts.num_row_groups))
-        # Arrow can keep any text as a dictionary, unless it is stored as deltas.
-        can_pack = not any("DELTA" in str(it.column(self._leaves[name]).encodings) for it in groups)
-        rows = _CELLS_PER_BATCH if can_pack else _BYTES_PER_BATCH // MOST_LINE_LENGTH
-        with self._file(metadata=self._facts, read_dictionary=[name] if can_pack else []) as file:
-            for batch in file.iter_batches(rows, columns=[name], use_threads=False):
-                if pa.types.is_dictionary((cells := batch[0]).type):
-                    yield pc.binary_length(cells.dictionary).take(cells.indices)
-                else:
-                    yield pc.binary_length(cells.cast(pa.large_binary()))
+        rows = _CELLS_PER_BATCH if self._can_pack(name) else _BYTES_PER_BATCH // MOST_LINE_LENGTH
+        for batch in file.iter_batches(rows, columns=[name], use_threads=False):
+            if pa.types.is_dictionary((cells := batch[0]).type):
+                yield pc.binary_length(cells.dictionary).take(cells.indices)
+            else:
+                yield pc.binary_length(cells.cast(pa.large_binary()))
+
+    def _can_pack(self, name: str) -> bool:
+        """Return whether Arrow can keep a column as a dictionary: any text not stored as deltas."""
+        facts, leaf = self._facts, self._leaves[name]
+        if facts.schema.column(leaf).physical_type != _TEXT:
+            return False
+        groups = map(facts.row_group, range(facts.num_row_groups))
+        return not any("DELTA" in str(group.column(leaf).encodings) for group in groups)
 
     def _stored(self, columns: Sequence[str]) -> list[str]:
         stored = [self._stored_name[column] for column in columns if column not in self._ranges]

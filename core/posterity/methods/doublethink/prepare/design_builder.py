@@ -1,6 +1,6 @@
 """Building the design matrix from the columns' terms."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -27,6 +27,7 @@ from posterity.methods.doublethink.prepare.recipes import Term
 _MOST_COPIES = 20  # more rows alike are a floor or a ceiling, and no one person
 _LEAST_COPIED = 0.02
 _DEPENDENCE = 2  # by which real measurements coincide more often than independent ones
+_BLOCK_BYTES = 2**25
 _NO_VALUES = np.empty(0)
 
 
@@ -67,6 +68,7 @@ class DesignBuilder:
         self._family, self._n_rows = outcome.family, len(outcome.values)
         self._centres = intercept  # without an intercept, a shift would change the model
         self._values: list[Floats | Words] = []
+        self._room = _vectors(self._n_rows)
         self._gaps: dict[int, Words] = {}
         self._fingerprints, self._n_patterns = np.zeros(self._n_rows), 1.0
         self._response, self._outcome, self.outcome_unit = outcome.response, outcome.departures, 1.0
@@ -217,10 +219,16 @@ class DesignBuilder:
             self._n_patterns *= self._n_rows**2 / int(counts @ counts)
 
     def _standardized(self, values: Floats) -> tuple[Floats, float]:
-        shifted = values - (values.mean() if self._centres else 0.0)
+        shifted = np.subtract(values, values.mean() if self._centres else 0.0, next(self._room))
         unit = float(np.sqrt(shifted @ shifted / len(shifted)))
         shifted /= unit
         return shifted, unit
+
+
+def _vectors(n_rows: int) -> Iterator[Floats]:
+    """Yield room for one vector after another, from blocks that the system takes back if freed."""
+    while True:
+        yield from np.empty((_BLOCK_BYTES // (8 * n_rows) + 1, n_rows))
 
 
 def _is_set_by_stratum(values: Floats, firsts: Ints) -> bool:
