@@ -89,7 +89,8 @@ def _writer(stream: pa.NativeFile, first: pa.Table) -> pq.ParquetWriter:
         column_encoding=dict.fromkeys(whole, "DELTA_BINARY_PACKED"),
         compression={name: "snappy" for name in types if _packs_well(first[name])},
         write_statistics=False,
-        write_batch_size=_ROWS_PER_GROUP // 4,
+        write_batch_size=_ROWS_PER_GROUP,
+        max_rows_per_page=_ROWS_PER_GROUP,
     )
 
 

@@ -18,7 +18,7 @@ from posterity.numerics.log_p import (
     log_of_numeral,
     two_sided_log_p,
 )
-from posterity.numerics.numerals import is_number, matches
+from posterity.numerics.numerals import bytes_at, is_number, matches
 from posterity.numerics.tails import chi2_log_sf
 from posterity.scans import printed
 from posterity.scans.estimates import is_of_the_ratio, reach
@@ -346,4 +346,5 @@ def log_of_zero(stored: pa.DataType) -> float:
 
 
 def _has_bounds(texts: pa.ChunkedArray) -> bool:
-    return any(pc.any(pc.starts_with(texts, mark)).as_py() for mark in "<≤")
+    rest = texts.take(np.flatnonzero(bytes_at(texts, 0) > ord("9")))  # which no number is in
+    return any(pc.any(pc.starts_with(rest, mark)).as_py() for mark in "<≤")

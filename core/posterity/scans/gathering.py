@@ -2,9 +2,10 @@
 
 from collections import defaultdict
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -19,9 +20,17 @@ from posterity.threads import in_parallel
 FREQUENCIES = ("allele_frequency", "minor_allele_frequency")
 
 
-def gather(
-    table: Table, roles: Roles, also: list[str]
-) -> tuple[dict[str, Any], dict[str, pa.ChunkedArray], Cells]:
+class Gathered(NamedTuple):
+    """Each has only what the table has columns for."""
+
+    arrays: dict[str, Any]
+    texts: dict[str, pa.ChunkedArray]
+    factors: dict[str, "pd.Categorical[str]"]
+    cells: Cells
+    """The other columns that were asked for."""
+
+
+def gather(table: Table, roles: Roles, also: list[str]) -> Gathered:
     """Convert the table a batch at a time, so that its text is never all in memory."""
     # A bytearray grows in place, where joining the batches would need their room twice.
     numbers: dict[tuple[str, np.dtype[Any]], bytearray] = defaultdict(bytearray)
@@ -44,7 +53,13 @@ def gather(
         kept.append(replace(batch, values=values))
     arrays = {name: np.frombuffer(data, dtype) for (name, dtype), data in numbers.items()}
     columns = {name: pa.chunked_array(chunks) for name, chunks in texts.items()}
-    return arrays, columns, Cells.joined(kept)
+    encoded = [name for name in columns if pa.types.is_dictionary(columns[name].type)]
+    factors = dict(zip(encoded, in_parallel(as_factor, map(columns.pop, encoded)), strict=True))
+    return Gathered(arrays, columns, factors, Cells.joined(kept))
+
+
+def as_factor(encoded: pa.ChunkedArray) -> "pd.Categorical[str]":
+    return pd.Categorical(encoded.to_pandas())
 
 
 def _numbers_of(evidence: Evidence) -> dict[str, Any]:

@@ -4,7 +4,6 @@ import math
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -17,7 +16,7 @@ from posterity.notation import count_of
 from posterity.numerics.log_p import SMALLEST_FULL_FLOAT, bound_zeros
 from posterity.scans import places
 from posterity.scans.assigning import assign_roles
-from posterity.scans.gathering import FREQUENCIES, gather
+from posterity.scans.gathering import FREQUENCIES, as_factor, gather
 from posterity.scans.p_values import PValues
 from posterity.scans.roles import Roles
 from posterity.scans.terms import other_tests
@@ -58,7 +57,8 @@ def read_p_values(
     read = {
         r: name for r, name in roles.columns.items() if with_frequencies or r not in FREQUENCIES
     }
-    arrays, texts, cells = gather(table, replace(roles, columns=read), list(dict.fromkeys(also)))
+    others = list(dict.fromkeys(also))
+    arrays, texts, factors, cells = gather(table, replace(roles, columns=read), others)
     log_p = arrays["log_p"]
     if "result" in roles.evidence:  # only some sorts of result have an estimate or a direction
         lacking = [
@@ -74,10 +74,10 @@ def read_p_values(
 
     reasons = np.where(np.isnan(log_p), np.int8(0), np.int8(-1))
     reasons[arrays["has_useless_se"]] = 2
-    reasons[other_tests(_factor(texts.get("test")), test, roles, table.name)] = 1
+    reasons[other_tests(factors.get("test"), test, roles, table.name)] = 1
     known = [MISSING_P, OTHER_TEST, USELESS_SE]
-    if "status" in texts:
-        reasons[np.asarray(_factor(texts["status"]) != "OK")] = len(known)
+    if "status" in factors:
+        reasons[np.asarray(factors["status"] != "OK")] = len(known)
         known.append(NOT_TESTED)
     left_out = pd.Categorical.from_codes(reasons, pd.Index(known))
     is_used = reasons < 0
@@ -85,11 +85,12 @@ def read_p_values(
         column = roles.columns[roles.evidence[0]]
         raise InputError(f"Column {column!r} of {table.name} holds no P-values that can be used.")
     log_p[~is_used] = np.nan
-    if "place" in texts:
-        texts["chromosome"], arrays["position"] = places.split(texts["place"])
-    elif "position" not in arrays and "id" in texts and places.are_places(texts["id"]):
-        texts["chromosome"], arrays["position"] = places.split(texts["id"])
-    chromosome = _factor(texts.get("chromosome"))
+    if "place" in texts or (
+        "position" not in arrays and "id" in texts and places.are_places(texts["id"])
+    ):
+        chromosomes, arrays["position"] = places.split(texts.get("place", texts.get("id")))
+        factors["chromosome"] = as_factor(chromosomes)
+    chromosome = factors.get("chromosome")
 
     tests = PValues(
         ids=_ids(texts.get("id"), cells.n_rows),
@@ -98,7 +99,8 @@ def read_p_values(
         is_bound=arrays["is_bound"] & is_used,
         left_out=left_out,
         **{name: arrays.get(name) for name in (*_NUMBERS, *FREQUENCIES)},
-        **{name: _factor(texts.get(name)) for name in ("effect_allele", "other_allele")},
+        effect_allele=factors.get("effect_allele"),
+        other_allele=factors.get("other_allele"),
         chromosome=None if chromosome is None else places.plain_chromosomes(chromosome),
         df=_df(arrays.get("df"), roles, cells.n_rows),
         roles=roles,
@@ -113,10 +115,6 @@ def _df(column: Floats | None, roles: Roles, n_rows: int) -> Floats | None:
     if column is not None or roles.df is None or not math.isfinite(roles.df):
         return column
     return np.broadcast_to(roles.df, n_rows)
-
-
-def _factor(column: pa.ChunkedArray | None) -> Any:
-    return None if column is None else pd.Categorical(column.to_pandas())
 
 
 def _refuse_both_signs(signs: Floats, cells: Cells, column: str) -> None:
