@@ -29,6 +29,7 @@ _PROBED = 100
 _FEWEST_MEASURED, _MEASURED_SHARE, _MOST_WORDS_FOR_MISSING = 20, 0.9, 4
 _NEGATIVE = re.compile(r"-\d+(\.0*)?$")
 _LETTERED_GAP = r"^\.[a-zA-Z_]$"  # Stata's and SAS's kinds of missing
+_SUM = r"\(?[\d.,]*\d%?\)?$"
 _GENOTYPE = re.compile(r"[012]\|[012]|[ACGT]+\|[ACGT]+")
 _DATE_NAME = re.compile(r"(?<![a-z])(?i:date|datum|dob|dt|fecha)(?![a-z])|[a-z]Date|(?i:birthdate)")
 _SPAN_NAME = re.compile(r"(?i)days|since|until|between|(?<![a-z])(age|to)(?![a-z])")
@@ -157,6 +158,9 @@ def _typed(cells: Cells, name: str, declared: ColumnType | None) -> Values:
         return values
     if (without_gaps := _without_lettered_gaps(cells, name, values)) is not None:
         return _typed(without_gaps, name, declared)
+    if _are_accounts(values):
+        advice = "If its brackets mean that it is negative, write a minus sign instead"
+        raise cells.not_a_number(name, cells.numerals(name), advice)
     if _is_measurement(cells, name, values, _MOST_WORDS_FOR_MISSING):
         advice = "Name such words in the option missing, or the column in the option factor"
         raise cells.not_a_number(name, cells.numerals(name), advice)
@@ -179,6 +183,12 @@ def _are_choices(values: Values) -> bool:
     # Codes come again in other answers, as the parts of an id do not.
     codes = [code for answer in answers for code in answer.split("|")]
     return 2 * len(set(codes)) <= len(codes)
+
+
+def _are_accounts(factor: "pd.Categorical[Any]") -> bool:
+    """Return whether text is numbers of which some are in brackets, as (0.35) may mean -0.35."""
+    texts = factor.categories.astype("str")
+    return bool(0 < texts.str.startswith("(").sum() < len(texts) and texts.str.match(_SUM).all())
 
 
 def _are_serial_dates(name: str, values: Values) -> bool:

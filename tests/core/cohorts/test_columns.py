@@ -178,3 +178,10 @@ def test_uk_biobanks_codes_are_not_measurements(table, name, written, meant):
     plain = as_published(table.assign(x=np.r_[meant, rest]), "y")
     np.testing.assert_allclose(evidence(field), evidence(plain))
     assert field.preparation["detail"].str.contains("UK Biobank").any() == (written != meant)
+
+
+def test_numbers_in_brackets_are_asked_about_and_not_dropped_as_text(table):
+    sums = np.random.default_rng(0).normal(size=len(table))
+    table["balance"] = [f"({-one:.2f})" if one < 0 else f"{one:.2f}" for one in sums]
+    with pytest.raises(InputError, match=r"'\(0.13\)'.*write a minus sign"):
+        as_published(table, "y")

@@ -65,6 +65,8 @@ def test_the_defaults_are_the_commonest_level_the_first_of_two_and_a_round_step(
         ({"reference": {"smokin": "never"}}, "no column 'smokin'. Did you mean 'smoking'"),
         ({"per": {"smoking": 2}}, "not a measurement"),
         ({"per": {"age": 0}}, "greater than 0"),
+        ({"per": {"age": 1e300}}, "out of all proportion to 'age'"),
+        ({"per": {"age": 1e-300}}, "out of all proportion to 'age'"),
     ],
 )
 def test_a_reference_or_a_unit_that_cannot_be_is_refused(options, message):

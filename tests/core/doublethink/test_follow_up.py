@@ -52,7 +52,7 @@ def test_splitting_follow_up_into_episodes_changes_nothing(cohort):
 def test_one_of_several_codes_is_the_case(cohort):
     codes = np.where(cohort["y"], np.where(cohort.index % 2, "stroke", "infarct"), "alive")
     coded = cohort.assign(y=np.where((codes == "alive") & (cohort.index % 5 == 0), "lost", codes))
-    with pytest.raises(InputError, match="Name the event's as the case"):
+    with pytest.raises(InputError, match=r"as in --case stroke, .* give --case lost,stroke"):
         prepared(coded, time="end")
     assert prepared(coded, time="end", case="Stroke").info.n_cases == sum(codes == "stroke")
     both = pips(coded, time="end", case="stroke, infarct")
@@ -143,6 +143,43 @@ def test_unequal_follow_up_is_not_run_as_yes_or_no_unasked(name):
     assert "short follow-up" in prepared(table, exclude=[name], recipe="paper").info.warnings[0]
 
 
+def entrants(is_equally_followed):
+    rng = np.random.default_rng(0)
+    year, life = rng.uniform(0, 10, 600), rng.exponential(15, 600)
+    return year, pd.DataFrame(
+        {"a": life % 1, "y": life < (6 if is_equally_followed else 11 - year)}
+    )
+
+
+def as_dates(years):
+    return (pd.Timestamp("2001-01-01") + pd.to_timedelta(365 * years, "D")).strftime("%d %b %Y")
+
+
+@pytest.mark.parametrize(
+    ("name", "spell"),
+    [
+        ("entry", np.round),
+        ("Date of attending assessment centre", as_dates),
+        ("RecruitmentDate", as_dates),
+        ("sample.yr", lambda years: 1995 + years // 1),
+        ("year", lambda years: 1995 + years // 1),
+    ],
+)
+def test_a_day_of_entry_alone_may_show_unequal_follow_up(name, spell):
+    years, table = entrants(is_equally_followed=False)
+    with pytest.raises(InputError, match="of the earliest to enter had the event"):
+        prepared(table.assign(**{name: spell(years)}), exclude=[name])
+    years, table = entrants(is_equally_followed=True)
+    assert prepared(table.assign(**{name: spell(years)})).info.family == "binomial"
+
+
+def test_what_protects_is_not_taken_for_a_day_of_entry():
+    years, table = entrants(is_equally_followed=False)
+    others = {"birth_date": as_dates(years), "year_of_birth": 1940 + years // 1, "index": years}
+    others |= {"baseline_fev": years, "entry_score": years, "year_first_smoked": 1960 + years}
+    assert prepared(table.assign(**others), exclude=list(others)).info.family == "binomial"
+
+
 def test_with_its_time_the_drug_is_cleared():
     table = late_recruits().drop(columns="a")
     assert pips(table, exclude=["followed"], family="binomial")["drug"] > 0.99
@@ -154,7 +191,8 @@ def test_other_times_are_not_taken_for_follow_up():
     rng = np.random.default_rng(1)
     life = rng.exponential(100, 2000)
     table = pd.DataFrame({"y": (life < 30) * 1, "survival_days": life, "a": rng.normal(size=2000)})
-    table = table.assign(year=2000 + life.argsort().argsort() // 700, time=rng.random(2000) * 24)
+    year = 2000 + rng.integers(19, size=2000) + (life > 30)
+    table = table.assign(year=year, time=rng.random(2000) * 24)
     assert prepared(table, exclude=["survival_days", "year"]).info.family == "binomial"
 
 

@@ -46,10 +46,11 @@ def test_enumeration_agrees_with_r(name):
     np.testing.assert_allclose(result.variables["pip"], pips_from_r(name), rtol=0, atol=1e-6)
 
 
-@pytest.mark.parametrize("name", ["all", "pairs", "several cases", "rates"])
+@pytest.mark.parametrize("name", CASES)
 def test_the_sampler_agrees_within_its_error(name):
     table, options = CASES[name]
-    found = doublethink(table, "y", recipe="paper", method="mcmc", large_odds=False, **options)
+    sampler = {"method": "mcmc", "large_odds": False, "target_se": 0.02, "max_draws": 1024}
+    found = doublethink(table, "y", recipe="paper", **sampler, **options)
     misses = np.abs(found.variables["pip"] - pips_from_r(name))
     assert found.converged
     assert (misses <= 4 * found.variables["pip_se"]).all()
@@ -87,7 +88,7 @@ def test_an_effect_that_fades_is_said_to():
     end = np.where(borne < 0.2 * early, borne / early, borne - 0.2 * (early - 1))
     result = doublethink(table.assign(end=end, y=1), "y", time="end")
     verdicts = result.proportional_hazards.set_index("column")["verdict"].to_dict()
-    assert verdicts == {"surgery": "weakens with time", "steady": "no sign of change"}
+    assert verdicts == {"surgery": "weakens with time", "steady": "no clear change"}
     assert "not proportional for surgery" in result.warnings[0]
 
 
@@ -96,7 +97,7 @@ def test_an_effect_that_fades_is_said_to():
     [
         ("flchain", {"outcome": "death", "time": "futime"}, {"age", "sex"}),
         ("rotterdam", {"outcome": "death", "time": "dtime", "exclude": "rtime,recur"}, {"nodes"}),
-        ("pbc", {"outcome": "status", "time": "time", "case": "2"}, {"bili", "age"}),
+        ("pbc", {"outcome": "status", "time": "time", "case": 2}, {"bili", "age"}),
     ],
 )
 def test_real_cohorts_run_as_they_are(name, options, known_risks, public_data):
@@ -104,5 +105,6 @@ def test_real_cohorts_run_as_they_are(name, options, known_risks, public_data):
     result = doublethink(table, **options, target_se=0.02, large_odds=False)
     found = set(result.discoveries["columns"].explode())
     assert known_risks <= found
+    assert set(result.effects["column"]) == set(result.proportional_hazards["column"])
     assert found.isdisjoint({"sample.yr", "chapter", "pid", "trt"})
     assert ("trt" in result.variables["column"].tolist()) == (name == "pbc")

@@ -4,12 +4,11 @@ from typing import Annotated, Literal, Self, get_args
 
 from pydantic import Field, PositiveFloat, model_validator
 
-from posterity.methods.doublethink.prepare.options import ModelOptions
+from posterity.methods.doublethink.prepare.options import Level, ModelOptions
 from posterity.methods.doublethink.thresholds import LARGEST_P, Thresholds
 from posterity.options import NAMES_COLUMNS, RARE, Names, Pairs, Parameters, Seed
 
 _, _AS_PAIRS = get_args(Pairs)
-_Level = Annotated[str, Field(coerce_numbers_to_str=True)]
 
 
 class DiscoveryOptions(ModelOptions):
@@ -48,7 +47,7 @@ class DiscoveryOptions(ModelOptions):
 class Options(DiscoveryOptions):
     """Doublethink's options."""
 
-    reference: Annotated[dict[str, _Level], _AS_PAIRS] = Field(default={})
+    reference: Annotated[dict[str, Level], _AS_PAIRS] = Field(default={})
     """The level that a column's others are compared with, as in smoking=never. By default the
     first of two, and else the commonest. For a curve it is a value, by default the median."""
     per: Annotated[dict[str, PositiveFloat], _AS_PAIRS] = Field(

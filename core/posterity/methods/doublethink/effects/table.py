@@ -31,6 +31,7 @@ FORCED, DISCOVERY = "forced", "discovery"
 REFERENCE = "reference"
 
 _TURNING = 0.2  # of a curve's rise, that it must also fall for one slope to misrepresent it
+_LARGEST_LOG = 700  # of a ratio that a float can hold
 _DETERMINED = "no estimate, since other columns or the strata determine it"
 _NO_INTERVAL = (math.nan,) * 3
 _TEXTS = ("column", "level", "reference", "measure")
@@ -176,8 +177,8 @@ def _of_pair(
 
 def _interval(prepared: Prepared, estimates: Estimates, weights: Floats) -> tuple[float, ...]:
     ends = prepared.info.outcome_unit * np.array(estimates.interval(weights))
-    with np.errstate(over="ignore"):
-        ends = np.exp(ends) if family_of(prepared.whole).has_log_link else ends
+    if family_of(prepared.whole).has_log_link:
+        ends = np.exp(np.where(np.abs(ends) < _LARGEST_LOG, ends, np.nan))
     return tuple(ends) if np.isfinite(ends).all() else _NO_INTERVAL
 
 
@@ -193,6 +194,8 @@ def _count(design: Design, rows: Bools) -> dict[str, float | None]:
 def _why_not(estimates: Estimates, weights: Floats) -> str:
     if np.isnan(estimates.coefficients[weights != 0]).any():
         return _DETERMINED
+    if np.isfinite(estimates.interval(weights)).all():
+        return "too far from 1 to write, so give a smaller step"
     return "no finite estimate, since it settles the outcome"
 
 

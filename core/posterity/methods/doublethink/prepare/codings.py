@@ -13,6 +13,7 @@ from posterity.errors import InputError, suggest
 from posterity.methods.doublethink.prepare.encoding import Encoded
 
 _T = TypeVar("_T")
+_STEPS = (1e-9, 100)  # as shares of a column's range
 
 
 class Coding(BaseModel):
@@ -68,6 +69,9 @@ def units_in(codings: Mapping[str, Coding], asked: Mapping[str, float]) -> dict[
         if codings[column].kind != "number":
             message = f"{column!r} is not a measurement, so it has a reference and no unit."
             raise InputError(message, field="per")
+        if not _STEPS[0] <= found[column] / np.ptp(codings[column].span) <= _STEPS[1]:
+            message = f"A step of {found[column]:g} is out of all proportion to {column!r}."
+            raise InputError(f"{message} Give one in that column's own units.", field="per")
     return found
 
 

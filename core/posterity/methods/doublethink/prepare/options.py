@@ -17,6 +17,9 @@ from posterity.methods.doublethink.prepare.design_info import Screened
 from posterity.options import NAMES_COLUMNS, RARE, ColumnNames, Groups, Parameters
 from posterity.priors import ModelPrior, Prior
 
+Level = Annotated[str, Field(coerce_numbers_to_str=True)]
+"""One of a column's values, which in Python may be given as a number."""
+
 
 class _RoleOptions(Parameters):
     outcome: Annotated[str, NAMES_COLUMNS]
@@ -43,7 +46,7 @@ class _RoleOptions(Parameters):
     """Columns whose numbers are measurements, though they look like ids or codes for missing."""
     family: FamilyName | None = None
     """The regression. With no time, strata or exposure: binomial for two values, else gaussian."""
-    case: str | None = None
+    case: Level | None = None
     """What marks a case. By default yes, true or the larger. With a time, others are censored."""
     recipe: Literal["robust", "paper"] = "robust"
     """The robust model has curves and fills gaps. The paper's gives the published numbers."""

@@ -1,6 +1,7 @@
 """Reading the outcome, and choosing its family."""
 
 import re
+import shlex
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -129,8 +130,7 @@ def _read_values(cohort: Cohort, options: ModelOptions, roles: Roles) -> Outcome
     if are_events and len(distinct) > _MOST_LEVELS:
         raise _refusal(f"{has_values}. With a time, it must say whether each row had the event.")
     if are_events and options.case is None and len(distinct) > 2:
-        advice = "Name the event's as the case, and the others are censored"
-        raise InputError(f"{has_values}. {advice}.", field="case")
+        raise InputError(f"{has_values}. {_how_to_name_the_case(levels)}", field="case")
     if len(distinct) > 2 and not are_events and (family.has_cases or not is_numeric):
         advice = f"A {default_family(2).name} outcome needs two" + (
             "" if is_numeric else ", and others need numbers"
@@ -160,6 +160,16 @@ def _read_values(cohort: Cohort, options: ModelOptions, roles: Roles) -> Outcome
     if (faults := family.is_impossible(values)).any():
         raise cohort.complaint(name, int(faults.argmax()), f"is not {family.value}")
     return Outcome(name=name, response=make_response(family.code, values))
+
+
+def _how_to_name_the_case(levels: list[str]) -> str:
+    """No code is assumed: 1 is death in one study, and in another a transplant."""
+    *_, other, likeliest = sorted(levels, key=lambda level: _leaning(level.casefold()))
+    return (
+        f"Which is the event? If it is {likeliest}, give the case as in --case "
+        f'{shlex.quote(likeliest)}, or in Python case="{likeliest}". The others are then censored. '
+        f"To count two, give --case {shlex.quote(f'{other},{likeliest}')}."
+    )
 
 
 def _refuse_gaps_for_no_event(cohort: Cohort, outcome: Outcome) -> None:

@@ -18,7 +18,7 @@ _DATES_AS_NUMBERS = {
     "a spreadsheet's numbers for days": (20_000, 32_874, 55_000),
     "dates such as 20240201": (19e6, 19e6, 21e6),
 }
-_CALENDAR_YEARS = (1900, 2100)
+CALENDAR_YEARS = (1900, 2100)
 
 
 def read_times(cohort: Cohort, roles: Roles, time: str) -> tuple[Floats, bool]:
@@ -105,7 +105,7 @@ def _refuse_dates_as_numbers(name: str, exits: Floats, *, has_entry: bool) -> No
                 "2024-02-01. If they are lengths of time, name it in the option measured.",
                 field="time",
             )
-    if not has_entry and _CALENDAR_YEARS[0] <= low and high <= _CALENDAR_YEARS[1]:
+    if not has_entry and CALENDAR_YEARS[0] <= low and high <= CALENDAR_YEARS[1]:
         raise InputError(
             f"{name!r} seems to hold calendar years. Give the year that follow-up began as the "
             "entry. If they are lengths of time, name it in the option measured.",

@@ -12,6 +12,7 @@ from posterity.methods.doublethink.model.design import columns_of, matrix_of
 from posterity.methods.doublethink.model.hazards import Hazards
 from posterity.methods.doublethink.model.regression import regress
 from posterity.methods.doublethink.model.terms import Shape
+from posterity.methods.doublethink.prepare.design_info import DesignInfo
 from posterity.methods.doublethink.prepare.preparation import Prepared
 from posterity.notation import some_of
 
@@ -19,20 +20,24 @@ _LEVEL = 0.05  # shared among the columns
 
 
 def check(prepared: Prepared, models: Mapping[str, Sequence[int]]) -> pd.DataFrame:
-    """Test each column in a model that holds it, for a trend in the sum of its fitted terms."""
+    """Test each column in its model, for a trend in the sum of its fitted terms.
+
+    A column that its model lacks, as a stand-in's does, is added to it as a line or as its levels.
+    """
     terms, rows = prepared.terms, dict[str, tuple[float, float]]()
-    for model in dict.fromkeys(map(tuple, models.values())):
+    holding = {name: _with_column(prepared.info, model, name) for name, model in models.items()}
+    for model in dict.fromkeys(holding.values()):
         held = columns_of(prepared.whole, model)
         owners = np.where(terms.shapes[held] == Shape.GAP, -1, terms.owners[held])
         trends = _Trends(prepared.whole, held)
-        for name in (name for name in models if tuple(models[name]) == model):
+        for name in (name for name in models if holding[name] == model):
             if (is_own := owners == prepared.info.owners.index(name)).any():
                 rows[name] = trends.test(np.flatnonzero(is_own))
     names = [name for name in models if name in rows]
     statistics, changes = np.reshape([rows[name] for name in names], (-1, 2)).T
     p_values = special.chdtrc(1, statistics)
     trend = np.where(changes < 0, "weakens with time", "strengthens with time")
-    verdicts = np.where(p_values * len(names) < _LEVEL, trend, "no sign of change")
+    verdicts = np.where(p_values * len(names) < _LEVEL, trend, "no clear change")
     return pd.DataFrame(
         {
             "column": pd.Series(names, dtype="str"),
@@ -53,6 +58,13 @@ def cautions(table: pd.DataFrame) -> Iterator[str]:
             f"Hazards are not proportional for {some_of(names.tolist())}: the effect {verdict}, so "
             "its hazard ratio is an average over this follow-up."
         )
+
+
+def _with_column(info: DesignInfo, model: Sequence[int], name: str) -> tuple[int, ...]:
+    own = info.variables_of.get(name, [])
+    if not own or set(own) & set(model):
+        return tuple(model)
+    return (*model, *(own[:1] if info.shapes[own[0]] == Shape.LINE else own[1:] or own))
 
 
 class _Trends:
