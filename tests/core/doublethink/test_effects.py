@@ -6,7 +6,7 @@ import pytest
 import statsmodels.formula.api as smf
 from scipy.special import expit
 
-from benchmarks import effect_coverage, hard_tables
+from benchmarks import effect_tables, hard_tables
 from posterity import InputError, doublethink
 
 ENDS = ["estimate", "lower", "upper"]
@@ -84,7 +84,7 @@ def test_a_difference_is_in_the_outcomes_units_with_a_robust_interval():
 
 
 def test_hazard_ratios_have_events_and_person_time():
-    table, _, options = effect_coverage.times_to_an_event(np.random.default_rng(1), 1500)
+    table, _, options = effect_tables.times_to_an_event(np.random.default_rng(1), 1500)
     table = table[["treated", "noise0", "entry", "time", "y"]]
     found = effects_of(table, force=["treated"], **options).loc["treated", "yes"]
     fit = smf.phreg(
@@ -109,12 +109,38 @@ def test_a_u_shape_has_a_curve_with_its_band_and_no_slope():
     assert (curve["upper"] / curve["lower"]).max() < 2
 
 
+@pytest.mark.parametrize("shape", ["plateau", "logarithm"])
+def test_a_band_holds_a_curve_that_is_no_parabola(shape):
+    table, _, _ = getattr(effect_tables, shape)(np.random.default_rng(0), 2000)
+    result, curve = doublethink(table, "y"), effect_tables.CURVES[shape]
+    band = result.curves.query("value != reference")
+    truth = curve(band["value"]) - curve(band["reference"])
+    assert truth.between(band["lower"], band["upper"]).mean() > 0.8
+    assert result.effects["note"][0] == "curved, so this is its average slope"
+
+
+def test_hazards_that_cross_widen_an_interval_to_the_robust_one():
+    table, _, options = effect_tables.crossing_hazards(np.random.default_rng(0), 400)
+    found = effects_of(table[["surgery", "time", "y", "noise0"]], force=["surgery"], **options)
+    low, high = np.log(found.loc[("surgery", "yes"), ["lower", "upper"]].astype(float))
+    # R, on the same table: coxph(Surv(time, y) ~ surgery, robust = TRUE), and its model's error.
+    assert (high - low) / 3.92 == pytest.approx(0.1566, rel=0.03)
+    assert (high - low) / 3.92 > 1.1 * 0.1328
+
+
+def test_skew_lengthens_only_the_end_that_it_puts_at_risk():
+    table, _, _ = effect_tables.dearer_in_a_rare_group(np.random.default_rng(0), 1000)
+    found = effects_of(table[["rare", "noise0", "y"]], force=["rare"]).loc["rare", "yes"]
+    assert found["upper"] - found["estimate"] > 1.2 * (found["estimate"] - found["lower"])
+
+
 def test_a_confounder_too_faint_for_the_search_is_adjusted_for():
-    table, _, _ = effect_coverage.faint_confounder(np.random.default_rng(0), 3000)
+    table, _, _ = effect_tables.faint_confounder(np.random.default_rng(0), 3000)
     result = doublethink(table[["wealth", "vitamin", "y"]], "y", force=["vitamin"])
     assert result.variables["pip"].max() < 0.5
     expected = with_ends(smf.ols("y ~ vitamin + wealth", table).fit(cov_type="HC3"), "vitamin")
     assert result.effects.loc[0, ENDS].tolist() == pytest.approx(expected, abs=1e-3)
+    assert result.also_adjusted_for == ("wealth",)
 
 
 def test_a_flag_that_marks_a_product_of_confounders_has_no_effect():

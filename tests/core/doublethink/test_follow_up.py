@@ -191,7 +191,7 @@ def test_other_times_are_not_taken_for_follow_up():
     rng = np.random.default_rng(1)
     life = rng.exponential(100, 2000)
     table = pd.DataFrame({"y": (life < 30) * 1, "survival_days": life, "a": rng.normal(size=2000)})
-    year = 2000 + rng.integers(19, size=2000) + (life > 30)
+    year = 2000 + rng.binomial(2, np.where(life < 30, 0.45, 0.52))
     table = table.assign(year=year, time=rng.random(2000) * 24)
     assert prepared(table, exclude=["survival_days", "year"]).info.family == "binomial"
 

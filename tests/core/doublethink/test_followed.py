@@ -35,8 +35,7 @@ def fitted(name, clusters=None):
     table, options = CASES[name]
     design = prepare(*parse_call(Options, table, {"outcome": "y", **options})).design
     columns = table[["a", "flag", *options.get("force", [])]].to_numpy(float).T
-    found = estimate(design, np.arange(len(table)), columns, clusters)
-    return found.coefficients[:2], np.sqrt(found.covariance.diagonal()[:2])
+    return estimate(design, np.arange(len(table)), columns, clusters).only(np.arange(2))
 
 
 @pytest.mark.parametrize("name", CASES)
@@ -58,15 +57,18 @@ def test_the_sampler_agrees_within_its_error(name):
 
 @pytest.mark.parametrize("name", CASES)
 def test_estimates_agree_with_r(name):
-    coefficients, errors = fitted(name)
-    np.testing.assert_allclose(coefficients, IN_R[name]["coefficients"], rtol=1e-5)
-    if name != "rates":  # whose errors are a sandwich's
-        np.testing.assert_allclose(errors, IN_R[name]["errors"], rtol=1e-4)
+    found, expected = fitted(name), np.array(IN_R[name]["errors"])
+    np.testing.assert_allclose(found.coefficients, IN_R[name]["coefficients"], rtol=1e-5)
+    errors = found.widening * np.sqrt(found.covariance.diagonal())
+    is_models = np.isinf(found.df)  # or else a sandwich's
+    np.testing.assert_allclose(errors[is_models], expected[is_models], rtol=1e-4)
+    assert is_models.any() == (name != "rates")
 
 
 @pytest.mark.parametrize("name", TIMED)
 def test_errors_by_cluster_agree_with_r(name):
-    _, errors = fitted(name, np.arange(1, len(CASES[name][0]) + 1) // 3)
+    found = fitted(name, np.arange(1, len(CASES[name][0]) + 1) // 3)
+    errors = np.sqrt(found.covariance.diagonal())
     np.testing.assert_allclose(errors, IN_R[name]["cluster_errors"], rtol=1e-4)
 
 

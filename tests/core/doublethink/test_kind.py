@@ -110,7 +110,7 @@ def test_a_saved_result_can_test_a_group(make_job, tmp_path, method):
         "waist:curve",
     ]
     for listing in set(KIND.listings) - set(PREVIEW_LISTINGS):
-        if listing.table == "proportional_hazards":  # which only Cox's model has
+        if listing.table in ("proportional_hazards", "withheld_effects"):  # which few runs have
             continue
         assert set(listing.columns) - {"label"} <= set(result.tables[listing.table])
 

@@ -119,6 +119,7 @@ KIND = LongKind(
         "n_left_out": "rows left out",
         "left_out": "why",
         "n_effects": "columns with an effect size",
+        "also_adjusted_for": "effects also adjusted for",
         "n_groups_asked": "groups asked for",
         "n_variables": "variables",
         "n_pairs": "pairs",

@@ -103,9 +103,11 @@ def _general_notes(result: Result, entries: list[Entry]) -> Iterator[str]:
     yield (
         f"CI, confidence interval. Adjusted estimates are from {family.regression} regression on "
         "the variables shown, on any others in the best model, and on a score of the remaining "
-        "columns that predict the variable. Totals are of the rows where it is known, "
-        "or of all rows if it has too few gaps to count apart."
+        "columns that predict the variable."
     )
+    if others := summary.get("also_adjusted_for"):
+        yield f"Those that are not shown were: {others}."
+    yield "Totals are of the rows where a variable is known, unless its gaps are very few."
     if any(entry.discovery for entry in entries):
         screened = (summary.get(name) or 0 for name in ("n_pairs", "n_rare_flags"))
         candidates = candidates_in_words(summary["n_variables"], *screened)

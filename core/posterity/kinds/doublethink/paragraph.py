@@ -13,6 +13,7 @@ _CHANGES = {
     "filled": "These had gaps filled",
     "recoded": "These were recoded",
 }
+_IF_FEW = "Satterthwaite's degrees of freedom and, below 100 of those, an allowance for skew"
 _THE_CHECK_OF_HAZARDS = (
     "Proportional hazards were checked for each of those columns, by a score test of a trend in "
     "its effect over time (Grambsch and Therneau 1994)."
@@ -156,19 +157,23 @@ def _the_effects(options: Options, summary: Mapping[str, Any]) -> Iterator[str]:
     family, variance = FAMILIES[summary["family"]], "Wald intervals"
     if summary["cluster"] or family.has_free_dispersion:
         sandwich = "a cluster-robust" if summary["cluster"] else "the HC3 robust"
-        variance = f"from {sandwich} variance, with Satterthwaite's degrees of freedom"
+        variance = f"from {sandwich} variance, with {_IF_FEW}"
+    elif family.has_times:
+        variance += f", or where it was over 5% wider from the robust variance, with {_IF_FEW}"
     yield (
         f"Adjusted {family.effect.lower()}s of the discovered and forced columns were then "
         f"estimated by {family.regression} regression on those columns, on the rest of the best "
         "model, and on a score of the other columns that predict each, chosen without the outcome "
         "(double selection; Belloni et al. 2014). Of columns that shared their evidence, each "
-        f"was estimated without the others. The 95% confidence intervals are {variance}, and are "
+        f"was estimated without the others. The 95% confidence intervals are {variance}. They are "
         "not adjusted for the search."
     )
+    if others := summary.get("also_adjusted_for"):
+        yield f"The other columns so adjusted for were {others}."
     chosen = "; ".join(f"{level} for {column}" for column, level in options.reference.items())
     yield (
         "Categories were compared with the first of two or else the commonest"
         f"{f', unless a reference was chosen ({chosen})' if chosen else ''}. Measurements were "
-        "not categorized: each entered as a line, or where the data showed a bend, as a curve, "
-        "or on a short scale by its values."
+        "not categorized: each entered as a line, or where the data showed a bend, as a "
+        "restricted cubic spline, or on a short scale by its values."
     )

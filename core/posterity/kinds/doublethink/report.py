@@ -1,7 +1,7 @@
 """A Doublethink result as it is stored, and its methods paragraph."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, fields
 from typing import Any
 
@@ -18,6 +18,7 @@ _DIAGNOSTICS = (
     *(field.name for field in fields(Diagnostics)),
     *("method", "mean_model_size", "pip_se", "log10_odds_se", "inclusion", "traces"),
 )
+_MOST_ADJUSTED = 20  # that are named
 _SETTINGS = ("mu", "h", "n_for_prior", "recipe", "fdr", "screened_odds")
 
 
@@ -43,6 +44,7 @@ def as_result(found: DoublethinkResult) -> Result:
             "n_variables": found.n_variables,
             **(asdict(found.screening) if found.screening else {}),
             "n_discoveries": len(found.discoveries),
+            **_also_adjusted_for(found.also_adjusted_for),
             "n_effects": found.effects["column"].nunique(),
             **({"n_groups_asked": len(found.options.group)} if found.options.group else {}),
             "mean_model_size": found.variables["pip"].sum(),
@@ -59,6 +61,11 @@ def as_result(found: DoublethinkResult) -> Result:
         warnings=found.warnings,
         attachments=found.attachments,
     )
+
+
+def _also_adjusted_for(names: Sequence[str]) -> dict[str, str]:
+    more = f" and {len(names) - _MOST_ADJUSTED:,} more" if names[_MOST_ADJUSTED:] else ""
+    return {"also_adjusted_for": ", ".join(names[:_MOST_ADJUSTED]) + more} if names else {}
 
 
 def _why_left_out(found: DoublethinkResult) -> str | None:

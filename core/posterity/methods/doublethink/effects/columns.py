@@ -6,12 +6,14 @@ from functools import cached_property
 import numpy as np
 
 from posterity.arrays import Bools, Floats, Ints
-from posterity.methods.doublethink.effects import levels, measurements
+from posterity.methods.doublethink.effects import levels, measurements, splines
 from posterity.methods.doublethink.effects.comparisons import Regressors
 from posterity.methods.doublethink.effects.small_numbers import are_counted_apart
 from posterity.methods.doublethink.model.design import matrix_of
+from posterity.methods.doublethink.model.families import family_of
 from posterity.methods.doublethink.model.terms import Shape
 from posterity.methods.doublethink.prepare.codings import Coding
+from posterity.methods.doublethink.prepare.outcome import n_of_each
 from posterity.methods.doublethink.prepare.preparation import Prepared
 
 
@@ -75,9 +77,11 @@ class Subject:
             return measurements.of_line(values, self._is_counted, self.per)
         if (self.prepared.terms.shapes[self.further] == Shape.CURVE).any():
             terms = self._read(np.append(self.plain, self.further))
+            whole = self.prepared.whole
+            n_informative = n_of_each(family_of(whole), whole.outcome[: whole.n_rows])
             return measurements.of_curve(
                 values,
-                terms,
+                splines.loosened(terms, values, is_known, n_informative),
                 is_known,
                 holders,
                 is_counted=self._is_counted,

@@ -28,6 +28,8 @@ class Adjusted(NamedTuple):
     """Of one column's regressors."""
     apart_from: list[int]
     """The columns that it is too like to be adjusted for."""
+    scored: list[int]
+    """Those that it is adjusted for through its scores."""
 
 
 def best_terms(prepared: Prepared, best_model: Sequence[int]) -> Ints:
@@ -80,19 +82,20 @@ class Regressions:
     ) -> dict[int, Adjusted]:
         """Return each subject's estimates, by owner. Its `rivals` are left out for it."""
         confounders = Confounders(self.prepared, self.covariance, self.model)
-        adjusted, sharing, scores = {}, [], list[Floats | None]()
+        adjusted, sharing, scores = {}, {}, list[Floats | None]()
         for subject in subjects:
             plain, apart = subject.plain.tolist(), rivals.get(subject.owner, [])
             if subject.name in self.prepared.info.forced:
                 apart = list({copy: 0 for term in plain for copy in confounders.near_copies(term)})
             found = [confounders.predictors(term, apart) for term in self._terms_of(subject)]
+            scored = [owner for one in found for owner in self._owners[one.outside.terms].tolist()]
             if apart or any(self._needs_shapes(subject, one) for one in found):
-                adjusted[subject.owner] = Adjusted(self._alone(subject, apart), apart)
+                adjusted[subject.owner] = Adjusted(self._alone(subject, apart), apart, scored)
             else:
-                sharing.append(subject.owner)
+                sharing[subject.owner] = scored
                 scores += map(confounders.linear_score, found)
         shared = self._fit(self.model, scores) if sharing else {}
-        return adjusted | {owner: Adjusted(shared[owner], []) for owner in sharing}
+        return adjusted | {owner: Adjusted(shared[owner], [], sharing[owner]) for owner in sharing}
 
     def _alone(self, subject: Subject, apart: list[int]) -> Estimates:
         others = self.model[~np.isin(self._owners[self.model], [subject.owner, *apart])]

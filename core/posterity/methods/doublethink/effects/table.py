@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -71,6 +72,8 @@ class Effects(NamedTuple):
     curves: pd.DataFrame
     withheld: pd.DataFrame | None
     """The rows of `effects` that have something withheld, in full."""
+    others: list[str]
+    """The columns that are adjusted for, but have no rows: the best model's, then the scores'."""
 
 
 def estimate_effects(
@@ -138,7 +141,10 @@ def estimate_effects(
     curves = _frame([point for one in fitted for point in one.points()], _CURVES)
     if info.labels:
         effects.insert(1, "label", effects["column"].map(info.labels).astype("str"))
-    return Effects(effects, curves, _frame(withheld, _EFFECTS) if withheld else None)
+    used = (*owners[model], *(owner for one in adjusted.values() for owner in one.scored))
+    others = dict.fromkeys(info.owners[owner] for owner in used if rows)
+    in_full = _frame(withheld, _EFFECTS) if withheld else None
+    return Effects(effects, curves, in_full, [name for name in others if name not in rows])
 
 
 def _as_shared(row: dict[str, Any]) -> dict[str, Any]:
@@ -228,7 +234,7 @@ class _Fitted:
             after = _interval(prepared, self.adjusted.estimates, comparison.weights)
             before = _interval(prepared, crude, comparison.weights)
             notes = [] if at else list(self._notes())
-            if not at and self._turns() and self.subject.per is None:
+            if not at and self._turns and self.subject.per is None:
                 after = before = _NO_INTERVAL
             elif math.isnan(after[0]):
                 notes.append(_why_not(self.adjusted.estimates, comparison.weights))
@@ -258,16 +264,21 @@ class _Fitted:
                 yield dict(zip(_CURVES, cells, strict=True))
 
     def _notes(self) -> Iterator[str]:
-        if self._turns():
+        if self._turns:
             yield "rises and falls, so no one slope describes it"
         elif self.regressors.curve:
             yield "curved, so this is its average slope"
         if apart := [self.subject.prepared.info.owners[one] for one in self.adjusted.apart_from]:
             yield f"not adjusted for {some_of(apart)}, from which it cannot be told"
 
+    @cached_property
     def _turns(self) -> bool:
+        """Whether its curve both rises and falls, by more than a spline wanders."""
         if not (curve := self.regressors.curve):
             return False
-        steps = np.diff(curve.weights @ self.adjusted.estimates.coefficients)
-        lesser, greater = sorted((steps.clip(0).sum(), -steps.clip(max=0).sum()))
-        return bool(lesser > _TURNING * greater)
+        heights = curve.weights @ self.adjusted.estimates.coefficients
+        changes = np.triu(heights - heights[:, None])
+        lesser, greater = sorted((changes.argmax(), changes.argmin()), key=abs(changes).item)
+        start, end = np.unravel_index(lesser, changes.shape)
+        _, low, high = self.adjusted.estimates.interval(curve.weights[end] - curve.weights[start])
+        return low * high > 0 and abs(changes.item(lesser)) > _TURNING * abs(changes.item(greater))

@@ -9,18 +9,16 @@ from posterity.arrays import Floats, Ints
 from posterity.methods.doublethink.kernels.records import COLLINEAR, Design
 from posterity.methods.doublethink.model import forward_selection
 from posterity.methods.doublethink.model.families import family_of
-from posterity.methods.doublethink.model.hazards import Hazards
 from posterity.methods.doublethink.model.regression import (
-    by_cluster,
     regress,
     response_in,
     with_columns,
 )
-from posterity.methods.doublethink.model.strata import lent_to_others, within
+from posterity.methods.doublethink.model.sandwich import Errors, Fitted, sandwich
+from posterity.methods.doublethink.model.strata import within
 
 _DIVERGED = 1e5  # times the variance that a column would have if it were alone and had no effect
-_KURTOSIS = 3  # of normal errors
-_FEW = 100  # degrees of freedom, below which a sandwich may be small by luck
+_MOST_REACH = 3.0  # standard errors, beyond which a series in it runs wild
 
 
 class Estimates(NamedTuple):
@@ -29,15 +27,14 @@ class Estimates(NamedTuple):
     coefficients: Floats
     covariance: Floats
     df: Floats
-    """Satterthwaite's, for a sandwich: the rows or clusters that each coefficient rests on."""
     widening: Floats
-    """By which each one's standard error must grow where those are few."""
+    skew: Floats
+    """These are as in `Errors`."""
 
     def only(self, places: Ints) -> "Estimates":
-        covariance = self.covariance[np.ix_(places, places)]
-        return Estimates(
-            self.coefficients[places], covariance, self.df[places], self.widening[places]
-        )
+        coefficients, covariance, *others = self
+        each = (one[places] for one in others)
+        return Estimates(coefficients[places], covariance[np.ix_(places, places)], *each)
 
     def p_value(self) -> float:
         """Return Wald's P that all the coefficients are 0, which with none is NaN."""
@@ -50,20 +47,22 @@ class Estimates(NamedTuple):
         used = self.only(places := np.flatnonzero(weights))
         if not np.isfinite(used.covariance).all():
             return np.nan, np.nan, np.nan
-        middle, widened = (
-            float(weights[places] @ used.coefficients),
-            weights[places] * used.widening,
-        )
+        middle, widened = weights[places] @ used.coefficients, weights[places] * used.widening
         error = np.sqrt(max(float(widened @ used.covariance @ widened), 0.0))
-        reach = float(special.stdtrit(used.df.min(initial=np.inf), 0.975) * error)
-        return middle, middle - reach, middle + reach
+        reach = float(special.stdtrit(used.df.min(initial=np.inf), 0.975))
+        errors = widened * np.sqrt(used.covariance.diagonal())
+        skew = used.skew @ errors**3 / max(np.linalg.norm(errors) ** 3, 1e-300)
+        # A sample short of large values has too low a mean and too small a spread at once. This is
+        # the first term of Edgeworth's series for t, by which only that end moves.
+        lean = float(skew) * (2 * min(reach, _MOST_REACH) ** 2 + 1) / 6
+        low, high = middle + error * np.array([min(lean, 0) - reach, max(lean, 0) + reach])
+        return float(middle), float(low), float(high)
 
 
 def estimate(design: Design, rows: Ints, columns: Floats, clusters: Ints | None) -> Estimates:
     """Fit some columns, with an intercept or the strata's baselines, to the outcome in some rows.
 
-    `columns` and `clusters` are of those rows. The covariance is a sandwich if there are clusters,
-    or if the outcome's variance is free.
+    `columns` and `clusters` are of those rows.
     """
     response, family = response_in(design, rows), family_of(design)
     is_kept, basis, triangle = _orthogonalized(response, columns)
@@ -81,50 +80,22 @@ def estimate(design: Design, rows: Ints, columns: Floats, clusters: Ints | None)
     to_columns = np.linalg.inv(triangle)
     to_estimates = to_columns @ inverse[:n_own]
     unscaled = to_estimates[:, :n_own] @ to_columns.T
-    covariance, df, widening = unscaled.copy(), np.full(n_own, np.inf), np.ones(n_own)
 
-    if clusters is not None or family.has_free_dispersion:
-        centred = within(response.strata, basis, fit.weights)
-        if family.has_times:
-            scores = Hazards(response, fit.coefficients @ basis).scores(basis)
-        else:
-            scores = centred * fit.residuals * lent_to_others(response.strata, clusters)
-        if clusters is None:  # HC3
-            leverages = (inverse @ basis * basis).sum(axis=0) * fit.weights
-            scores /= np.maximum(1 - leverages, 1e-8)
-        parts = by_cluster(to_estimates @ scores, clusters)
-        covariance = parts @ parts.T
-        shares = by_cluster((to_estimates @ centred) ** 2 * fit.weights, clusters)
-        df, widening = _allow_for_few(parts, shares, is_clustered=clusters is not None)
-        dispersion = 1.0
-        if family.has_free_dispersion:
-            pearson = forward_selection.pearson_statistic(response, fit.residuals, fit.weights)
-            dispersion = pearson / max(len(rows) - len(basis), 1)
-        ratios = dispersion * unscaled.diagonal() / np.maximum(covariance.diagonal(), 1e-300)
-        widening = np.where(df < _FEW, np.maximum(widening, np.sqrt(ratios)), widening)
-
+    # A yes or no cannot vary more than its mean says. Anything else can, and so can clusters.
+    if clusters is not None or family.has_free_dispersion or family.has_times:
+        errors = sandwich(Fitted(response, basis, fit, inverse, to_estimates), unscaled, clusters)
+    else:
+        errors = Errors.of_model(unscaled)
     alone = (to_columns**2).sum(axis=1) / max(fit.weights.sum(), 1.0)
     has_diverged = np.flatnonzero(unscaled.diagonal() > _DIVERGED * alone)
-    covariance[has_diverged, has_diverged] = np.inf
+    errors.covariance[has_diverged, has_diverged] = np.inf
+
     width = len(columns)
-    found = Estimates(*(np.full(shape, np.nan) for shape in (width, (width, width), width, width)))
+    found = Estimates(*(np.full(shape, np.nan) for shape in (width, (width, width), *[width] * 3)))
     found.coefficients[is_kept] = to_columns @ fit.coefficients[:n_own]
-    found.covariance[np.ix_(is_kept, is_kept)] = covariance
-    found.df[is_kept], found.widening[is_kept] = df, widening
+    found.covariance[np.ix_(is_kept, is_kept)] = errors.covariance
+    found.df[is_kept], found.widening[is_kept], found.skew[is_kept] = errors[1:]
     return found
-
-
-def _allow_for_few(parts: Floats, shares: Floats, *, is_clustered: bool) -> tuple[Floats, Floats]:
-    """Return the degrees of freedom, and what a cluster's leverage hides of a standard error.
-
-    Both have a column for each row or cluster: its part in each estimate's error, and its share
-    of the information on it. Whichever is the more uneven sets the degrees of freedom.
-    """
-    squares = parts**2 + 1e-150
-    shares, spreads = (each / each.sum(axis=1, keepdims=True) for each in (shares, squares))
-    df = np.minimum(1 / (shares**2).sum(axis=1), _KURTOSIS / (spreads**2).sum(axis=1))
-    hidden = (spreads / np.maximum(1 - shares, 0.05) ** 2).sum(axis=1) if is_clustered else 1.0
-    return np.maximum(df - 1, 1.0), np.sqrt(hidden) * np.ones(len(df))
 
 
 def _orthogonalized(response: Design, columns: Floats) -> tuple[Ints, Floats, Floats]:

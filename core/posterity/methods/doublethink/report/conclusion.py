@@ -115,6 +115,7 @@ def conclude(
         discoveries=marked(discoveries),
         effects=marked(sizes.effects),
         withheld_effects=None if sizes.withheld is None else marked(sizes.withheld),
+        also_adjusted_for=tuple(sizes.others),
         curves=marked(sizes.curves),
         proportional_hazards=hazards,
         flow=flow_table(info, {column for one in discovered for column in one.columns}),

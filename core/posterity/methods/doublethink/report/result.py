@@ -32,6 +32,8 @@ class DoublethinkResult:
     """Each discovered or forced column's ratios or differences, with 95% intervals."""
     withheld_effects: pd.DataFrame | None
     """In full, its rows that could describe fewer than five people. They are not to be shared."""
+    also_adjusted_for: tuple[str, ...]
+    """The columns that the effects allow for, beside each other."""
     curves: pd.DataFrame
     proportional_hazards: pd.DataFrame | None
     """In Cox's model, whether each of those ratios changes with time."""
@@ -134,6 +136,8 @@ class DoublethinkResult:
             _as_text(self.discoveries, ("discovery", "pip", "odds", "p_adjusted")),
             _as_text(self.effects, ("column", "level", "cases", "total", "adjusted", "crude")),
         ]
+        if self.also_adjusted_for:
+            notes.append(f"Also adjusted for: {some_of(self.also_adjusted_for)}.")
         if self.withheld_effects is not None:
             notes.append("What is withheld is in withheld_effects, which is not to be shared.")
         return "\n\n".join(filter(None, (self.headline, *tables, "\n".join(notes))))
