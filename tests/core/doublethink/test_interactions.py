@@ -1,6 +1,6 @@
 """Every pair of variables: its score test, its column, and what a run makes of it."""
 
-from itertools import combinations
+from itertools import combinations, groupby
 
 import numpy as np
 import openpyxl
@@ -14,6 +14,7 @@ from benchmarks.screening import agreement
 from posterity import InputError, calibrate, doublethink, save_manuscript, stages
 from posterity.kinds.doublethink.report import as_result
 from posterity.kinds.groups import KIND as GROUPS
+from posterity.methods.doublethink.analysis import plan_analysis
 from posterity.methods.doublethink.options import Options
 from posterity.methods.doublethink.prepare.design_info import find_members
 from posterity.methods.doublethink.prepare.preparation import parse_call, prepare
@@ -230,3 +231,16 @@ def test_two_doses_that_are_mostly_zero_together_are_still_paired():
     table["y"] = table["cigarettes"] * table["years"] / 100 + rng.normal(size=600)
     pips = doublethink(table, "y", **QUICK).variables.set_index("variable")["pip"]
     assert pips["cigarettes*years"] > 0.99
+
+
+def test_a_pair_that_the_first_screen_misses_is_found_and_progress_never_falls(monkeypatch):
+    monkeypatch.setattr(search, "_round", lambda pool, state: (state, True))
+    files, options = parse_call(Options, trial(), {"outcome": "y", **QUICK})
+    reports = []
+    result = stages.run_here(
+        plan_analysis(files, options), threads=1, on_progress=lambda *news: reports.append(news)
+    )
+    done, activities = zip(*reports, strict=True)
+    assert [activity for activity, _ in groupby(activities)].count("Multiplying the columns") > 1
+    assert (np.diff(done) > -1e-12).all()
+    assert any("*" in name for name in result.discoveries["discovery"])

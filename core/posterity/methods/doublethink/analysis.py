@@ -92,7 +92,21 @@ def plan_analysis(
         "confirm": Stage(steps.confirm, steps.after_confirming),
         "weigh discoveries": Stage(steps.weigh, steps.after_weighing_discoveries),
     }
-    return Computation(steps.start, stages)
+    return Computation(steps.start, {name: _never_back(stage) for name, stage in stages.items()})
+
+
+def _never_back(stage: Stage[DoublethinkResult]) -> Stage[DoublethinkResult]:
+    """Have a search that starts again with a larger working set fill what is left of the bar."""
+    if (merge := stage.merge) is None:
+        return stage
+
+    def merged(kept: Arrays, states: Sequence[Arrays]) -> _Outcome:
+        if not isinstance(fork := merge(kept, states), Fork):
+            return fork
+        left = (1 - _WEIGHED) ** int(fork.keep.get("n_enlargements", kept["n_enlargements"]))
+        return replace(fork, span=(1 - left + left * fork.span[0], 1 - left + left * fork.span[1]))
+
+    return replace(stage, merge=merged)
 
 
 def correlate(kept: Arrays, state: Arrays) -> Checkpoint:
