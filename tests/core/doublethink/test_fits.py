@@ -12,6 +12,7 @@ from scipy import special, stats
 from posterity.methods.doublethink.model import fits, gram
 from posterity.methods.doublethink.model.design import column_values
 from posterity.methods.doublethink.options import Options
+from posterity.methods.doublethink.posterior import chains
 from posterity.methods.doublethink.prepare.preparation import prepare
 from posterity.progress import watched_by
 from tests.core.doublethink.cases import Hurried, as_published, small_cohort
@@ -154,3 +155,15 @@ def test_fits_that_leave_out_their_variances_give_the_same_answers(family, monke
     effects = [result.variables[likely][["effect", "effect_sd"]] for result in (sampled, exact)]
     assert_allclose(*effects, rtol=0.1)
     assert effects[0]["effect"].isna().tolist() == [False] * (likely.sum() - 1) + [True]
+
+
+def test_a_variable_that_few_draws_hold_has_about_the_exact_sd(monkeypatch):
+    monkeypatch.setattr(fits, "_MANY_ROWS", 0)
+    monkeypatch.setattr(chains, "_DRAWS_PER_VARIANCE", 10**6)
+    table = small_cohort(n=1500).drop(columns="waist")  # whose SD is mostly between models
+    exact, sampled = (
+        as_published(table, "y", method=method, max_draws=1024).variables["effect_sd"]
+        for method in ("exact", "mcmc")
+    )
+    assert sampled.notna().sum() > 4
+    assert_allclose(sampled.dropna(), exact[sampled.notna()], rtol=0.15)

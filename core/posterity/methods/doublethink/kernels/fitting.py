@@ -35,7 +35,7 @@ def fit_model(
     """Return a model's log weight, its columns' coefficients and variances, and the passes taken.
 
     A coefficient that separation sends to infinity has an infinite variance. Variances that were
-    not asked for may be NaN.
+    not asked for may be rough, since they come from the curvature that the steps met.
     """
     size = design.n_fixed + len(model)
     columns = np.empty(size, np.int64)
@@ -146,7 +146,7 @@ def fit_from(
         # While the decrement falls fast, half of it is very nearly all that is left to gain.
         leeway = _LEEWAY if 10 * decrement < last_decrement < math.inf else 1.0
         if decrement < leeway * precision.tolerance and not (is_exact or precision.has_variances):
-            variances.fill(math.nan)
+            inverse_diagonal(factor, variances)
             return log_likelihood + decrement / 2, n_passes
         if is_exact and decrement < precision.tolerance:
             inverse_diagonal(factor, variances)

@@ -106,7 +106,7 @@ class Precision(NamedTuple):
     tolerance: float
     """Newton's decrement ends below this."""
     has_variances: bool = True
-    """They need the exact information, which costs as much as all the rest."""
+    """Exact ones need the exact information, which costs as much as all the rest."""
 
 
 class Surrogate(NamedTuple):

@@ -161,6 +161,12 @@ def sums_by_stratum(design: Design, rows: Ints, weights: Floats) -> Floats:
     """Return each column's weighted sum in some consecutive strata, given their rows in order."""
     places = design.strata[rows] - design.strata[rows[0]]
     sums = np.zeros((len(design.slots), places[-1] + 1))
+    if len(rows) == design.n_rows and not places[-1]:
+        padded = np.zeros(len(design.outcome))
+        for row in range(design.n_rows):
+            padded[row] = weights[row]
+        products_with(design, padded, sums.reshape(-1))
+        return sums
     for column, slot in enumerate(design.slots):
         place, running = 0, 0.0
         for at in range(len(rows)):

@@ -23,14 +23,9 @@ def moments(estimates: Floats, variances: Floats, shrinkage: float) -> Floats:
     return np.array([~has_diverged, has_diverged, mean, mean**2, is_known, variance])
 
 
-def has_variance(sums: Floats) -> Bools:
-    """Return whether any model has given each variable a variance."""
-    return np.asarray(sums[OF_VARIANCES][0] > 0)
-
-
 def mean_and_sd(sums: Floats) -> tuple[Floats, Floats]:
     """Return each variable's effect and its SD, or NaN where no model gives a finite one."""
-    has_effect = (sums[0] > 0) & has_variance(sums) & ~is_separated(sums)
+    has_effect = (sums[0] > 0) & (sums[OF_VARIANCES][0] > 0) & ~is_separated(sums)
     finite, _, total, squares, known, variances = np.where(has_effect, sums, np.nan)
     mean = total / finite
     return mean, np.sqrt(variances / known + np.maximum(squares / finite - mean**2, 0.0))

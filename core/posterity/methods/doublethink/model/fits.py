@@ -33,7 +33,7 @@ LARGEST_MODEL = 250
 
 _TOLERANCE = 1e-3  # leaves about 1e-3 at most in a log weight, and under 1% in a variance
 _ROUGH = Precision(0.1, has_variances=False)
-_MANY_ROWS = 2_000  # from which on a fit leaves out its variances
+_MANY_ROWS = 2_000  # from which on a fit's variances are rough
 _MOST_REMEMBERED = 50_000
 
 
@@ -59,7 +59,7 @@ class Fit:
     log_weight: float
     estimates: Floats
     variances: Floats
-    """NaN if they were left out: see `Fitter.variances`."""
+    """Rough, where there are many rows: see `Fitter.variances`."""
     fixed_estimates: Floats
     n_passes: int
 
@@ -93,8 +93,8 @@ class Fitter:
         return _recall(self._memory.rough, model, lambda model: self._fit(model, _ROUGH)).log_weight
 
     def variances(self, fit: Fit) -> Floats:
-        """Return the variances of a fit's estimates."""
-        if not np.isnan(fit.variances).any():
+        """Return the exact variances of a fit's estimates."""
+        if self.precision.has_variances or np.isinf(fit.variances).any():
             return fit.variances
         return _recall(self._memory.variances, fit.model, self._variances)
 

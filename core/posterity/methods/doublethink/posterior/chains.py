@@ -47,7 +47,7 @@ _Weighted: TypeAlias = tuple[Fit, Floats, float]
 
 _STACKS = ("models", "proposals")
 _MOST_MET = 2**15
-_DRAWS_PER_VARIANCE = 16  # where variances are dear
+_DRAWS_PER_VARIANCE, _WEIGHT_OF_ROUGH = 16, 1e-4
 _LEAST_CHANCE = 0.03  # that an exact move is tried, whatever the surrogate says of it
 
 
@@ -196,7 +196,6 @@ class _Chain:
         self._current = sampler.fitter.fit(state["model"])
         self._shadow = np.array(state["shadow"])
         self._moments = np.array(state["moments"])
-        self._has_variance = effects.has_variance(self._moments)
         self._estimated: list[_Weighted] = []
         self._varied: list[_Weighted] = []
         self._work = np.array(state["work"])
@@ -246,11 +245,12 @@ class _Chain:
             self._rows["proposal_log_weights"].append(proposal.log_weight)
 
     def take_variances(self, *, is_due: bool) -> None:
-        """Where variances are dear, take them now and then, and when a variable has had none."""
+        """Where exact ones are dear, take them now and then. Rough ones serve till then."""
         fit, fitter = self._current, self._fitter
-        if is_due or fitter.precision.has_variances or not self._has_variance[fit.model].all():
-            self._varied.append((fit, variances := fitter.variances(fit), 1.0))
-            self._has_variance[fit.model] |= np.isfinite(variances)
+        if is_due or fitter.precision.has_variances:
+            self._varied.append((fit, fitter.variances(fit), 1.0))
+        else:
+            self._varied.append((fit, fit.variances, _WEIGHT_OF_ROUGH))
 
     def add_moments(self) -> None:
         """Add those of the fits that have been met since it last did."""
