@@ -93,7 +93,7 @@ def poll(
         waited = time.monotonic() - began
         if timeout is not None and waited > timeout:
             raise TimeoutError(f"{name} is still {work.state} after {timeout:g} seconds.")
-        time.sleep(min(0.02 + waited / 30, _LONGEST_POLL_SECONDS))
+        time.sleep(min(0.02 + waited / 10, _LONGEST_POLL_SECONDS))
         try:
             work, heard = fetch(), time.monotonic()
         except ServerError:

@@ -120,6 +120,12 @@ class SavedTable:
         rows = pa.concat_tables(groups or [self.schema.empty_table()])
         return rows.slice(offset - self._starts[first], length)
 
+    def select(self, columns: Sequence[str]) -> "SavedTable":
+        """Return the table with only these columns."""
+        some = SavedTable(self.path, self._columns)
+        some.schema = pa.schema([self.schema.field(name) for name in columns])
+        return some
+
     def _group(self, number: int) -> pa.Table:
         # The next slice usually begins in the group in which the last one ended.
         if self._last_group is None or self._last_group[0] != number:
@@ -128,7 +134,8 @@ class SavedTable:
 
     def _read(self, number: int, columns: Sequence[str] | None = None) -> pa.Table:
         with pq.ParquetFile(self.path, metadata=self._footer) as file:
-            return file.read_row_group(number, columns, use_threads=False)
+            wanted = self.column_names if columns is None else columns
+            return file.read_row_group(number, wanted, use_threads=False)
 
     def take(self, offsets: Ints) -> pa.Table:
         """Return these rows, in this order."""

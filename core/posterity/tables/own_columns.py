@@ -1,6 +1,6 @@
 """A result's rows, with the user's own columns beside them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -39,16 +39,17 @@ class Rows(Protocol):
 
     def slice(self, offset: int, length: int, /) -> pa.Table: ...
 
+    def select(self, columns: list[str], /) -> "Rows": ...
+
 
 @dataclass(frozen=True)
 class _Batch:
-    ours: pa.Table
-    theirs: Cells
+    cells: Cells
     floats: dict[str, pa.Array]
 
     @property
     def n_bytes(self) -> int:
-        return sum(part.nbytes for part in (self.ours, self.theirs.values, *self.floats.values()))
+        return sum(part.nbytes for part in (self.cells.values, *self.floats.values()))
 
 
 def side_by_side(table: Rows, own: Table) -> Iterator[tuple[pa.Table, dict[str, pa.Array]]]:
@@ -57,38 +58,38 @@ def side_by_side(table: Rows, own: Table) -> Iterator[tuple[pa.Table, dict[str, 
     A column of text comes as numbers if all of it is, and not at all if it only repeats ours.
     """
     if INPUT_ROW in table.column_names:
-        own = Picked(own, table.slice(0, len(table))[INPUT_ROW].to_numpy() - 1)
+        own = Picked(own, table.select([INPUT_ROW]).slice(0, len(table))[INPUT_ROW].to_numpy() - 1)
     twins = {column: column.casefold() or "id" for column in own.columns}
     repeated = {c for c in twins if twins[c] in _LABELS and twins[c] in table.column_names}
     numeric = set(own.columns)
 
-    def convert(pair: tuple[pa.Table, Cells]) -> _Batch:
-        floats = {column: _as_floats(pair[1], column) for column in numeric}
-        return _Batch(*pair, {column: it for column, it in floats.items() if it is not None})
+    def convert(cells: Cells) -> _Batch:
+        floats = {column: _as_floats(cells, column) for column in numeric}
+        return _Batch(cells, {column: it for column, it in floats.items() if it is not None})
 
     kept, n_bytes = [], 0
-    for batch in in_parallel(convert, _pairs(table, own)):
-        numeric = numeric & batch.floats.keys()
-        ours, text = batch.ours, batch.theirs.text
+    labels = table.select(list({twins[column] for column in repeated}))
+    for ours, batch in _pairs(labels, in_parallel(convert, own.batches()), own.name):
+        numeric, text = numeric & batch.floats.keys(), batch.cells.text
         repeated = {c for c in repeated if text(c).equals(ours[twins[c]].cast(pa.string()))}
         kept.append(batch)
         if (n_bytes := n_bytes + batch.n_bytes) > _MOST_BYTES_KEPT:
             kept.clear()
     shown = [column for column in own.columns if column not in repeated]
-    for batch in kept or in_parallel(convert, _pairs(table, own)):
-        cells = batch.theirs.values
-        yield batch.ours, {c: batch.floats[c] if c in numeric else cells[c] for c in shown}
+    for ours, batch in _pairs(table, kept or in_parallel(convert, own.batches()), own.name):
+        cells = batch.cells.values
+        yield ours, {c: batch.floats[c] if c in numeric else cells[c] for c in shown}
 
 
-def _pairs(table: Rows, own: Table) -> Iterator[tuple[pa.Table, Cells]]:
+def _pairs(table: Rows, batches: Iterable[_Batch], name: str) -> Iterator[tuple[pa.Table, _Batch]]:
     start = 0
-    for cells in own.batches():
-        ours, start = table.slice(start, cells.n_rows), start + cells.n_rows
+    for batch in batches:
+        ours, start = table.slice(start, batch.cells.n_rows), start + batch.cells.n_rows
         if start > len(table):
             break
-        yield ours, cells
+        yield ours, batch
     if start != len(table):
-        raise InputError(f"{own.name} no longer has the rows that the result was computed from.")
+        raise InputError(f"{name} no longer has the rows that the result was computed from.")
 
 
 def _as_floats(cells: Cells, column: str) -> pa.Array | None:
