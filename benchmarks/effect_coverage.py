@@ -10,12 +10,19 @@ import argparse
 import time
 from collections import defaultdict
 from dataclasses import astuple, dataclass, field
+from unittest import mock
 
 import numpy as np
-import pandas as pd
 
-import posterity
 from benchmarks import effect_tables, hard_tables, harder_tables
+from posterity import InputError
+from posterity.methods.doublethink import analysis
+from posterity.methods.doublethink.confirmation.procedure import listed
+from posterity.methods.doublethink.effects.table import estimate_effects
+from posterity.methods.doublethink.options import Options
+from posterity.methods.doublethink.report.discoveries import describe
+from posterity.methods.doublethink.report.model_tables import best_model
+from posterity.stages import run_here
 
 
 @dataclass(frozen=True)
@@ -64,6 +71,13 @@ CASES = {
 }
 
 
+def only_the_effects(prepared, covariance, _, options, computed, verdicts, __):
+    """End a run without making its tables, which take most of a small one's time."""
+    posterior, draws = computed.posterior, computed.chains and computed.chains.draws
+    found = [describe(one, prepared.info, posterior) for one in listed(verdicts)]
+    return estimate_effects(prepared, covariance, options, best_model(posterior, draws), found)
+
+
 def analyse(make, n_rows, seed, truths):
     rng = np.random.default_rng([n_rows, seed, *make.__name__.encode()])
     table, _, options = make(rng, n_rows)
@@ -74,7 +88,15 @@ def analyse(make, n_rows, seed, truths):
     options["force"] = [name.partition(":")[0] for name in CASES[make].forced]
     options["per"] = {name: 1 for name in truths if name in table and table[name].nunique() > 3}
     options["reference"] = {"smoking": "never"} if "smoking" in table else {}
-    return posterity.doublethink(table, "y", **options)
+    with mock.patch.object(analysis, "conclude", only_the_effects):
+        return run_here(
+            analysis.plan_analysis({"data": table}, Options(outcome="y", **options)), threads=1
+        )
+
+
+def holds(row, truth):
+    truth = truth if row["measure"] == "difference" else np.exp(truth)
+    return row["lower"] <= truth <= row["upper"]
 
 
 def covered(make, n_rows, seeds):
@@ -84,20 +106,22 @@ def covered(make, n_rows, seeds):
     truths, found = forced | signal | discovered, defaultdict(list)
     for seed in seeds:
         try:
-            result = analyse(make, n_rows, seed, truths)
-        except posterity.InputError:  # as when a rare flag is too rare to force
+            effects = analyse(make, n_rows, seed, truths)
+        except InputError:  # as when a rare flag is too rare to force
             continue
-        scale = np.asarray if result.family == "gaussian" else np.exp
-        effects = pd.concat([result.effects, result.withheld_effects]).dropna(subset="lower")
-        for row in effects.drop_duplicates(["column", "level"]).itertuples():
-            name = row.column if row.column in truths else f"{row.column}:{row.level}"
-            if name in truths and (row.level == "per 1" or row.column not in result.options.per):
+        for row in effects.rows:
+            name = row["column"] if row["column"] in truths else "{column}:{level}".format(**row)
+            is_counted = "total" in row  # as the points of a curve are not
+            if name in truths and is_counted and not np.isnan(row["lower"]):
                 role = "forced" if name in forced else "discovered"
-                found[role, name].append(row.lower <= scale(truths[name]) <= row.upper)
-        band = result.curves.query("column == 'x' and value != reference")
-        if (curve := effect_tables.CURVES.get(make.__name__)) and len(band):
-            truth = scale(curve(band["value"]) - curve(band["reference"]))
-            found["band", "x"].append(np.mean((band["lower"] <= truth) & (truth <= band["upper"])))
+                found[role, name].append(holds(row, truths[name]))
+        if curve := effect_tables.CURVES.get(make.__name__):
+            band = [
+                holds(effects.rows[0] | point, curve(point["value"]) - curve(point["reference"]))
+                for point in effects.points
+                if point["column"] == "x" and point["value"] != point["reference"]
+            ]
+            found["band", "x"] += [np.mean(band)] if band else []
     return dict(sorted(found.items(), reverse=True))
 
 

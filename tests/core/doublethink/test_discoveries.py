@@ -211,3 +211,12 @@ def test_fwer_makes_no_discovery_of_what_is_more_likely_null():
     assert result.variables["log10_p_adjusted"][0] < np.log10(0.02)
     assert result.variables["pip"][0] < 0.5
     assert (result.tau, result.fwer, len(result.discoveries)) == (1, 0.02, 0)
+
+
+def test_a_rare_flag_that_skew_makes_likely_says_so():
+    rng = np.random.default_rng(3)
+    table = pd.DataFrame({f"f{i}": (rng.random(2000) < 0.006) * 1 for i in range(8)})
+    result = doublethink(table.assign(y=rng.lognormal(size=2000)), "y")
+    likely = result.variables.query("0.5 < pip < 0.9")
+    assert likely["confirmation"].str.contains("so skewed an outcome").tolist() == [True]
+    assert result.variables["confirmation"].count() == 1

@@ -62,18 +62,33 @@ class Discovered(NamedTuple):
     """The columns whose effects are wanted, the likeliest first."""
     columns: list[str]
     """Those and their stand-ins."""
+    chances: dict[str, float]
+    """Each of those by itself."""
     curved: set[str]
     certain: set[str]
     """Those that the models all but agree on."""
 
 
-class Effects(NamedTuple):
-    effects: pd.DataFrame
-    curves: pd.DataFrame
-    withheld: pd.DataFrame | None
-    """The rows of `effects` that have something withheld, in full."""
+@dataclass(frozen=True, kw_only=True)
+class Effects:
+    rows: list[dict[str, Any]]
+    """With nothing withheld yet."""
+    points: list[dict[str, Any]]
     others: list[str]
     """The columns that are adjusted for, but have no rows: the best model's, then the scores'."""
+
+    def shared_table(self, labels: dict[str, str]) -> pd.DataFrame:
+        table = _frame([*map(_as_shared, self.rows)], _EFFECTS)
+        if labels:
+            table.insert(1, "label", table["column"].map(labels).astype("str"))
+        return table
+
+    def withheld_table(self) -> pd.DataFrame | None:
+        rows = [row for row in self.rows if any(row.get("withheld", ()))]
+        return _frame(rows, _EFFECTS) if rows else None
+
+    def curves_table(self) -> pd.DataFrame:
+        return _frame(self.points, _CURVES)
 
 
 def estimate_effects(
@@ -135,16 +150,13 @@ def estimate_effects(
         cells = {"column": name, "level": "any", "measure": measure}
         rows[name] = [{**cells, "role": FORCED, "note": _DETERMINED}]
     in_order = dict.fromkeys((*discovery_of, *info.forced))
-    every = [row for name in in_order for row in rows.get(name, ())]
-    effects = _frame([*map(_as_shared, every)], _EFFECTS)
-    withheld = [row for row in every if any(row.get("withheld", ()))]
-    curves = _frame([point for one in fitted for point in one.points()], _CURVES)
-    if info.labels:
-        effects.insert(1, "label", effects["column"].map(info.labels).astype("str"))
     used = (*owners[model], *(owner for one in adjusted.values() for owner in one.scored))
     others = dict.fromkeys(info.owners[owner] for owner in used if rows)
-    in_full = _frame(withheld, _EFFECTS) if withheld else None
-    return Effects(effects, curves, in_full, [name for name in others if name not in rows])
+    return Effects(
+        rows=[row for name in in_order for row in rows.get(name, ())],
+        points=[point for one in fitted for point in one.points()],
+        others=[name for name in others if name not in rows],
+    )
 
 
 def _as_shared(row: dict[str, Any]) -> dict[str, Any]:

@@ -28,7 +28,7 @@ from posterity.methods.doublethink.prepare.design_info import (
 )
 from posterity.methods.doublethink.prepare.outcome import Outcome
 from posterity.methods.doublethink.prepare.preparation import Prepared
-from posterity.methods.doublethink.report import evidence, model_tables, proportional_hazards
+from posterity.methods.doublethink.report import evidence, model_tables, proportional_hazards, skew
 from posterity.methods.doublethink.report.attachments import Chains, attach
 from posterity.methods.doublethink.report.discoveries import (
     confirmations,
@@ -72,13 +72,14 @@ def conclude(
     variables = evidence.variables_table(posterior, info, computed.moments)
     variables.loc[telling_variables(prepared), ["effect", "effect_sd"]] = math.nan
     groups = evidence.groups_table(posterior, thresholds, variables, computed.groups)
-    weigh = partial(evidence.weigh, posterior, thresholds, info.prior_odds)
-    discoveries, members, discovered = discovery_tables(found, info, weigh, variables)
+    discoveries, members, discovered = discovery_tables(found, info, posterior, variables)
     variables["confirmation"] = confirmations(verdicts, info, variables["pip"].tolist(), tau)
+    unjudged = variables["pip"].where(variables["confirmation"].isna(), 0).to_numpy()
+    variables.loc[skew.inflated_by_skew(prepared, unjudged), "confirmation"] = skew.INFLATED
 
     draws = chains.draws if chains else None
     models = model_tables.models_table(posterior, draws, info.variables)
-    best_model = [*map(info.variables.index, models["members"][0])]
+    best_model = model_tables.best_model(posterior, draws)
 
     faults = _sampling_faults(computed, info)
     warnings = [*faults, *_joint_leak(fitter, info, best_model), *info.warnings]
@@ -86,7 +87,7 @@ def conclude(
     hazards = None
     if family_of(prepared.whole).has_times:
         holding = {column: one.lead.model for one in found for column in one.lead.columns}
-        order = [*sizes.effects["column"].drop_duplicates(), *holding]
+        order = [*(row["column"] for row in sizes.rows), *holding]
         hazards = proportional_hazards.check(
             prepared, {column: holding.get(column, best_model) for column in order}
         )
@@ -113,10 +114,10 @@ def conclude(
         variables=marked(variables),
         groups=marked(groups),
         discoveries=marked(discoveries),
-        effects=marked(sizes.effects),
-        withheld_effects=None if sizes.withheld is None else marked(sizes.withheld),
+        effects=marked(sizes.shared_table(info.labels)),
+        withheld_effects=None if (withheld := sizes.withheld_table()) is None else marked(withheld),
         also_adjusted_for=tuple(sizes.others),
-        curves=marked(sizes.curves),
+        curves=marked(sizes.curves_table()),
         proportional_hazards=hazards,
         flow=flow_table(info, {column for one in discovered for column in one.columns}),
         members=marked(members),

@@ -1,6 +1,7 @@
 """The list of discoveries, and what the confirmation test says in each variable's own row."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -9,56 +10,66 @@ from posterity.methods.doublethink.confirmation.leads import members_of
 from posterity.methods.doublethink.confirmation.procedure import Verdict, listed
 from posterity.methods.doublethink.effects.table import Discovered
 from posterity.methods.doublethink.model.terms import Shape
-from posterity.methods.doublethink.posterior.odds import Sets
+from posterity.methods.doublethink.posterior.odds import Posterior
 from posterity.methods.doublethink.prepare.design_info import DesignInfo
+from posterity.methods.doublethink.report.evidence import weigh as weigh_sets
 from posterity.notation import format_chance
 
 _MOST_NAMED = 3
 _ALL_BUT_CERTAIN = 0.99
 
 
-def discovery_tables(
-    found: Sequence[Verdict],
-    info: DesignInfo,
-    weigh: Callable[[Sets], pd.DataFrame],
-    variables: pd.DataFrame,
-) -> tuple[pd.DataFrame, pd.DataFrame, list[Discovered]]:
-    """Return the tables `discoveries` and `members`, and whose effects are wanted.
+def describe(verdict: Verdict, info: DesignInfo, posterior: Posterior) -> Discovered:
+    """Return a discovery's name, and whose effects are wanted."""
+    own = members_of(verdict.columns, info)
+    pips = dict(zip(own, posterior.odds([[variable] for variable in own]).pip, strict=True))
+    ranked = (
+        info.columns[variable]
+        for some in (verdict.lead.columns, verdict.stand_ins or ())
+        for variable in sorted(members_of(some, info), key=lambda variable: -pips[variable])
+    )
+    columns = list(dict.fromkeys(ranked))
+    of_each = posterior.odds([members_of([column], info) for column in columns]).pip
+    chances = dict(zip(columns, of_each.tolist(), strict=True))
+    return Discovered(
+        name=_title(columns, chances, info),
+        found=_wanted(columns, verdict.lead.columns, chances),
+        columns=columns,
+        chances=chances,
+        curved=_curved(chances, info, posterior),
+        certain={column for column in columns if chances[column] >= _ALL_BUT_CERTAIN},
+    )
 
-    `weigh` gives the evidence for sets.
-    """
+
+def discovery_tables(
+    found: Sequence[Verdict], info: DesignInfo, posterior: Posterior, variables: pd.DataFrame
+) -> tuple[pd.DataFrame, pd.DataFrame, list[Discovered]]:
+    """Return the tables `discoveries` and `members`, and the discoveries in that order."""
+    weigh = partial(weigh_sets, posterior, info.thresholds, info.prior_odds)
     names, pips = variables["variable"].to_numpy(), variables["pip"].to_numpy()
 
     def by_share(columns: Sequence[str]) -> list[int]:
         return sorted(members_of(columns, info), key=lambda variable: -pips[variable])
-
-    def in_order(columns: Sequence[str]) -> list[str]:
-        return list(dict.fromkeys(info.columns[variable] for variable in by_share(columns)))
 
     def lists(rows: Sequence[Sequence[str]]) -> "pd.Series[str]":
         return pd.Series([list(row) for row in rows], dtype=object)
 
     members = [by_share(one.columns) for one in found]
     stand_ins = [by_share(one.stand_ins or ()) for one in found]
-    columns = [[*in_order(one.lead.columns), *in_order(one.stand_ins or ())] for one in found]
+    described = [describe(one, info, posterior) for one in found]
     evidence = weigh(members)
     _bound_by(evidence, weigh([members_of(one.lead.columns, info) for one in found]))
     with_effects = [_with_the_effect(one.lead.columns, info, pips.tolist()) for one in found]
-    every = list(dict.fromkeys(column for each in columns for column in each))
-    chances = dict(
-        zip(every, weigh([members_of([one], info) for one in every])["pip"], strict=True)
-    )
-    titles = [_title(each, chances, info) for each in columns]
     table = pd.DataFrame(
         {
-            "discovery": pd.Series(titles, dtype="str"),
+            "discovery": pd.Series([one.name for one in described], dtype="str"),
             "members": lists([names[each].tolist() for each in members]),
             **dict(evidence.items()),
             **dict(variables[["effect", "effect_sd"]].reindex(with_effects).reset_index(drop=True)),
             "origin": pd.Series([one.lead.origin for one in found], dtype="str"),
             "stand_ins": lists([names[each].tolist() for each in stand_ins]),
-            "columns": lists(columns),
-            "likeliest": pd.Series([_likeliest(each, chances) for each in columns], dtype="str"),
+            "columns": lists([one.columns for one in described]),
+            "likeliest": pd.Series([_likeliest(one.chances) for one in described], dtype="str"),
         }
     )
     table = table.assign(strength=table["log10_odds"].fillna(table["log10_odds_bound"]))
@@ -73,17 +84,7 @@ def discovery_tables(
         role=pd.array(roles, dtype="str"),
         share=np.minimum(pips[indices] / evidence["pip"].to_numpy()[rows], 1.0),
     )
-    curved = _curved(chances, info, weigh)
-    discovered = [
-        Discovered(
-            name=titles[row],
-            found=_wanted(columns[row], found[row].lead.columns, chances),
-            columns=columns[row],
-            curved=curved & {*columns[row]},
-            certain={column for column in columns[row] if chances[column] >= _ALL_BUT_CERTAIN},
-        )
-        for row in table.index
-    ]
+    discovered = [described[row] for row in table.index]
     table = table.drop(columns="strength").reset_index(drop=True)
     return table, shares.reset_index(drop=True), discovered
 
@@ -139,9 +140,7 @@ def _wanted(columns: Sequence[str], lead: Sequence[str], chances: Mapping[str, f
     return [column for column in ranked if chances[column] >= least]
 
 
-def _curved(
-    chances: Mapping[str, float], info: DesignInfo, weigh: Callable[[Sets], pd.DataFrame]
-) -> set[str]:
+def _curved(chances: Mapping[str, float], info: DesignInfo, posterior: Posterior) -> set[str]:
     """Return the numbers whose effect, if they have one, more likely bends than not."""
     own = {column: info.variables_of[column] for column in chances}
     further = {
@@ -149,7 +148,7 @@ def _curved(
         for column, each in own.items()
         if each[1:] and info.shapes[each[0]] == Shape.LINE
     }
-    bends = zip(further, weigh(list(further.values()))["pip"], strict=True)
+    bends = zip(further, posterior.odds(list(further.values())).pip, strict=True)
     return {column for column, pip in bends if 2 * pip > chances[column]}
 
 
@@ -170,8 +169,8 @@ def _title(columns: Sequence[str], chances: Mapping[str, float], info: DesignInf
     return " or ".join(names)
 
 
-def _likeliest(columns: Sequence[str], chances: Mapping[str, float]) -> str | None:
+def _likeliest(chances: Mapping[str, float]) -> str | None:
     """Return the probabilities of a set's likeliest columns, each by itself."""
-    ranked = sorted(columns, key=lambda column: -chances[column])[:_MOST_NAMED]
+    ranked = sorted(chances, key=lambda column: -chances[column])[:_MOST_NAMED]
     each = (f"{column} {format_chance(chances[column])}" for column in ranked)
-    return ", ".join(each) if columns[1:] else None
+    return ", ".join(each) if len(chances) > 1 else None

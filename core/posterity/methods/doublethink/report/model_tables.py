@@ -30,6 +30,12 @@ def sizes_table(posterior: Posterior) -> pd.DataFrame:
     return pd.DataFrame({"size": sizes, "probability": totals[sizes] / totals[sizes].sum()})
 
 
+def best_model(posterior: Posterior, draws: Draws | None) -> list[int]:
+    """Return the variables of the model with the highest exact weight."""
+    models = posterior.likeliest() if draws is None else (draws.models, draws.log_weights)
+    return [int(variable) for variable in unpadded(_best(*models, 1)[0][0])]
+
+
 def models_table(posterior: Posterior, draws: Draws | None, names: Sequence[str]) -> pd.DataFrame:
     """Return the best models, by their exact weights."""
     if isinstance(posterior, Enumerated):
