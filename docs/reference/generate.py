@@ -138,7 +138,7 @@ def _added_options(by_kind: Mapping[str, click.Context]) -> dict[str, str]:
 
 
 def _options(helps: Mapping[str, str]) -> str:
-    rows = ((_flags(flags), _prose(text)) for flags, text in helps.items())
+    rows = ((_flags(flags), _prose(text)) for flags, text in helps.items() if text)
     return _table(("Option", "Meaning"), rows)
 
 
