@@ -49,7 +49,7 @@ def as_log_p(p: ArrayLike | None, log10_p: ArrayLike | None) -> Floats:
 
 def bound_zeros(log_p: Floats, floor: float) -> None:
     """Replace each P-value of 0, which underflowed, by the floor or any P-value that is smaller."""
-    if (is_zero := np.isneginf(log_p)).any():
+    if (is_zero := log_p == -np.inf).any():
         log_p[is_zero] = np.min(log_p, where=np.isfinite(log_p), initial=math.log(floor))
 
 

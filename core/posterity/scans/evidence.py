@@ -333,7 +333,7 @@ def read_log_p(cells: Cells, column: str) -> tuple[Floats, Bools]:
                 log_p[row] = exact
             else:
                 raise cells.complaint(column, int(row), OUT_OF_RANGE)
-    return log_p, is_bound | np.isneginf(log_p)
+    return log_p, is_bound | (log_p == -np.inf)
 
 
 def log_of_zero(stored: pa.DataType) -> float:

@@ -130,7 +130,7 @@ def _refuse_both_signs(signs: Floats, cells: Cells, column: str) -> None:
 
 def _bound_zeros_by_step(log_p: Floats) -> None:
     """Where P-values come in steps, as from permutations or rounding, 0 is below the first step."""
-    if not (is_zero := np.isneginf(log_p)).any():
+    if not (is_zero := log_p == -np.inf).any():
         return
     others = log_p[np.isfinite(log_p)]
     if not others.size or others.min() < -math.log(_FINEST_STEP + 1):
