@@ -158,7 +158,8 @@ def _parameter_option(option: Option) -> click.Option:
     if option.is_repeated:
         help_text += " May be repeated."
     if option.default not in (None, [], {}):
-        help_text += f"  [default: {option.default}]"
+        parts = option.default if isinstance(option.default, list) else [option.default]
+        help_text += f"  [default: {','.join(map(str, parts))}]"
     metavar = "|".join(map(str, option.choices)) or _METAVARS.get(option.type or "", "TEXT")
     # A second `--exclude` must add to the first, not silently replace it.
     is_list = option.type in ("array", "object")
