@@ -50,14 +50,12 @@ def within(strata: Ints, values: Floats, weights: Floats | None = None) -> Float
     """Return a vector, or each row of a matrix, less its mean in each stratum, if there are any."""
     if not len(strata):
         return values
-    shares = averaging(strata, np.ones(len(strata)) if weights is None else weights)
-    return np.asarray(values - np.asarray(shares @ values.T).T[..., strata])
-
-
-def averaging(strata: Ints, weights: Floats) -> "sparse.csr_array[np.float64]":
-    """Return the matrix that takes each stratum's weighted mean."""
+    weights = np.ones(len(strata)) if weights is None else weights
+    if not strata.any():
+        return np.asarray(values - (values @ weights / weights.sum())[..., None])
     shares = weights / np.bincount(strata, weights)[strata]
-    return sparse.csr_array((shares, (strata, np.arange(len(strata)))))
+    averaging = sparse.csr_array((shares, (strata, np.arange(len(strata)))))
+    return np.asarray(values - np.asarray(averaging @ values.T).T[..., strata])
 
 
 def lent_to_others(strata: Ints, clusters: Ints | None) -> Floats | float:
