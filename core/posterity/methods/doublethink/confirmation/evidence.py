@@ -26,7 +26,7 @@ from posterity.methods.doublethink.model.regression import (
     Columns,
     Regression,
     by_cluster,
-    departures,
+    can_vary,
     independent,
     intraclass_correlation,
     regress,
@@ -76,7 +76,7 @@ class Baseline(NamedTuple):
 
 def fit_baseline(response: Design, model: Columns) -> Baseline | None:
     """Fit a model's columns, if there is anything to explain."""
-    if response.n_rows < 4 or not np.ptp(departures(response)):
+    if response.n_rows < 4 or not can_vary(response):
         return None
     design, ones = with_columns(response, model), np.ones(response.n_rows)
     products = gram.products(design, ones)

@@ -101,6 +101,14 @@ def basis_for(response: Design, columns: Floats) -> Floats:
     return orthonormal(centred)
 
 
+def can_vary(response: Design) -> bool:
+    """Return whether an outcome has anything to explain, without the fit of `departures`."""
+    outcome = response.outcome[: response.n_rows]
+    if not (len(response.strata) or len(response.offsets)):
+        return bool(np.ptp(outcome))
+    return bool(outcome.any() and family_of(response).n_for_prior(response))
+
+
 def departures(design: Design) -> Floats:
     """Return the outcome, less what each row's time or set leads one to expect, if it has any."""
     if not (len(design.strata) or len(design.offsets)):

@@ -180,7 +180,10 @@ class Preparer:
         finding = f"{named} {gives} away the outcome {self.outcome.name!r}"
         if self.are_leaks_refused:
             advice = "That is nearly always a record of the outcome, and not a cause of it"
-            raise InputError(f"{finding}. {advice}: exclude it, or else allow it.", field="exclude")
+            advice += ": exclude it, or else allow it."
+            if self.outcome.is_followed:
+                advice += " If it is the time of a later event, exclude that event's column too."
+            raise InputError(f"{finding}. {advice}", field="exclude")
         self.warnings.append(f"{finding}. Exclude any column that only records the outcome.")
 
     def finish(self) -> Prepared:
