@@ -1,5 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
+INSTALL := $(BIN)/python -m pip install
 INSTALLED := .venv/.installed
 TOOLS := .venv/.tools
 
@@ -14,12 +15,12 @@ $(INSTALLED): requirements.lock pyproject.toml
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Posterity needs Python 3.11 or later: try make PYTHON=python3.11")'
 	@echo "Installing the locked dependencies into .venv (a minute or two, once)"
 	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet --constraint requirements.lock --editable .
+	$(INSTALL) --quiet --constraint requirements.lock --editable .
 	@touch $@
 
 $(TOOLS): $(INSTALLED)
 	@echo "Adding the tools for tests, linting and the manual"
-	$(BIN)/python -m pip install --quiet --no-deps --requirement requirements.lock
+	$(INSTALL) --quiet --no-deps --requirement requirements.lock
 	@touch $@
 
 demo: $(INSTALLED)

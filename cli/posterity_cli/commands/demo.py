@@ -6,17 +6,19 @@ import shutil
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import TYPE_CHECKING
 
 import click
 
 from posterity.errors import InputError
 from posterity_cli.connecting import connect
 from posterity_cli.launch.server import running_server
-from posterity_cli.printing.runs import show
 from posterity_cli.terminal import print_fields, say
 from posterity_client import Client, Run, ServerError
-from posterity_client.examples import EXAMPLES, STUDY, Example
 from posterity_store.settings import Settings
+
+if TYPE_CHECKING:
+    from posterity_client.examples import Example
 
 
 @click.command("demo")
@@ -27,7 +29,11 @@ def command() -> None:
     """
     was_running = _is_running()
     with _client(was_running) as client:
-        runs = [_submit(client, example) for example in EXAMPLES]
+        # Only now, since a server starts faster from a process that has not loaded NumPy.
+        from posterity_cli.printing.runs import show
+        from posterity_client.examples import EXAMPLES, STUDY
+
+        runs = [_submit(client, example, STUDY) for example in EXAMPLES]
         for number, (example, run) in enumerate(zip(EXAMPLES, runs, strict=True), 1):
             say(f"{number}. {example.title}", "bold reverse")
             say(example.story)
@@ -47,13 +53,13 @@ def command() -> None:
     )
 
 
-def _submit(client: Client, example: Example) -> Run:
+def _submit(client: Client, example: "Example", study: str) -> Run:
     if prior := example.prior:
         client.add_prior(prior.name, prior.belief, note=prior.note)
     return client.submit(
         example.kind,
-        client.upload(example.table(), study=STUDY, name=example.file_name),
-        study=STUDY,
+        client.upload(example.table(), study=study, name=example.file_name),
+        study=study,
         name=example.name,
         prior=prior.name if prior else None,
         **example.parameters,

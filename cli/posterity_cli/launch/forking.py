@@ -5,7 +5,8 @@ import signal
 import sys
 import threading
 from collections.abc import Callable, Sequence
-from itertools import pairwise
+from contextlib import suppress
+from pathlib import Path
 
 _STOPPING = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
@@ -16,7 +17,8 @@ def can_fork() -> bool:
     It would not be with the locks of other threads, with the threads that NumPy starts as it
     loads, or with macOS's system libraries.
     """
-    return sys.platform == "linux" and threading.active_count() == 1 and "numpy" not in sys.modules
+    is_linux = Path("/proc/self/fd").is_dir()
+    return is_linux and threading.active_count() == 1 and "numpy" not in sys.modules
 
 
 class Fork:
@@ -58,8 +60,10 @@ def _part_from_parent(stdin: int, pass_fds: Sequence[int]) -> None:
     os.dup2(stdin, 0)
     os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
     # The parent's locks, and its port, must be free as soon as it has gone.
-    for kept, next_kept in pairwise([2, *sorted(pass_fds), os.sysconf("SC_OPEN_MAX")]):
-        os.closerange(kept + 1, next_kept)
+    for descriptor in {int(it.name) for it in Path("/proc/self/fd").iterdir()} - {0, 1, 2}:
+        if descriptor not in pass_fds:
+            with suppress(OSError):  # the listing's own is closed already
+                os.close(descriptor)
 
 
 def _status_of(main: Callable[[], None]) -> int:

@@ -11,6 +11,7 @@ import click
 from posterity.errors import InputError
 from posterity.kinds import get_kind, kind_names
 from posterity.options import Option, TestsParameters, options_of
+from posterity_cli.loading import loading
 from posterity_cli.options.arguments import one_file, run_id
 
 if TYPE_CHECKING:
@@ -90,7 +91,8 @@ class KindGroup(click.Group):
         return kind_names()
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command:
-        kind = get_kind(cmd_name)
+        with loading():
+            kind = get_kind(cmd_name)
         return kind_command(kind, partial(self._act, kind), self._own_options(kind))
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
