@@ -114,6 +114,8 @@ def answer(page):
     expect(page.locator("h1 + p .state")).to_have_text("Succeeded", timeout=1)
     expect(page.locator("[data-task]")).to_have_count(0)
     page.wait_for_load_state()
+    for figure in page.locator("figure img").all():
+        expect(figure).to_have_js_property("complete", True)
     return page.locator(".headline").inner_text()
 
 

@@ -222,6 +222,7 @@ class Server(Launched):
             headers={"Authorization": f"Bearer {token}"},
             timeout=PATIENCE,
             trust_env=False,
+            verify=False,  # it is plain HTTP, and reading the certificates takes a while
         )
 
     def database_is_free(self):

@@ -105,9 +105,9 @@ def test_the_oom_killer_would_take_a_worker_before_the_web_server_or_the_launche
     def scores(pids):
         return [int(Path(f"/proc/{pid}/oom_score").read_text()) for pid in pids]
 
-    others = [server.process.pid, *server.children(matching=" web ")]
+    eventually(lambda: len(server.children(" web ")) >= 3)  # gunicorn, and several under it
+    others = [server.process.pid, *server.children(" web ")]
 
-    assert len(others) >= 4  # the launcher, gunicorn, and several processes under it
     eventually(
         lambda: min(scores(server.children(matching=" worker "))) > max(scores(others)) + 200
     )

@@ -56,7 +56,7 @@ def wanted(bench):
 
 
 def seconds_wanted(bench):
-    return wanted(bench)[0].wanted_until - time.time()
+    return max((task.wanted_until for task in wanted(bench)), default=0) - time.time()
 
 
 def workbook_of(run):
@@ -71,7 +71,7 @@ def test_a_slow_download_shows_its_progress_can_be_cancelled_and_arrives(page, b
     assert seconds_wanted(bench) > 60
     press(page, "Cancel")
     assert page.url.endswith(table)
-    assert not wanted(bench) or seconds_wanted(bench) < 10
+    assert seconds_wanted(bench) < 10
 
     page.get_by_role("link", name="Excel").click()
     expect(page.get_by_role("status")).to_contain_text("Writing the table")
@@ -96,7 +96,7 @@ def test_a_slow_check_keeps_the_form_and_starts_no_run(page, bench, client):
     press(page, "Check the columns")
     press(page, "Cancel the check")
     expect(field(page, "name")).to_have_value("mine")
-    assert not wanted(bench) or seconds_wanted(bench) < 10
+    assert seconds_wanted(bench) < 10
 
     press(page, "Check the columns")
     expect(page.locator("[data-task]")).to_contain_text("Checking the columns")
@@ -140,7 +140,7 @@ def test_the_client_reports_progress_and_an_interruption_cancels(
 
     with pytest.raises(KeyboardInterrupt, match="Waiting for a worker"):
         saved(interrupt)
-    assert not wanted(bench) or seconds_wanted(bench) < 10
+    assert seconds_wanted(bench) < 10
     assert saved(lambda done, activity: bench.work()).read_bytes().startswith(b"PK")
 
 

@@ -1,4 +1,4 @@
-// A page that moves on by itself would undo a click whose own page has yet to arrive.
+// A page that moves on or is redrawn by itself would undo a click whose own page has yet to arrive.
 
 import { pause, untilReleased } from "./regions.js";
 

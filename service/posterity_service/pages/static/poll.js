@@ -1,7 +1,7 @@
-// Keeps a part of a page current, and reloads the page once there is nothing more to wait for.
+// Keeps a part of a page current, and redraws the whole once there is nothing more to wait for.
 
 import { untilStaying } from "./leaving.js";
-import { hasTyping, parse, pause, replaceRegion, untilReleased } from "./regions.js";
+import { parse, pause, replaceRegion, untilReleased } from "./regions.js";
 import { isAnothersPage } from "./sending.js";
 import { SignedOut, hideTrouble, showTrouble } from "./trouble.js";
 
@@ -30,8 +30,7 @@ export async function poll({ id }) {
 
 async function finish(page) {
   await untilStaying();
-  if (hasTyping(document)) replaceRegion("main", page);
-  else location.reload();
+  replaceRegion("main", page);
 }
 
 async function fetchAgain() {
