@@ -163,8 +163,8 @@ def sums_by_stratum(design: Design, rows: Ints, weights: Floats) -> Floats:
     sums = np.zeros((len(design.slots), places[-1] + 1))
     if len(rows) == design.n_rows and not places[-1]:
         padded = np.zeros(len(design.outcome))
-        for row in range(design.n_rows):
-            padded[row] = weights[row]
+        for at in range(design.n_rows):
+            padded[at] = weights[at]
         products_with(design, padded, sums.reshape(-1))
         return sums
     for column, slot in enumerate(design.slots):
