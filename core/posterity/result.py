@@ -80,13 +80,12 @@ def write_parquet(file: io.IOBase, groups: Iterator[pa.Table]) -> None:
 
 def _writer(stream: pa.NativeFile, first: pa.Table) -> pq.ParquetWriter:
     types = dict(zip(first.column_names, first.schema.types, strict=True))
-    whole = [name for name in types if pa.types.is_integer(types[name])]
+    # Integers would be smaller as deltas, but fastparquet misreads those without a word.
     return pq.ParquetWriter(
         stream,
         first.schema,
         # Trying a dictionary on numbers and names that rarely repeat would double the time.
         use_dictionary=[name for name in types if pa.types.is_dictionary(types[name])],
-        column_encoding=dict.fromkeys(whole, "DELTA_BINARY_PACKED"),
         compression={name: "snappy" for name in types if _packs_well(first[name])},
         write_statistics=False,
         write_batch_size=_ROWS_PER_GROUP,

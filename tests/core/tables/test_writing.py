@@ -46,6 +46,13 @@ def test_the_users_columns_follow_ours_as_numbers_unless_a_float_would_change_th
     assert written["code"] == ["007", "008", "009"]
 
 
+def test_parquet_has_only_the_encodings_that_every_reader_knows(tmp_path):
+    table = RESULT.append_column("position", pa.array([248_956_422, None, 10_583]))
+    write_table(table, tmp_path / "out", "parquet")
+    columns = pq.read_metadata(tmp_path / "out").row_group(0).to_dict()["columns"]
+    assert {name for column in columns for name in column["encodings"]} == {"PLAIN", "RLE"}
+
+
 def test_text_is_never_a_formula_in_csv(tmp_path, table_of):
     table = RESULT.append_column("=members", pa.array([["@a", "b"], [], None]))
     write_table(table, tmp_path / "out", "csv", own=table_of(OWN))
