@@ -142,3 +142,10 @@ def test_intervals_are_clopper_and_pearsons(hits):
 def test_a_bad_effect_is_named(options, message):
     with pytest.raises(InputError, match=message):
         calibrate(small_cohort(), "y", **options)
+
+
+def test_a_bad_effect_is_refused_before_any_long_work(tmp_path):
+    small_cohort().to_csv(tmp_path / "people.csv", index=False)
+    files = {"data": Source.at(tmp_path / "people.csv")}
+    with pytest.raises(InputError, match="Did you mean 'weight'"):
+        KIND.stages(KIND.job({"outcome": "y", "real": "wieght"}, files=files)).start()

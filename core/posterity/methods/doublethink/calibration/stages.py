@@ -73,10 +73,12 @@ class _Steps:
 
     def start(self) -> Fork:
         progress.report(activity="Preparing the table")
+        prepared = _with_the_named(prepare(self.files, self.options), self.options)
+        chosen_variables(prepared.info, self.options)
         return Fork(
             stage="correlate",
             units=[gram.first_state()],
-            keep=to_keep(_with_the_named(prepare(self.files, self.options), self.options)),
+            keep=to_keep(prepared),
             activity="Multiplying the columns",
             span=(0, _MULTIPLIED / 2),
         )
