@@ -126,6 +126,17 @@ def test_a_column_that_separates_the_pairs_gets_the_supremum():
     )
 
 
+@pytest.mark.parametrize("seed", [3, 14])
+def test_columns_that_separate_sets_of_two_cases_are_discovered(seed):
+    rng = np.random.default_rng(seed)
+    a, b = rng.normal(size=(2, 120))
+    table = pd.DataFrame({"a": a, "b": b, "c": rng.random(120) < 0.4, "set": np.arange(120) // 6})
+    risk = table["c"] + a + b + 0.03 * rng.logistic(size=120)
+    table["y"] = risk.groupby(table["set"]).rank() > 4
+    found = doublethink(table, "y", strata=["set"], **QUICK).discoveries
+    assert sorted(found["discovery"]) == ["a", "b", "c"]
+
+
 def late_recruits(n=3000):
     """A drug with no effect comes into use in the later years of recruitment."""
     rng = np.random.default_rng(0)

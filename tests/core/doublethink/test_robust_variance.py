@@ -42,6 +42,12 @@ def test_least_squares_gives_the_exact_t_and_the_hc3_sandwich(rng):
     assert found.sandwich < 0.7 * found.likelihood
 
 
+@pytest.mark.parametrize("family", ["gaussian", "binomial"])
+def test_a_flag_that_no_complete_row_holds_has_no_evidence(rng, family):
+    z, y = rng.normal(size=(2, N))
+    assert weigh(family, y > 0, z, np.zeros(N)) == (0, 0)
+
+
 def test_clusters_give_the_clustered_sandwich(rng):
     clusters, z = np.arange(N) // 10, rng.normal(size=N)
     x, shared = rng.normal(size=(2, N // 10))[:, clusters]

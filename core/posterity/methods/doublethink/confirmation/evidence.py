@@ -100,7 +100,7 @@ def weigh_lead(
     family, n_rows, strata = family_of(response), response.n_rows, response.strata
     expected = predict(base.weights)
     own = lead - expected
-    if own**2 @ base.weights < 100 * COLLINEAR * (lead**2 @ base.weights):
+    if own**2 @ base.weights <= 100 * COLLINEAR * (lead**2 @ base.weights):
         return NO_EVIDENCE
 
     null = base

@@ -155,7 +155,8 @@ def fit_from(
         is_exact |= precision.has_variances and decrement < 30 * precision.tolerance
         is_exact |= decrement > last_decrement / 3 and (n_passes > 2 or precision.has_variances)
         last_decrement = decrement
-    variances.fill(math.inf)
+    for i in range(size):
+        coefficients[i], variances[i] = best[i], math.inf
     return best_log_likelihood, _MOST_PASSES
 
 

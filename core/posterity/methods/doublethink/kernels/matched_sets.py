@@ -148,5 +148,6 @@ def _weigh(expected: Floats, rows: Ints, n_cases: int, weight: Floats) -> None:
     for row in rows:
         weight[row] = max(expected[row] * (1 if n_cases == 1 else 1 - expected[row]), 0.0)
         sums, squares = sums + weight[row], squares + weight[row] ** 2
-    for row in rows[: len(rows) if n_cases > 1 and sums else 0]:
+    # In a set that is separated, the sum may be too small to square.
+    for row in rows[: len(rows) if n_cases > 1 and sums**2 else 0]:
         weight[row] /= max(1 - squares / sums**2, 0.5)

@@ -132,8 +132,8 @@ def _in_matched_sets(
     for i in range(len(information)):
         _predict_all(design, slots[i : i + 1], _ONE, column)
         conditional_curvature(design, chances, column, expected, curved)
-        for row in range(design.n_rows):
-            curved[row] += _RIDGE * weight[row] * column[row]
+        for row in range(design.n_rows):  # a sure case has no weight, but it adds to the rounding
+            curved[row] += _RIDGE * (weight[row] + expected[row]) * column[row]
         for first in range(0, design.n_rows, BLOCK):
             for j in range(i + 1):
                 information[i, j] += _product(design, slots[j], first, curved, first)
