@@ -110,3 +110,12 @@ def test_real_cohorts_run_as_they_are(name, options, known_risks, public_data):
     assert set(result.effects["column"]) == set(result.proportional_hazards["column"])
     assert found.isdisjoint({"sample.yr", "chapter", "pid", "trt"})
     assert ("trt" in result.variables["column"].tolist()) == (name == "pbc")
+
+
+def test_chains_converge_where_a_number_and_its_curves_compete_with_another(public_data):
+    table = pd.read_csv(public_data / "survival" / "flchain.csv.gz")
+    result = doublethink(table, "death", time="futime", seed=2, large_odds=False)
+    pips = result.variables.set_index("variable")["pip"]
+    assert pips[["kappa", "kappa:curve", "kappa:curve2", "flc.grp"]].between(0.4, 0.6).all()
+    assert result.converged
+    assert result.diagnostics.n_draws < 8000

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 from scipy import special
@@ -37,8 +38,18 @@ _DECISIVE, _NEGLIGIBLE = 10.0, 6.0  # log odds
 _CARDS_PER_VARIABLE, _MOST_CARDS = 128, 2**15
 _NEIGHBOURS, _ROWS_AT_ONCE = 8, 32
 _ENDS_LOOKED_AT, _SELDOM = 4, 0.01
+_BY_LUCK = 5  # changes, so that a few draws cannot make a variable seem sticky
 _PASSES_PER_MOVE = 0.5  # until a warm-up has counted them
 _MOST_EXACT_WORK, _FEWEST_EXACT_MOVES = 4.0, 0.25  # for the work of the rest of a draw, and in one
+
+
+class _Measured(NamedTuple):
+    """What a warm-up showed."""
+
+    acceptance: float
+    work_of_a_move: float
+    """Of an exact one."""
+    stride_to_forget: float
 
 
 def first_tuning(
@@ -110,13 +121,28 @@ def retune(
     joining = np.mean([_chances_to_join(fitter, surrogate, end) for end in ends], axis=0)
     pips = np.maximum(pips, joining.clip(max=_SELDOM))
     each_move = np.mean([chain["work"][1] / len(chain["chances"]) for chain in chains])
-    measured = acceptance(chains), float(each_move) / tuning.exact_moves
+    measured = _Measured(
+        acceptance=acceptance(chains),
+        work_of_a_move=float(each_move) / tuning.exact_moves,
+        stride_to_forget=tuning.stride * _memory(models, len(chains), n_variables),
+    )
     return tuning_for(fitter, surrogate, corrections, pips, rng, measured)
 
 
 def acceptance(chains: Sequence[Arrays]) -> float:
     """Return the share of the walks that the later draws of a warm-up accepted."""
     return float(np.mean([chain["chances"][int(chain["n_greedy"]) :] for chain in chains]))
+
+
+def _memory(models: Model, n_chains: int, n_variables: int) -> float:
+    """Return the draws in which the stickiest variable's autocorrelation falls by a factor of e."""
+    pips = frequencies(models, n_variables)
+    doubtful = np.flatnonzero(pips * (1 - pips) > _SELDOM)
+    holds = holdings(models, doubtful).reshape(n_chains, len(models) // n_chains, len(doubtful))
+    n_changes = (holds[:, 1:] != holds[:, :-1]).sum(axis=(0, 1))
+    if_independent = 2 * (pips * (1 - pips))[doubtful] * (len(models) - n_chains)
+    share = np.min((n_changes + _BY_LUCK) / (if_independent + _BY_LUCK), initial=0.9)
+    return -1 / math.log1p(-share)
 
 
 def weigh_roughly(
@@ -166,23 +192,21 @@ def tuning_for(
     corrections: Floats,
     pips: Floats,
     rng: np.random.Generator,
-    measured: tuple[float, float] | None = None,
+    measured: _Measured | None = None,
 ) -> Tuning:
-    """Return the moves that suit some inclusion probabilities.
-
-    `measured` is a warm-up's rate of acceptance, and its work for each exact move.
-    """
+    """Return the moves that suit some inclusion probabilities."""
     design, size = fitter.design, float(pips.sum())
     guess = budget.seconds_of_exact_moves(design, size, 100, 100 * _PASSES_PER_MOVE) / 100
-    accepted, each_move = measured or (_HOPED_ACCEPTANCE, guess)
+    accepted, each_move, to_forget = measured or (_HOPED_ACCEPTANCE, guess, 0.0)
     # Doubtful variables get most moves, certain ones enough to be swapped out, and all a few.
     attention = np.sqrt(pips * (1 - pips)) + 0.1 * pips
     attention += (attention.sum() / 2 + 0.5) / len(pips)
     attention /= attention.sum()
     sweep = 1 / float(attention @ attention)  # about one move for each variable that matters
-    # A long path sharpens the estimates only while few draws are rejected.
-    n_sweeps = 3 if measured and accepted > GOOD_ACCEPTANCE else 1
-    stride = min(max(math.ceil(sweep * n_sweeps), 8), 512)
+    # A long path sharpens the estimates only while few draws are rejected. It must be longer still
+    # where several variables have to change together, as a number and its curves do.
+    is_good = measured and accepted > GOOD_ACCEPTANCE
+    stride = min(max(math.ceil(max(3 * sweep, 3 * to_forget) if is_good else sweep), 8), 512)
 
     # A chain sticks where the surrogate is too low, and then only exact moves can free it.
     share = min(18 * (1 - accepted) ** 2, _MOST_EXACT_WORK)
