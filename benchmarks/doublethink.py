@@ -199,11 +199,15 @@ def run(bench: Bench) -> Iterator[str]:
     if whole.result["summary"]["n_cases"] != REFERENCE["cases"]:
         yield "this is not the cohort that cohort.json describes"
         return
-    worst = max(
-        abs(row["pip"] - REFERENCE["variables"].get(row["variable"], {"pip": 0})["pip"])
+    pairs = [
+        (row, REFERENCE["variables"].get(row["variable"], {"pip": 0, "pip_se": math.inf}))
         for row in whole.result["tables"]["variables"]
-    )
-    yield f"largest difference from the reference's probabilities: {worst:.4f}"
+    ]
+    gaps = [abs(ours["pip"] - theirs["pip"]) for ours, theirs in pairs]
+    errors = [math.hypot(ours["pip_se"], theirs["pip_se"], 1e-4) for ours, theirs in pairs]
+    yield f"largest difference from the reference's probabilities: {max(gaps):.4f}"
+    worst = max(gap / error for gap, error in zip(gaps, errors, strict=True))
+    yield f"largest in the two samplers' joint standard error: {worst:.1f}"
 
 
 def cores(bench: Bench) -> Iterator[str]:
